@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(sky-airgap VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+# Designated initialisers leave fields out on purpose. GCC 12's -Wrestrict misfires inside
+# std::string, and GCC 13's -Wdangling-reference on any look-up by a temporary key.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-dangling-reference>"
+                    -fstack-protector-strong -ffunction-sections)
+add_link_options(-Wl,--gc-sections)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(CURL REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(yaml-cpp REQUIRED)
+pkg_check_modules(SSH2 REQUIRED IMPORTED_TARGET libssh2>=1.11)
+
+add_subdirectory(core)
+add_subdirectory(wheelhouse)
+add_subdirectory(bundler)
+
+option(BUILD_TESTING "Define the test programs" ON)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

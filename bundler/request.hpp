@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/platform.hpp"
+#include "core/text.hpp"
+
+namespace airgap {
+
+// One item of a list in airgap.yaml.
+struct Wanted {
+  std::string text;
+  Origin origin;
+};
+using WantedList = std::vector<Wanted>;
+
+// What the user asks of a bundle.
+struct BundleRequest {
+  std::filesystem::path base_dir;  // Absolute; relative paths in the lists start here.
+  Target target;                   // An empty field gets its default.
+  Origin target_origin;
+  // Each is a line of sources.list, or the path of a .list or .sources file.
+  WantedList apt_sources;
+  WantedList pip, conda, apt, files;
+  bool runtime = false;  // Blades will build the pip and conda lists into one environment.
+};
+
+struct BundleOptions {
+  std::filesystem::path output, lock_file;
+  std::filesystem::path cache_dir;
+  std::filesystem::path tools_dir;  // Holds uv and micromamba.
+  // Earlier bundles to take pinned content from, besides the one at `output`.
+  std::vector<std::filesystem::path> reuse;
+  bool locked = false;            // Follow the lock exactly, and never write it.
+  std::optional<Strings> update;  // The pins to move; an empty list moves all.
+};
+
+}  // namespace airgap

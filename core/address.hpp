@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/text.hpp"
+
+struct sockaddr;
+
+namespace airgap {
+
+// An IPv4 or IPv6 address with a prefix length. A plain address is a range of one.
+class AddressRange {
+ public:
+  // "10.0.0.7" or "10.0.0.7/24"
+  static std::optional<AddressRange> parse(std::string_view text);
+
+  bool covers(std::string_view address) const;
+
+ private:
+  bool ipv6_ = false;
+  std::array<unsigned char, 16> bytes_{};
+  std::size_t prefix_bits_ = 0;
+};
+
+bool is_address(std::string_view text);
+bool is_loopback(std::string_view address);
+bool is_host_name(std::string_view text);
+
+// "10.0.0.7" from "10.0.0.7/24"
+std::string without_prefix(std::string_view range);
+
+// Empty unless it is an IPv4 or IPv6 address.
+std::string address_text(const sockaddr* address);
+
+// This machine's addresses as ADDRESS/PREFIX, less loopback and link-local ones.
+Strings interface_addresses();
+
+}  // namespace airgap

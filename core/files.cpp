@@ -1,0 +1,103 @@
+#include "core/files.hpp"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+
+#include "core/error.hpp"
+
+namespace airgap {
+
+std::string read_file(const fs::path& path) {
+  const Fd fd = open_file(path, O_RDONLY);
+  std::string bytes;
+  std::array<char, 16384> buffer{};
+  while (const std::size_t count = read_some(fd.get(), buffer, path.native())) {
+    bytes.append(buffer.data(), count);
+  }
+  return bytes;
+}
+
+std::optional<std::string> read_file_if_present(const fs::path& path) {
+  if (::access(path.c_str(), F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR)) return {};
+  return read_file(path);
+}
+
+TempFile::TempFile(const fs::path& directory, mode_t mode) {
+  // apt, sudo and systemd all pass over a name like this one in their drop-in folders.
+  std::string name = directory / ".sky-airgap-XXXXXX~";
+  fd_ = Fd{::mkostemps(name.data(), 1, O_CLOEXEC)};
+  check_errno(fd_.get(), "create a file in", directory.native());
+  path_ = name;
+  ::fchmod(fd_.get(), mode);  // FAT media have no modes, and refuse.
+}
+
+TempFile::~TempFile() {
+  if (!path_.empty()) ::unlink(path_.c_str());
+}
+
+void TempFile::publish(const fs::path& target) {
+  check_errno(::fsync(fd()), "flush", target.native());
+  check_errno(::rename(path_.c_str(), target.c_str()), "replace", target.native());
+  path_.clear();
+  sync_directory(fs::absolute(target).parent_path());
+}
+
+TempDir::TempDir(const fs::path& parent) {
+  std::string name = fs::absolute(parent) / "sky-airgap-XXXXXX";
+  if (::mkdtemp(name.data()) == nullptr) {
+    throw os_error(errno, "create a folder in", parent.native());
+  }
+  path_ = name;
+}
+
+TempDir::~TempDir() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+void write_atomically(const fs::path& target, std::string_view bytes, mode_t mode) {
+  TempFile staged{fs::absolute(target).parent_path(), mode};
+  write_all(staged.fd(), bytes, target.native());
+  staged.publish(target);
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  fs::create_directories(fs::absolute(path).parent_path());
+  write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get(), bytes, path.native());
+}
+
+void sync_directory(const fs::path& directory) {
+  const Fd fd = open_file(directory, O_RDONLY | O_DIRECTORY);
+  // Some network file systems cannot flush a folder.
+  if (::fsync(fd.get()) != 0 && errno != EINVAL) throw os_error(errno, "flush", directory.native());
+}
+
+std::optional<Fd> try_lock(const fs::path& path) {
+  Fd fd = open_file(path, O_RDONLY);
+  if (::flock(fd.get(), LOCK_EX | LOCK_NB) == 0) return fd;
+  if (errno == EWOULDBLOCK) return {};
+  throw os_error(errno, "lock", path.native());
+}
+
+fs::path nearest_existing(fs::path path) {
+  path = fs::absolute(path);
+  while (!fs::exists(path)) path = path.parent_path();
+  return path;
+}
+
+fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
+
+fs::path home_directory() {
+  if (const char* home = std::getenv("HOME"); home != nullptr && *home != '\0') return home;
+  const passwd* user = ::getpwuid(::geteuid());
+  return user != nullptr ? user->pw_dir : "/";
+}
+
+}  // namespace airgap

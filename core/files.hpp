@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/fd.hpp"
+
+namespace airgap {
+
+std::string read_file(const fs::path& path);
+std::optional<std::string> read_file_if_present(const fs::path& path);
+
+// A file that becomes visible whole or not at all. Removed unless it is published.
+class TempFile {
+ public:
+  // Rename cannot cross file systems, so `directory` is where the file will end up.
+  explicit TempFile(const fs::path& directory, mode_t mode = 0644);
+  TempFile(const TempFile&) = delete;
+  TempFile& operator=(const TempFile&) = delete;
+  ~TempFile();
+
+  int fd() const { return fd_.get(); }
+  const fs::path& path() const { return path_; }
+  // Flushes the file, renames it and flushes its folder.
+  void publish(const fs::path& target);
+
+ private:
+  fs::path path_;
+  Fd fd_;
+};
+
+// A private folder, removed with all that it holds.
+class TempDir {
+ public:
+  explicit TempDir(const fs::path& parent = fs::temp_directory_path());
+  TempDir(const TempDir&) = delete;
+  TempDir& operator=(const TempDir&) = delete;
+  ~TempDir();
+
+  const fs::path& path() const { return path_; }
+  fs::path operator/(const fs::path& name) const { return path_ / name; }
+
+ private:
+  fs::path path_;
+};
+
+void write_atomically(const fs::path& target, std::string_view bytes, mode_t mode = 0644);
+
+// For scratch files: makes the folders above it, and does not flush.
+void write_file(const fs::path& path, std::string_view bytes);
+
+// Without this, a power cut can undo a rename or a removal.
+void sync_directory(const fs::path& directory);
+
+// An exclusive lock on an existing file or folder, held while the descriptor lives.
+std::optional<Fd> try_lock(const fs::path& path);
+
+// The path itself or, when it does not exist yet, the nearest folder above it that does.
+fs::path nearest_existing(fs::path path);
+
+fs::path own_executable();
+fs::path home_directory();
+
+}  // namespace airgap

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+
+#include "core/fd.hpp"
+
+namespace airgap {
+
+// The bytes between head and agent: an SSH channel, or pipes.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+  virtual std::size_t read(std::span<char> buffer) = 0;  // 0 at the end.
+  virtual void write(std::string_view bytes) = 0;
+};
+
+class PipeStream : public Stream {
+ public:
+  PipeStream(int input, int output) : input_(input), output_(output) {}
+  std::size_t read(std::span<char> buffer) override;
+  void write(std::string_view bytes) override;
+
+ private:
+  int input_, output_;
+};
+
+// One JSON object a line. A message that names a size is followed by that many raw bytes.
+//
+// The head sends {"request": NAME, ...}. The agent answers with any number of {"doing": TEXT},
+// then one {"result": ...} or {"error": ...}. agent/session.cpp lists the requests.
+class Messages {
+ public:
+  explicit Messages(Stream& stream) : stream_(stream) {}
+
+  void send(const nlohmann::json& message);
+  void send_bytes(std::string_view bytes) { stream_.write(bytes); }
+
+  std::optional<std::string> receive_line();  // nullopt at the end.
+  void receive_bytes(std::uint64_t size_bytes, const ByteSink& sink);
+
+ private:
+  bool fill();
+
+  Stream& stream_;
+  std::string buffer_;
+  std::string_view unread_;
+};
+
+}  // namespace airgap

@@ -1,0 +1,91 @@
+#include "core/url.hpp"
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+
+namespace airgap {
+namespace {
+
+std::string bracketed(std::string_view host) {
+  return contains(host, ":") ? fmt::format("[{}]", host) : std::string{host};
+}
+
+}  // namespace
+
+std::optional<Url> Url::parse(std::string_view text) {
+  const std::size_t scheme_end = text.find("://");
+  if (scheme_end == std::string_view::npos || !is_word(text.substr(0, scheme_end), "+-."))
+    return {};
+  Url url{.scheme = lower(text.substr(0, scheme_end))};
+  text = text.substr(0, text.find('#')).substr(scheme_end + 3);
+
+  std::string_view authority = text.substr(0, text.find_first_of("/?"));
+  url.path = text.substr(authority.size());
+  if (const std::size_t at = authority.rfind('@'); at != std::string_view::npos) {
+    url.userinfo = authority.substr(0, at);
+    authority.remove_prefix(at + 1);
+  }
+  if (const std::size_t colon = authority.rfind(':');
+      colon != std::string_view::npos && !authority.ends_with(']')) {
+    const auto port = parse_number(authority.substr(colon + 1));
+    if (!port || *port > 65535) return {};
+    url.port = static_cast<std::uint16_t>(*port);
+    authority = authority.substr(0, colon);
+  }
+  const bool ipv6 = authority.starts_with('[') && authority.ends_with(']');
+  url.host = lower(ipv6 ? authority.substr(1, authority.size() - 2) : authority);
+  if (!is_word(url.host, ipv6 ? ":." : "-._")) return {};
+  return url;
+}
+
+std::uint16_t Url::port_or_default() const { return port.value_or(scheme == "https" ? 443 : 80); }
+
+std::string Url::authority() const { return port ? host_and_port(host, *port) : bracketed(host); }
+
+std::string Url::public_text() const { return fmt::format("{}://{}{}", scheme, authority(), path); }
+
+std::string percent_decode(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto byte =
+        text[at] == '%' && at + 2 < text.size() ? from_hex(text.substr(at + 1, 2)) : std::nullopt;
+    if (byte) {
+      plain += *byte;
+      at += 2;
+    } else {
+      plain += text[at];
+    }
+  }
+  return plain;
+}
+
+std::string percent_encode_path(std::string_view path) {
+  std::string encoded;
+  for (const char c : path) {
+    const std::string_view byte{&c, 1};
+    encoded += is_word(byte, "-._~/") ? std::string{byte} : "%" + upper(to_hex(byte));
+  }
+  return encoded;
+}
+
+std::string host_and_port(std::string_view host, std::uint16_t port) {
+  return fmt::format("{}:{}", bracketed(host), port);
+}
+
+std::string redact_credentials(std::string_view text) {
+  std::string clean;
+  for (std::size_t mark = text.find("://"); mark != std::string_view::npos;
+       mark = text.find("://")) {
+    clean += text.substr(0, mark + 3);
+    text.remove_prefix(mark + 3);
+    const std::size_t at = text.substr(0, text.find_first_of("/ \t\n")).rfind('@');
+    if (at != std::string_view::npos) {
+      clean += "***";
+      text.remove_prefix(at);
+    }
+  }
+  return clean += text;
+}
+
+}  // namespace airgap

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace airgap {
+
+struct Url {
+  std::string scheme;    // Lower case.
+  std::string userinfo;  // "user:password", still percent-encoded.
+  std::string host;      // Lower case; an IPv6 address has no brackets.
+  std::optional<std::uint16_t> port;
+  std::string path;  // From the first slash on, with any query; still percent-encoded.
+
+  // Takes SCHEME://[USERINFO@]HOST[:PORT][PATH]; drops a fragment.
+  static std::optional<Url> parse(std::string_view text);
+
+  std::uint16_t port_or_default() const;
+  std::string authority() const;    // HOST[:PORT]
+  std::string public_text() const;  // The URL without its credentials.
+};
+
+// A `+` stays a `+`.
+std::string percent_decode(std::string_view text);
+// Leaves unreserved characters and `/` as they are.
+std::string percent_encode_path(std::string_view path);
+
+// "HOST:PORT", with brackets around an IPv6 address.
+std::string host_and_port(std::string_view host, std::uint16_t port);
+
+// Replaces the user and password of each URL in `text` with "***".
+std::string redact_credentials(std::string_view text);
+
+}  // namespace airgap

@@ -1,0 +1,24 @@
+find_package(Catch2 3 REQUIRED)
+
+# Tests spend their time in the product and in real tools, so optimising them only slows the build.
+add_compile_options(-O0)
+
+add_library(airgap_test_support STATIC EXCLUDE_FROM_ALL support/support.cpp)
+target_link_libraries(airgap_test_support PUBLIC airgap_core Catch2::Catch2WithMain)
+target_compile_definitions(airgap_test_support PRIVATE AIRGAP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+add_custom_target(tests)
+
+# airgap_suite(FOLDER LIBRARY...) builds tests/FOLDER/*.cpp into bin/test-FOLDER.
+function(airgap_suite folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(sources)
+    add_executable(test-${folder} EXCLUDE_FROM_ALL ${sources})
+    target_link_libraries(test-${folder} PRIVATE airgap_test_support ${ARGN})
+    add_dependencies(tests test-${folder})
+  endif()
+endfunction()
+
+airgap_suite(core)
+airgap_suite(wheelhouse airgap_wheelhouse)
+airgap_suite(bundler airgap_bundler)

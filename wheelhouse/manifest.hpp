@@ -1,0 +1,90 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/digest.hpp"
+#include "core/platform.hpp"
+#include "core/text.hpp"
+
+namespace airgap {
+
+// One thing in a bundle, as its user would name it.
+struct Artifact {
+  std::string kind;  // "pip", "conda", "apt", "file"; "index" and "tool" are there unasked.
+  std::string name, version;
+  Blob blob;
+};
+
+// What the mirror answers at a path.
+struct Route {
+  std::string path;  // Not percent-encoded, and with no "." segment.
+  std::string media_type;
+  Blob blob;
+};
+
+// What a path means that is under `prefix` and has no route. The longest prefix counts.
+struct Fallback {
+  std::string prefix;  // Ends in a slash.
+  std::string kind;    // The list in airgap.yaml that would bring it: "pip", "conda" or "apt".
+  // Where the rest of the path leads when a proxy is set. Ends in a slash and holds no credentials.
+  std::string upstream;
+};
+
+struct CondaChannel {
+  std::string name;  // Served at /conda/NAME/.
+  std::string upstream;
+};
+
+// One suite of a repository. "http://HOST/PATH" is served at /apt/HOST/PATH/.
+struct AptSuite {
+  std::string upstream;  // No credentials and no final slash.
+  std::string suite;
+  Strings components;  // Empty for a flat repository.
+  // Binary OpenPGP keys that verify the suite. Absent when its source says trusted=yes.
+  std::optional<Blob> keyring;
+
+  std::string mirror_path() const;  // With no final slash.
+};
+
+struct AptContent {
+  std::string architecture;  // Debian's name for it.
+  std::vector<AptSuite> suites;
+  // The signed indexes' paragraphs for the bundled debs alone. A blade installs from these, so apt
+  // can choose nothing that the bundle lacks.
+  std::string packages;
+};
+
+// The one environment that `install.runtime` builds.
+struct RuntimeContent {
+  Strings conda;           // "NAME=VERSION=BUILD", the whole closure.
+  Strings pip;             // "NAME==VERSION --hash=sha256:HEX", the closure less what conda brings.
+  Blob micromamba;         // Executables for the target.
+  std::optional<Blob> uv;  // Present when `pip` is not empty.
+};
+
+// All that a bundle says about itself.
+struct Manifest {
+  Target target;
+  std::vector<Artifact> artifacts;
+  std::vector<Route> routes;
+  std::vector<Fallback> fallbacks;
+  std::vector<CondaChannel> conda_channels;  // Highest priority first.
+  std::optional<AptContent> apt;
+  std::optional<RuntimeContent> runtime;
+
+  // `what` names the manifest's home in errors.
+  static Manifest parse(std::string_view text, std::string_view what);
+  // Equal content gives equal bytes, in whatever order artifacts, routes and fallbacks were added.
+  std::string serialize() const;
+
+  std::set<Blob> blobs() const;
+  bool has_python_index() const;
+};
+
+inline constexpr std::string_view kPythonIndexPath = "/pypi/simple/";
+
+}  // namespace airgap

@@ -1,0 +1,160 @@
+#include "wheelhouse/mirror.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "wheelhouse/forward.hpp"
+
+namespace airgap {
+namespace {
+
+HttpReply plain(int status, const std::string& text) {
+  return {.status = status, .headers = {{"Content-Type", "text/plain"}}, .text = text + "\n"};
+}
+
+HttpReply redirect(int status, const std::string& location) {
+  return {.status = status, .headers = {{"Location", location}}};
+}
+
+struct ByteRange {
+  std::uint64_t first, end;  // `end` is one past the last byte; empty means unsatisfiable.
+};
+
+// RFC 9110 lets a server ignore a Range that it does not take, such as several at once.
+std::optional<ByteRange> parse_range(std::string_view header, std::uint64_t size_bytes) {
+  if (!header.starts_with("bytes=")) return {};
+  const Strings bounds = split(header.substr(6), '-');
+  if (bounds.size() != 2) return {};
+  const auto first = parse_number(bounds[0]);
+  const auto last = parse_number(bounds[1]);
+  if (bounds[0].empty() && last) {
+    return ByteRange{size_bytes - std::min(*last, size_bytes), size_bytes};
+  }
+  if (!first || (!bounds[1].empty() && (!last || *last < *first))) return {};
+  return ByteRange{std::min(*first, size_bytes),
+                   last && *last < size_bytes ? *last + 1 : size_bytes};
+}
+
+// apt asks a flat repository for "REPO/./Packages".
+std::string decoded_path(std::string_view target) {
+  return replace_all(percent_decode(target.substr(0, target.find('?'))), "/./", "/");
+}
+
+}  // namespace
+
+Mirror::Mirror(const Manifest& manifest, const BlobSource& blobs, MirrorOptions options)
+    : fallbacks_(manifest.fallbacks), blobs_(blobs), options_(std::move(options)) {
+  for (const auto& route : manifest.routes) routes_.emplace(route.path, route);
+  // A miss has a name even when the bundle holds nothing of its kind.
+  fallbacks_.push_back({std::string{kPythonIndexPath}, "pip"});
+  fallbacks_.push_back({"/conda/", "conda"});
+  std::ranges::stable_sort(fallbacks_, std::greater{},
+                           [](const Fallback& fallback) { return fallback.prefix.size(); });
+}
+
+const Fallback* Mirror::fallback_for(std::string_view path) const {
+  const auto found = std::ranges::find_if(
+      fallbacks_, [&](const Fallback& fallback) { return path.starts_with(fallback.prefix); });
+  return found == fallbacks_.end() ? nullptr : &*found;
+}
+
+std::optional<std::string> Mirror::canonical_path(const std::string& path) const {
+  std::string canonical = path;
+  if (path.starts_with(kPythonIndexPath)) {
+    const std::string_view name = trim(std::string_view{path}.substr(kPythonIndexPath.size()), "/");
+    if (is_word(name, "-_.")) {
+      canonical = fmt::format("{}{}/", kPythonIndexPath, normalize_python_name(name));
+    }
+  } else if (routes_.contains(path + "/")) {
+    canonical += '/';
+  }
+  if (canonical == path) return {};
+  return canonical;
+}
+
+HttpReply Mirror::answer(const HttpRequest& request) const {
+  if (request.method != "GET" && request.method != "HEAD") {
+    HttpReply reply = plain(405, "the mirror is read-only");
+    reply.headers.emplace_back("Allow", "GET, HEAD");
+    return reply;
+  }
+  Resource resource{decoded_path(request.target)};
+  if (!request.target.starts_with('/')) {
+    const auto url = Url::parse(request.target);
+    if (!url) return plain(400, "the request names neither a path nor a URL");
+    resource = {"/apt/" + url->authority() + decoded_path(url->path), true};
+    const std::string host_prefix = "/apt/" + url->authority() + "/";
+    if (std::ranges::none_of(fallbacks_, [&](const Fallback& fallback) {
+          return fallback.prefix.starts_with(host_prefix);
+        })) {
+      return plain(403, "the mirror is a proxy only for the bundle's own apt hosts");
+    }
+  }
+  if (const auto found = routes_.find(resource.path); found != routes_.end()) {
+    return serve(found->second, request);
+  }
+  if (resource.path == "/healthz") return plain(200, "ok " + options_.generation.hex());
+  if (const auto canonical = canonical_path(resource.path); canonical && !resource.as_proxy) {
+    return redirect(301, percent_encode_path(*canonical));
+  }
+  return miss(resource, request);
+}
+
+HttpReply Mirror::serve(const Route& route, const HttpRequest& request) const {
+  const std::string tag = fmt::format("\"{}\"", route.blob.digest.hex());
+  // The next bundle may put other content at the same path, so clients must ask again.
+  HttpReply reply{.headers = {{"Content-Type", route.media_type},
+                              {"ETag", tag},
+                              {"Accept-Ranges", "bytes"},
+                              {"Cache-Control", "max-age=0"}}};
+  if (contains(request.header("if-none-match"), tag)) {
+    reply.status = 304;
+    return reply;
+  }
+  auto blob = blobs_.open(route.blob.digest);
+  const std::uint64_t size_bytes = route.blob.size_bytes;
+  if (!blob || blob->size_bytes != size_bytes) {
+    return plain(500, "this file is missing from the store; run 'sky-airgap node setup' again");
+  }
+  const std::string condition = request.header("if-range");
+  const auto range = parse_range(request.header("range"), size_bytes);
+  if (range && (condition.empty() || condition == tag)) {
+    if (range->first == range->end) {
+      return {.status = 416, .headers = {{"Content-Range", fmt::format("bytes */{}", size_bytes)}}};
+    }
+    reply.status = 206;
+    reply.headers.emplace_back(
+        "Content-Range", fmt::format("bytes {}-{}/{}", range->first, range->end - 1, size_bytes));
+    blob->offset += range->first;
+    blob->size_bytes = range->end - range->first;
+  }
+  reply.blob = std::move(blob);
+  return reply;
+}
+
+HttpReply Mirror::miss(const Resource& resource, const HttpRequest& request) const {
+  const std::string& path = resource.path;
+  const Fallback* fallback = fallback_for(path);
+  const std::string kind = fallback != nullptr ? fallback->kind : "";
+  if (!is_optional_probe(path)) options_.on_miss(classify_miss(path, kind));
+
+  // conda has the upstream as a second channel, and must never get its index in place of ours.
+  if (options_.proxy && fallback != nullptr && kind != "conda" && !has(split(path, '/'), "..")) {
+    const std::string rest = percent_encode_path(path.substr(fallback->prefix.size()));
+    if (const auto url = Url::parse(fallback->upstream + rest)) {
+      // apt would bring a redirect to plain HTTP straight back here.
+      if (kind == "apt" && url->scheme == "http") {
+        return forward_through(*options_.proxy, *url, request);
+      }
+      return redirect(302, url->public_text());
+    }
+  }
+  // For a blade's own source that the bundle lacks, a 404 fails all of `apt-get update`; a 503 is
+  // only a warning, as it was when the host could not be reached.
+  const bool absent_source = resource.as_proxy && contains(path, "/dists/");
+  return plain(absent_source ? 503 : 404,
+               "not in the bundle; 'sky-airgap bundle --add-missing' adds what was asked for");
+}
+
+}  // namespace airgap

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "core/url.hpp"
+#include "wheelhouse/http_server.hpp"
+#include "wheelhouse/manifest.hpp"
+#include "wheelhouse/misses.hpp"
+
+namespace airgap {
+
+struct MirrorOptions {
+  Digest generation;
+  // With a proxy, what the bundle lacks is redirected or forwarded to its upstream.
+  std::optional<Url> proxy;
+  std::function<void(const Miss&)> on_miss = [](const Miss&) {};
+};
+
+// Answers HTTP requests from a manifest. A request only ever selects a route, never a file name.
+class Mirror {
+ public:
+  Mirror(const Manifest& manifest, const BlobSource& blobs, MirrorOptions options);
+
+  HttpReply answer(const HttpRequest& request) const;
+
+ private:
+  struct Resource {
+    std::string path;  // Decoded.
+    bool as_proxy = false;
+  };
+  const Fallback* fallback_for(std::string_view path) const;
+  std::optional<std::string> canonical_path(const std::string& path) const;
+  HttpReply serve(const Route& route, const HttpRequest& request) const;
+  HttpReply miss(const Resource& resource, const HttpRequest& request) const;
+
+  std::unordered_map<std::string, Route> routes_;
+  std::vector<Fallback> fallbacks_;  // Longest prefix first.
+  const BlobSource& blobs_;
+  MirrorOptions options_;
+};
+
+}  // namespace airgap

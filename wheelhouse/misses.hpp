@@ -1,0 +1,42 @@
+#pragma once
+
+#include <mutex>
+#include <nlohmann/json_fwd.hpp>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace airgap {
+
+// A request that the mirror could not serve.
+struct Miss {
+  std::string path;
+  // The list of airgap.yaml and the entry that would bring it; empty when no entry can.
+  std::string kind, name;
+  auto operator<=>(const Miss&) const = default;
+};
+void to_json(nlohmann::json& json, const Miss& miss);
+void from_json(const nlohmann::json& json, Miss& miss);
+
+// `kind` is that of the fallback that covers the path, or empty.
+Miss classify_miss(const std::string& path, const std::string& kind);
+
+// Clients try these variants of an index on the off chance, and do well without them.
+bool is_optional_probe(std::string_view path);
+
+// Writes each distinct miss once, as a line of JSON. Bounded, so that no client can fill a disk.
+class MissLog {
+ public:
+  explicit MissLog(int fd) : fd_(fd) {}
+  void record(const Miss& miss);
+
+  // Passes over lines that are damaged or repeated.
+  static std::vector<Miss> parse(std::string_view text);
+
+ private:
+  int fd_;
+  std::mutex mutex_;
+  std::set<std::string> seen_;
+};
+
+}  // namespace airgap
