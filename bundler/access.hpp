@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+
+#include "core/fd.hpp"
+#include "core/text.hpp"
+#include "core/url.hpp"
+
+namespace airgap {
+
+// The URL without a user, a password or a conda token: the only form that is ever written down.
+std::string public_url(std::string_view url);
+// The same for every URL in a text.
+std::string without_secrets(std::string_view text);
+
+bool is_web_url(std::string_view text);
+// The last part of the URL's path, decoded.
+std::string file_name_in(std::string_view url);
+
+// How one ecosystem's clients reach their upstreams from this machine. Locks hold public URLs, and
+// this puts the secrets back.
+class Access {
+ public:
+  // Starts from what all clients share: the CA variables and netrc.
+  Access();
+
+  // Keeps the credentials of each URL in the text, such as a configuration file.
+  void learn_from(std::string_view text);
+  void learn_from_netrc(std::string_view text);
+  void add_login(std::string_view url, const std::string& user, const std::string& password);
+
+  struct Request {
+    std::string url;  // With any token back in its path.
+    std::string user, password;
+    std::optional<std::string> proxy;  // Empty for none; absent to leave it to the environment.
+    bool verify = true;
+  };
+  Request request_for(const Url& url) const;
+
+  std::string ca_file, ca_folder, client_certificate, client_key;
+  std::map<std::string, std::string> proxies;  // By "SCHEME://HOST", or else by "SCHEME".
+  Strings unverified_hosts;                    // "*" is all.
+
+ private:
+  struct Login {
+    std::string scheme;  // Empty for any.
+    std::string host;
+    std::optional<std::uint16_t> port;
+    std::string path, user, password, token;
+  };
+  std::vector<Login> logins_;
+};
+
+}  // namespace airgap

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "bundler/lock.hpp"
+#include "wheelhouse/blob_source.hpp"
+
+namespace airgap {
+
+// The name of the pinned package's file.
+std::string conda_file_name(const Pin& pin);
+
+// repodata.json for the pins that lie in this channel and subdir, from their locked records.
+std::string repodata_for(const std::vector<Pin>& pins, const std::string& channel,
+                         const std::string& subdir);
+
+// The Python distributions that a conda package installs, as "NAME==VERSION". Their names often
+// differ from the package's: pytorch installs torch.
+Strings distributions_in(const OpenBlob& package, std::string_view label);
+
+}  // namespace airgap

@@ -1,0 +1,147 @@
+#include "bundler/conda/list.hpp"
+
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include "bundler/source.hpp"
+
+namespace airgap {
+namespace {
+
+class ListReader {
+ public:
+  explicit ListReader(Paths& paths) : paths_(paths) {}
+
+  void add(const Wanted& entry) {
+    if (entry.text.ends_with(".yml") || entry.text.ends_with(".yaml")) {
+      add_file(entry);
+    } else if (entry.text.ends_with(".txt")) {
+      add_plain_file(entry);
+    } else {
+      add_spec(entry, paths_.base_dir());
+    }
+  }
+
+  CondaList finish() {
+    for (const auto& spec : as_set(specs_asked_)) list_.asked.push_back(spec);
+    return std::move(list_);
+  }
+
+ private:
+  struct Channel {
+    std::string real, shown;
+  };
+
+  Channel channel_of(const Wanted& written, const fs::path& folder) {
+    const std::string& text = written.text;
+    if (!text.starts_with('.') && !text.starts_with('/') && !text.starts_with('~') &&
+        !path_in_url(text)) {
+      return {text, public_url(text)};
+    }
+    const fs::path path = paths_.existing(written, folder);
+    return {url_of_path(path), paths_.portable(path)};
+  }
+
+  void add_spec(const Wanted& written, const fs::path& folder) {
+    std::string spec{trim(written.text)};
+    const std::size_t mark = spec.rfind("::");
+    const bool is_package_file = spec.ends_with(".conda") || spec.ends_with(".tar.bz2");
+    if (!is_word(conda_name_in(spec), "-_.") || spec.starts_with('-') || is_package_file ||
+        contains(spec, "\n")) {
+      throw Error{
+          Code::Config,
+          written.origin.says(fmt::format("'{}' is not a conda spec", without_secrets(spec))),
+          "write NAME, NAME=VERSION, CHANNEL::NAME or the path of an environment.yml"};
+    }
+    if (mark == std::string::npos) {
+      specs_asked_.push_back(spec);
+    } else {
+      const Channel channel = channel_of({spec.substr(0, mark), written.origin}, folder);
+      specs_asked_.push_back(channel.shown + spec.substr(mark));
+      spec = channel.real + spec.substr(mark);
+    }
+    list_.specs.push_back({spec, written.origin});
+  }
+
+  void add_plain_file(const Wanted& entry) {
+    const fs::path path = paths_.existing(entry, paths_.base_dir());
+    Origin origin{paths_.portable(path)};
+    for (const auto& line : lines_of(decode_text(read_file(path)))) {
+      ++origin.line;
+      const std::string spec{trim(line.substr(0, line.find('#')))};
+      if (!spec.empty()) add_spec({spec, origin}, path.parent_path());
+    }
+  }
+
+  void add_file(const Wanted& entry) {
+    const fs::path path = paths_.existing(entry, paths_.base_dir());
+    file_ = paths_.portable(path);
+    try {
+      const YAML::Node root = YAML::Load(decode_text(read_file(path)));
+      if (!root.IsMap() || !root["dependencies"])
+        throw refuse(root.Mark(), "it has no dependencies");
+      for (const auto& node : items_of(root["channels"])) add_channel(text_of(node), path);
+      for (const auto& node : items_of(root["dependencies"])) add_dependency(node, path);
+    } catch (const YAML::Exception& error) {
+      throw refuse(error.mark, error.msg);
+    }
+  }
+
+  void add_channel(const Wanted& written, const fs::path& file) {
+    const Channel channel = channel_of(written, file.parent_path());
+    add_once(list_.asked, "channel " + channel.shown);
+    if (channel.real == "nodefaults") {
+      list_.no_defaults = true;
+    } else {
+      add_once(list_.channels, channel.real);
+    }
+  }
+
+  void add_dependency(const YAML::Node& node, const fs::path& file) {
+    if (!node.IsMap()) {
+      add_spec(text_of(node), file.parent_path());
+      return;
+    }
+    if (node.size() != 1 || !node["pip"]) {
+      throw refuse(node.Mark(), "only 'pip:' can have a list of its own here");
+    }
+    PipEntries& pip = list_.pip.emplace_back(PipEntries{.folder = file.parent_path()});
+    for (const auto& item : items_of(node["pip"])) pip.entries.push_back(text_of(item));
+  }
+
+  Error refuse(const YAML::Mark& mark, std::string_view why) const {
+    return {Code::Config, Origin{file_, mark.line + 1}.says(why),
+            "write a conda environment file: the lists 'channels:' and 'dependencies:'"};
+  }
+  std::vector<YAML::Node> items_of(const YAML::Node& node) const {
+    if (!node || node.IsNull()) return {};
+    if (!node.IsSequence()) throw refuse(node.Mark(), "a list is expected here");
+    return {node.begin(), node.end()};
+  }
+  Wanted text_of(const YAML::Node& node) const {
+    if (!node.IsScalar()) throw refuse(node.Mark(), "a name is expected here");
+    return {node.Scalar(), {file_, node.Mark().line + 1}};
+  }
+
+  Paths& paths_;
+  CondaList list_;
+  Strings specs_asked_;
+  std::string file_;
+};
+
+}  // namespace
+
+CondaList read_conda_list(const WantedList& entries, Paths& paths) {
+  ListReader reader{paths};
+  for (const auto& entry : entries) reader.add(entry);
+  return reader.finish();
+}
+
+std::string conda_name_in(std::string_view spec) {
+  if (const std::size_t mark = spec.rfind("::"); mark != std::string_view::npos) {
+    spec.remove_prefix(mark + 2);
+  }
+  return lower(spec.substr(0, spec.find_first_of(" =<>!~[")));
+}
+
+}  // namespace airgap

@@ -1,0 +1,257 @@
+#include "bundler/source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "bundler/conda/channel.hpp"
+#include "bundler/conda/micromamba.hpp"
+
+namespace airgap {
+namespace {
+
+const CondaPackage* find_package(const CondaSolution& solution, std::string_view name) {
+  const auto found = std::ranges::find_if(
+      solution, [&](const CondaPackage& package) { return package.pin.name == name; });
+  return found == solution.end() ? nullptr : &*found;
+}
+
+// The solver has no notion of "prefer", so this finds the old pins that can stay by asking it.
+class PinKeeper {
+ public:
+  PinKeeper(Micromamba& solver, const CondaList& list) : solver_(solver), list_(list) {}
+
+  CondaSolution solve(const Job& job, const Section& old) {
+    std::vector<const Pin*> staying;
+    std::vector<const Pin*> moving;
+    for (const auto& pin : old.pins) {
+      if (pin.kind == "conda") (job.moves(pin) ? moving : staying).push_back(&pin);
+    }
+    if (moving.empty() && !staying.empty() && try_to_keep(staying)) return solution_;
+
+    solution_ = solver_.solve(list_, {});
+    for (const Pin* pin : moving) {
+      if (const auto* newest = find_package(solution_, pin->name)) {
+        kept_.push_back(pin->name + "==" + newest->pin.version);
+      }
+    }
+    // What the free solution has anyway is known to fit. Python goes first, as most hangs on it.
+    std::vector<const Pin*> doubtful;
+    for (const Pin* pin : staying) {
+      const auto* chosen = find_package(solution_, pin->name);
+      if (chosen != nullptr && exact_spec(chosen->pin) == exact_spec(*pin)) {
+        kept_.push_back(exact_spec(*pin));
+      } else {
+        doubtful.insert(pin->name == "python" ? doubtful.begin() : doubtful.end(), pin);
+      }
+    }
+    keep_what_fits(doubtful);
+    return solution_;
+  }
+
+ private:
+  using Pins = std::span<const Pin* const>;
+
+  bool try_to_keep(Pins pins) {
+    Strings specs = kept_;
+    for (const Pin* pin : pins) specs.push_back(exact_spec(*pin));
+    try {
+      solution_ = solver_.solve(list_, specs);
+    } catch (const Error& error) {
+      if (error.code != Code::Unsolvable && error.code != Code::ToolFailed) throw;
+      return false;
+    }
+    kept_ = std::move(specs);
+    return true;
+  }
+
+  void keep_what_fits(Pins pins) {
+    if (pins.empty() || try_to_keep(pins) || pins.size() == 1) return;
+    keep_what_fits(pins.first(pins.size() / 2));
+    keep_what_fits(pins.subspan(pins.size() / 2));
+  }
+
+  Micromamba& solver_;
+  const CondaList& list_;
+  Strings kept_;
+  CondaSolution solution_;
+};
+
+class CondaSource : public Source {
+ public:
+  explicit CondaSource(const Job& job)
+      : Source("conda", job), list_(read_conda_list(job.request.conda, job.paths)) {
+    if (!is_wanted()) return;
+    learn_conda_access(supply().access);
+    for (const auto& channel : list_.channels) supply().access.learn_from(channel);
+    for (const auto& spec : list_.specs) {
+      supply().access.learn_from(spec.text.substr(0, spec.text.rfind("::")));
+    }
+  }
+
+  std::optional<Question> question(const Sections& /*earlier*/) override {
+    if (!is_wanted()) return {};
+    const Target& target = job().target;
+    Question question{list_.asked, {"arch " + target.arch, "glibc " + target.glibc}};
+    if (!target.python.empty()) question.given.push_back("python " + target.python);
+    if (job().request.runtime) question.given.emplace_back("install.runtime");
+    return question;
+  }
+
+  void resolve(const Section& old, Section& section) override {
+    step("resolving");
+    Micromamba solver{job(), supply().access};
+    const CondaSolution solution = solve_with_python(solver, old);
+    section.pins = pins_for(solution);
+    name_channels(solver, solution, list_, section);
+    if (!job().request.runtime) return;
+    section.notes.lists["python_distributions"] = python_distributions(section.pins);
+    section.pins.push_back(installer(solver, old));
+  }
+
+  void publish(const Section& section, Manifest& manifest) override {
+    for (const auto& line : section.notes.list("channels")) {
+      const std::size_t mark = line.find(" = ");
+      const CondaChannel channel{line.substr(0, mark),
+                                 mark == std::string::npos ? "" : line.substr(mark + 3)};
+      manifest.conda_channels.push_back(channel);
+      for (const auto& subdir : {std::string{"noarch"}, conda_subdir(manifest.target)}) {
+        manifest.routes.push_back(
+            {fmt::format("/conda/{}/{}/repodata.json", channel.name, subdir), "application/json",
+             job().depot.add_bytes(repodata_for(section.pins, channel.name, subdir))});
+      }
+    }
+    const Pin* tool = section.find("tool", "micromamba");
+    if (tool != nullptr) manifest.runtime = RuntimeContent{.micromamba = tool->blob};
+    for (const auto& pin : section.pins) {
+      if (pin.kind != "conda") continue;
+      manifest.routes.push_back({fmt::format("/conda/{}/{}/{}", pin.notes.text("channel"),
+                                             pin.notes.text("subdir"), conda_file_name(pin)),
+                                 kBinaryType, pin.blob});
+      if (manifest.runtime) manifest.runtime->conda.push_back(exact_spec(pin));
+    }
+  }
+
+ private:
+  bool is_wanted() const { return !list_.specs.empty() || job().request.runtime; }
+
+  CondaSolution solve_with_python(Micromamba& solver, const Section& old) const {
+    CondaSolution solution;
+    if (!list_.specs.empty()) solution = PinKeeper{solver, list_}.solve(job(), old);
+    const CondaPackage* python = find_package(solution, "python");
+    std::string wanted = job().target.python;
+    if (python != nullptr) {
+      if (wanted.empty() || (python->pin.version + ".").starts_with(wanted + ".")) return solution;
+    } else if (!job().request.runtime) {
+      return solution;
+    } else if (wanted.empty()) {
+      wanted = job().default_python();
+    }
+    CondaList list = list_;
+    list.specs.push_back({"python=" + wanted, job().request.target_origin});
+    try {
+      return PinKeeper{solver, list}.solve(job(), old);
+    } catch (const Error& error) {
+      if (python == nullptr || error.code != Code::Unsolvable) throw;
+      const auto spec = std::ranges::find_if(list.specs, [](const Wanted& candidate) {
+        return conda_name_in(candidate.text) == "python";
+      });
+      throw Error{Code::Config,
+                  spec->origin.says(fmt::format(
+                      "target.python is {}, but the conda list cannot have that; it takes {}",
+                      wanted, python->pin.version)),
+                  "make the two agree, or leave target.python out"};
+    }
+  }
+
+  std::vector<Pin> pins_for(const CondaSolution& solution) {
+    std::vector<Pin> pins;
+    for (const auto& package : solution) {
+      Pin& pin = pins.emplace_back(package.pin);
+      if (package.digest && package.size_bytes) {
+        pin.blob = {*package.digest, *package.size_bytes};
+      } else if (pin.url.empty()) {
+        pin.blob = job().depot.add_local(job().paths.base_dir() / pin.path);
+      } else {
+        pin.blob = supply().fetch({{pin.url, package.digest}})[0].value();
+      }
+    }
+    return pins;
+  }
+
+  static void name_channels(const Micromamba& solver, const CondaSolution& solution,
+                            const CondaList& list, Section& section) {
+    const auto is_used = [&](const std::string& url) {
+      return std::ranges::find(solution, url, &CondaPackage::channel_url) != solution.end();
+    };
+    Strings urls = solver.channel_urls(list);
+    std::erase_if(urls, std::not_fn(is_used));
+    Strings others;
+    for (const auto& package : solution) others.push_back(package.channel_url);
+    for (const auto& url : as_set(others)) add_once(urls, url);
+
+    Strings names;
+    for (const auto& url : urls) {
+      std::string name = solver.channel_name(url);
+      if (has(names, name)) name += fmt::format("-{}", names.size() + 1);
+      names.push_back(name);
+      section.notes.lists["channels"].push_back(is_web_url(url) ? name + " = " + url : name);
+      for (std::size_t at = 0; at < solution.size(); ++at) {
+        if (solution[at].channel_url == url) section.pins[at].notes.texts["channel"] = name;
+      }
+    }
+  }
+
+  Strings python_distributions(const std::vector<Pin>& pins) {
+    std::vector<Pin> for_python;
+    std::ranges::copy_if(pins, std::back_inserter(for_python), [](const Pin& pin) {
+      return std::ranges::any_of(pin.notes.list("depends"), [](const std::string& spec) {
+        return conda_name_in(spec) == "python";
+      });
+    });
+    supply().require(for_python);
+    Strings all;
+    for (const auto& pin : for_python) {
+      const Strings found = distributions_in(supply().open(pin), pin.label());
+      all.insert(all.end(), found.begin(), found.end());
+    }
+    return as_set(all);
+  }
+
+  // The micromamba that a blade builds the runtime with.
+  Pin installer(Micromamba& solver, const Section& old) {
+    const Pin* kept = old.find("tool", "micromamba");
+    if (kept != nullptr && !job().moves(*kept) &&
+        has(old.question.given, "arch " + job().target.arch)) {
+      return *kept;
+    }
+    CondaList list = list_;
+    list.specs = {{"micromamba>=2"}};
+    const CondaSolution solution = with_context("finding micromamba for install.runtime", [&] {
+      try {
+        return solver.solve(list, {});
+      } catch (const Error& error) {
+        if (error.code != Code::Unsolvable || !list.no_defaults) throw;
+        list.no_defaults = false;
+        return solver.solve(list, {});
+      }
+    });
+    if (solution.size() != 1) {
+      throw Error{Code::Unsupported,
+                  "the channels' micromamba needs other packages, so it cannot run on a bare blade",
+                  "put conda-forge first among the channels"};
+    }
+    return supply().extract_tool(pins_for(solution)[0], "bin/micromamba");
+  }
+
+  CondaList list_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> make_conda_source(const Job& job) {
+  return std::make_unique<CondaSource>(job);
+}
+
+}  // namespace airgap

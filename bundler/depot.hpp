@@ -1,0 +1,88 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <mutex>
+#include <set>
+
+#include "bundler/download.hpp"
+#include "bundler/lock.hpp"
+#include "bundler/request.hpp"
+#include "wheelhouse/bundle_file.hpp"
+
+namespace airgap {
+
+// Every place that a blob can come from without the network: the user's own files, the cache and
+// earlier bundles. Any thread may call.
+class Depot : public BlobSource {
+ public:
+  // `locked` is what the old lock pins.
+  Depot(const BundleOptions& options, std::set<Digest> locked);
+
+  std::optional<OpenBlob> open(const Digest& digest) const override;
+  bool has(const Blob& blob) const;
+  bool is_locked(const Digest& digest) const { return locked_.contains(digest); }
+
+  // Hashes the file, once, and then reads it where it lies.
+  Blob add_local(const fs::path& path);
+  Blob add_stream(const std::function<void(const ByteSink&)>& produce);
+  Blob add_bytes(std::string_view bytes);
+  Blob add_file(const fs::path& path) { return cache_.add_file(path); }
+
+  // The blob, from the first place where its bytes are right.
+  std::optional<OpenBlob> open_sound(const Blob& blob);
+
+  std::vector<Fetched> download(const std::vector<Download>& downloads, const Access& access,
+                                const DownloadSettings& settings, Progress& progress);
+  std::uint64_t downloaded_bytes() const { return downloaded_bytes_; }
+
+ private:
+  void discard_first_copy(const Digest& digest);
+
+  Store cache_;
+  std::list<BundleFile> bundles_;
+  std::set<Digest> locked_;
+  std::atomic<std::uint64_t> downloaded_bytes_ = 0;
+
+  mutable std::mutex mutex_;
+  std::map<fs::path, Blob> hashed_;
+  std::map<Digest, fs::path> local_;
+  std::set<std::pair<const BundleFile*, Digest>> damaged_;
+  std::set<Digest> sound_;
+};
+
+// One source's way to the depot and to its upstreams.
+class Supply {
+ public:
+  Supply(std::string task, Depot& depot, const BundleOptions& options, fs::path base_dir,
+         Progress& progress);
+
+  Access access;
+
+  // Downloads what the depot lacks.
+  std::vector<Fetched> fetch(const std::vector<Download>& downloads, int attempts = 5);
+
+  // Makes sure that the depot has each pin's blob. Throws Code::PinLost for those that are gone.
+  void require(const std::vector<Pin>& pins);
+
+  // The pin's checked bytes, fetched again if the copy at hand is damaged.
+  OpenBlob open(const Pin& pin);
+  std::string read(const Pin& pin);
+  void copy_to(const Pin& pin, const fs::path& path);
+
+  // A pin of kind "tool" for the first member of a pinned archive whose path ends in `ending`.
+  Pin extract_tool(const Pin& archive, const std::string& ending);
+
+ private:
+  void require_whole_files(const std::vector<Pin>& pins);
+
+  Depot& depot_;
+  DownloadSettings settings_;
+  fs::path base_dir_;
+  Progress& progress_;
+};
+
+// Throws Code::DiskFull unless `folder` has room.
+void require_space(const fs::path& folder, std::uint64_t size_bytes, std::string_view what);
+
+}  // namespace airgap

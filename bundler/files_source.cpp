@@ -1,0 +1,178 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bundler/source.hpp"
+
+namespace airgap {
+namespace {
+
+struct Entry {
+  Pin pin;  // All but its blob.
+  std::optional<Digest> digest;
+  Origin origin;
+};
+
+class FilesSource : public Source {
+ public:
+  explicit FilesSource(const Job& job) : Source("files", job) {
+    for (const auto& wanted : job.request.files) {
+      if (contains(wanted.text, "://") && !path_in_url(wanted.text)) {
+        add_url(wanted);
+      } else {
+        add_path(wanted);
+      }
+    }
+  }
+
+  std::optional<Question> question(const Sections& /*earlier*/) override {
+    if (asked_.empty()) return {};
+    return Question{as_set(asked_)};
+  }
+
+  void resolve(const Section& old, Section& section) override {
+    std::vector<const Entry*> remote;
+    std::vector<Download> downloads;
+    for (const auto& entry : entries_) {
+      const auto kept = std::ranges::find(old.pins, entry.pin.url, &Pin::url);
+      if (entry.pin.url.empty()) {
+        if (section.pins.empty()) step("hashing local files");
+        section.pins.emplace_back(entry.pin).blob =
+            job().depot.add_local(job().paths.base_dir() / entry.pin.path);
+      } else if (kept != old.pins.end() && !job().moves(*kept) &&
+                 entry.digest.value_or(kept->blob.digest) == kept->blob.digest) {
+        section.pins.push_back(*kept);
+      } else {
+        remote.push_back(&entry);
+        downloads.push_back({entry.pin.url, entry.digest});
+      }
+    }
+    const std::vector<Fetched> results = supply().fetch(downloads);
+    for (std::size_t at = 0; at < results.size(); ++at) {
+      try {
+        section.pins.emplace_back(remote[at]->pin).blob = results[at].value();
+      } catch (Error& error) {
+        // One unreachable server ends all downloads with its own error.
+        if (contains(error.cause, downloads[at].url)) {
+          error.cause = remote[at]->origin.says(error.cause);
+        }
+        throw;
+      }
+    }
+  }
+
+  void publish(const Section& section, Manifest& manifest) override {
+    std::map<std::string, std::set<Blob>> by_base_name;
+    std::set<std::string> full_names;
+    for (const auto& pin : section.pins) {
+      const std::string served = served_at(pin);
+      manifest.routes.push_back({"/files/" + served, kBinaryType, pin.blob});
+      by_base_name[fs::path{served}.filename()].insert(pin.blob);
+      full_names.insert(served);
+    }
+    for (const auto& [name, blobs] : by_base_name) {
+      if (blobs.size() == 1 && !full_names.contains(name)) {
+        manifest.routes.push_back({"/files/" + name, kBinaryType, *blobs.begin()});
+      }
+    }
+  }
+
+ private:
+  static std::string served_at(const Pin& pin) {
+    const auto url = Url::parse(pin.url);
+    if (!url) return pin.name;
+    const fs::path path = percent_decode(url->path.substr(0, url->path.find('?')));
+    return url->authority() + path.lexically_normal().string();
+  }
+
+  void add_url(const Wanted& wanted) {
+    const std::string shown = public_url(wanted.text);
+    const auto refuse = [&](std::string_view why, const char* remedy) {
+      return Error{Code::Config, wanted.origin.says(fmt::format("'{}' {}", shown, why)), remedy};
+    };
+    if (!is_web_url(wanted.text)) {
+      throw refuse("is not an http or https URL", "download it yourself, and list the file");
+    }
+    Entry entry{.pin = {.kind = "file", .name = file_name_in(shown)}, .origin = wanted.origin};
+    job().paths.locate(entry.pin, wanted.text);
+    if (!contains(served_at(entry.pin), "/") || entry.pin.name.empty() ||
+        !is_utf8(entry.pin.name)) {
+      throw refuse("names no file", "give the URL of the file itself");
+    }
+    if (const std::size_t mark = shown.find("#sha256="); mark != std::string::npos) {
+      entry.digest = Digest::parse(lower(shown.substr(mark + 8)));
+      if (!entry.digest) throw refuse("has no valid hash", "end it in #sha256= and 64 hex digits");
+    }
+    supply().access.learn_from(wanted.text);
+    add(std::move(entry), shown);
+  }
+
+  void add_path(const Wanted& wanted) {
+    const fs::path& base_dir = job().paths.base_dir();
+    const fs::path top = job().paths.existing(wanted, base_dir);
+    const fs::path root = is_below(top, base_dir) ? base_dir : top.parent_path();
+    if (!fs::is_directory(top)) {
+      add_file(top, root, wanted.origin);
+      return;
+    }
+    bool any = false;
+    fs::recursive_directory_iterator walk{top, fs::directory_options::follow_directory_symlink};
+    for (const auto& found : walk) {
+      if (is_ours(found.path())) {
+        walk.disable_recursion_pending();
+      } else if (!found.is_directory()) {
+        add_file(found.path(), root, wanted.origin);
+        any = true;
+      }
+    }
+    if (!any) job().progress.warn(wanted.origin.says(fmt::format("'{}' is empty", wanted.text)));
+  }
+
+  // A listed folder may hold our own output, and no bundle could then be made twice.
+  bool is_ours(const fs::path& path) const {
+    const BundleOptions& options = job().options;
+    return std::ranges::any_of(std::array{options.output, options.lock_file, options.cache_dir},
+                               [&](const fs::path& own) {
+                                 std::error_code absent;
+                                 return fs::equivalent(path, own, absent);
+                               });
+  }
+
+  void add_file(const fs::path& path, const fs::path& root, const Origin& origin) {
+    if (!fs::is_regular_file(path) || !is_utf8(path.native())) {
+      throw Error{
+          Code::Config,
+          origin.says(fmt::format("'{}' is not a plain file with a UTF-8 name", path.string())),
+          "remove or rename it, or list the other files one by one"};
+    }
+    const std::string portable = job().paths.portable(path);
+    add({.pin = {.kind = "file", .name = path.lexically_relative(root), .path = portable},
+         .origin = origin},
+        portable);
+  }
+
+  void add(Entry entry, const std::string& asked) {
+    const auto [other, is_new] = served_.emplace(served_at(entry.pin), asked);
+    if (is_new) {
+      asked_.push_back(asked);
+      entries_.push_back(std::move(entry));
+    } else if (other->second != asked) {
+      throw Error{Code::Config,
+                  entry.origin.says(fmt::format("'{}' and '{}' would both be served at /files/{}",
+                                                other->second, asked, other->first)),
+                  "leave one out, or copy it beside airgap.yaml under another name"};
+    }
+  }
+
+  Strings asked_;
+  std::vector<Entry> entries_;
+  std::map<std::string, std::string> served_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> make_files_source(const Job& job) {
+  return std::make_unique<FilesSource>(job);
+}
+
+}  // namespace airgap

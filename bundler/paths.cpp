@@ -1,0 +1,71 @@
+#include "bundler/paths.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bundler/access.hpp"
+#include "core/files.hpp"
+
+namespace airgap {
+namespace {
+
+fs::path tidy(const fs::path& path) {
+  const fs::path normal = path.lexically_normal();
+  return normal.has_filename() ? normal : normal.parent_path();
+}
+
+}  // namespace
+
+bool is_below(const fs::path& path, const fs::path& folder) {
+  const fs::path rest = tidy(path).lexically_relative(tidy(folder));
+  return !rest.empty() && *rest.begin() != "..";
+}
+
+std::optional<fs::path> path_in_url(std::string_view url) {
+  if (!url.starts_with("file:")) return {};
+  url = url.substr(0, url.find('#')).substr(url.starts_with("file://") ? 7 : 5);
+  return percent_decode(url.starts_with("localhost/") ? url.substr(9) : url);
+}
+
+std::string url_of_path(const fs::path& path) {
+  return "file://" + percent_encode_path(path.native());
+}
+
+Paths::Paths(const fs::path& base_dir) : base_dir_(tidy(base_dir)), movable_{base_dir_} {}
+
+fs::path Paths::existing(const Wanted& written, const fs::path& folder) {
+  fs::path path = path_in_url(written.text).value_or(written.text);
+  if (written.text.starts_with("~/")) path = home_directory() / written.text.substr(2);
+  const bool moves = path.is_relative() && fs::path{portable(folder)}.is_relative();
+  path = tidy(folder / path);
+  if (written.text.empty() || !fs::exists(path)) {
+    throw Error{Code::Config,
+                written.origin.says(fmt::format("there is no file or folder '{}'", written.text)),
+                fmt::format("correct the path; a relative one starts at '{}'", folder.string())};
+  }
+  if (moves) {
+    const std::scoped_lock lock{mutex_};
+    movable_.push_back(path);
+    // A list's own paths start at its folder.
+    if (!fs::is_directory(path)) movable_.push_back(path.parent_path());
+  }
+  return path;
+}
+
+std::string Paths::portable(const fs::path& path) const {
+  const std::scoped_lock lock{mutex_};
+  const bool moves =
+      std::ranges::any_of(movable_, [&](const fs::path& root) { return is_below(path, root); });
+  return moves ? tidy(path).lexically_relative(base_dir_) : tidy(path);
+}
+
+void Paths::locate(Pin& pin, const std::string& location) const {
+  if (location.starts_with('/') || location.starts_with("file:")) {
+    pin.path = portable(path_in_url(location).value_or(location));
+  } else {
+    pin.url = public_url(location.substr(0, location.find('#')));
+  }
+}
+
+}  // namespace airgap

@@ -1,0 +1,248 @@
+#include "bundler/pip/list.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "bundler/source.hpp"
+#include "core/process.hpp"
+
+namespace airgap {
+namespace {
+
+constexpr const char* kHowToWrite =
+    "write NAME, NAME[EXTRA]==VERSION, -r FILE, or the path or URL of a wheel";
+
+Error refuse(const Wanted& entry, std::string_view why, std::string remedy = kHowToWrite) {
+  return {Code::Config, entry.origin.says(fmt::format("'{}' {}", without_secrets(entry.text), why)),
+          std::move(remedy)};
+}
+
+// As pip does, for the credentials that people keep out of their files.
+std::string with_variables(std::string text) {
+  for (std::size_t at = text.find("${"); at != std::string::npos; at = text.find("${", at + 1)) {
+    const std::size_t end = text.find('}', at);
+    if (end == std::string::npos) break;
+    if (const auto value = environment_value(text.substr(at + 2, end - at - 2).c_str())) {
+      text.replace(at, end + 1 - at, *value);
+    }
+  }
+  return text;
+}
+
+std::string without_comment(const std::string& line) {
+  if (line.starts_with('#')) return {};
+  return std::string{trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))))};
+}
+
+bool is_sdist(std::string_view name) {
+  return std::ranges::any_of(std::array{".tar.gz", ".tgz", ".zip", ".tar.bz2", ".tar.xz"},
+                             [&](const char* ending) { return name.ends_with(ending); });
+}
+
+class ListReader {
+ public:
+  explicit ListReader(Paths& paths) : paths_(paths) {}
+
+  enum class Role : std::uint8_t { Requirement, Constraint };
+
+  void add(const Wanted& written, const fs::path& folder, Role role) {
+    const Wanted entry{without_comment(written.text), written.origin};
+    if (contains(entry.text, "\n")) throw refuse(entry, "has several lines");
+    if (entry.text.starts_with('-')) {
+      add_option(entry, folder, role);
+    } else if (!entry.text.empty()) {
+      add_requirement(entry, folder, role);
+    }
+  }
+
+  PipList finish() {
+    for (const auto& line : as_set(requirements_asked_)) list_.asked.push_back(line);
+    return std::move(list_);
+  }
+
+ private:
+  void add_file(const Wanted& name, const fs::path& folder, Role role) {
+    if (is_web_url(name.text)) {
+      throw refuse(name, "is not on this machine",
+                   "save the file beside airgap.yaml, and name that");
+    }
+    const fs::path path = paths_.existing(name, folder);
+    if (!fs::is_regular_file(path)) throw refuse(name, "is not a file");
+    if (has(open_files_, fs::canonical(path).native())) {
+      throw refuse(name, "includes itself", "remove that line");
+    }
+    open_files_.push_back(fs::canonical(path));
+    Wanted entry{.origin = {paths_.portable(path)}};
+    int number = 0;
+    // The added line ends a continuation that the file leaves open.
+    for (const auto& line : lines_of(decode_text(read_file(path)) + "\n\n")) {
+      ++number;
+      if (entry.text.empty()) entry.origin.line = number;
+      entry.text += line;
+      if (line.ends_with('\\') && !trim(line).starts_with('#')) {
+        entry.text.pop_back();
+        continue;
+      }
+      add(entry, path.parent_path(), role);
+      entry.text.clear();
+    }
+    open_files_.pop_back();
+  }
+
+  void add_option(const Wanted& entry, const fs::path& folder, Role role) {
+    const std::string& text = entry.text;
+    const std::size_t end =
+        std::min(text.starts_with("--") ? text.find_first_of(" =\t") : 2, text.size());
+    const std::string option = text.substr(0, end);
+    const Wanted value{with_variables(std::string{trim(text.substr(end), " =\t\"'")}),
+                       entry.origin};
+    const auto is = [&](const Strings& names) { return has(names, option); };
+
+    if (is({"--prefer-binary", "--require-hashes", "--use-feature"})) return;
+    if (is({"-e", "--editable"})) throw no_source_trees(entry);
+    if (is({"--pre", "--no-index"})) {
+      if (option == "--pre") add_once(list_.uv_options, "--prerelease=allow");
+      if (option == "--no-index") list_.indexes.none = true;
+      add_once(list_.asked, option);
+      return;
+    }
+    const Strings known{"--requirement", "--constraint",   "--index-url",   "--extra-index-url",
+                        "--find-links",  "--trusted-host", "--only-binary", "--no-binary"};
+    if (!is(known) && !is({"-r", "-c", "-i", "-f"})) {
+      const auto meant = nearest(option, known);
+      throw refuse(entry, "is not an option that a pip list can have",
+                   meant ? fmt::format("did you mean {}?", *meant) : "remove it");
+    }
+    if (value.text.empty()) throw refuse(entry, "needs a value", "write it on the same line");
+
+    if (is({"-r", "--requirement"})) {
+      add_file(value, folder, role);
+    } else if (is({"-c", "--constraint"})) {
+      add_file(value, folder, Role::Constraint);
+    } else if (is({"-i", "--index-url"})) {
+      list_.indexes.primary = place("--index-url", value, folder);
+    } else if (is({"--extra-index-url"})) {
+      add_once(list_.indexes.extra, place(option, value, folder));
+    } else if (is({"-f", "--find-links"})) {
+      add_once(list_.indexes.find_links, place("--find-links", value, folder));
+    } else if (is({"--trusted-host"})) {
+      add_once(list_.indexes.trusted_hosts, value.text);
+    } else {
+      for (const auto& name : split(value.text, ','))
+        list_.uv_options.push_back(option + "=" + name);
+      add_once(list_.asked, option + " " + value.text);
+    }
+  }
+
+  std::string place(const std::string& option, const Wanted& value, const fs::path& folder) {
+    if (is_web_url(value.text)) {
+      add_once(list_.asked, option + " " + public_url(value.text));
+      return value.text;
+    }
+    if (contains(value.text, "://") && !path_in_url(value.text)) {
+      throw refuse(value, "is not an http or https URL", "correct it");
+    }
+    const fs::path path = paths_.existing(value, folder);
+    add_once(list_.asked, option + " " + paths_.portable(path));
+    return url_of_path(path);
+  }
+
+  static Error no_source_trees(const Wanted& entry) {
+    return refuse(entry, "is a source tree, which has no hash to pin",
+                  "build it with 'pip wheel --no-deps', and list the wheel");
+  }
+
+  static std::string take_hashes(const Wanted& entry, std::set<Digest>& hashes) {
+    const std::size_t mark = std::min(entry.text.find("--hash"), entry.text.size());
+    for (const auto& word : words_of(replace_all(entry.text.substr(mark), "=", " "))) {
+      if (!word.starts_with("sha256:")) continue;
+      const auto digest = Digest::parse(word.substr(7));
+      if (!digest) throw refuse(entry, "has a hash that is not a SHA-256", "correct it");
+      hashes.insert(*digest);
+    }
+    return std::string{trim(entry.text.substr(0, mark))};
+  }
+
+  void add_requirement(const Wanted& entry, const fs::path& folder, Role role) {
+    PipRequirement requirement{.origin = entry.origin};
+    std::string shown = take_hashes(entry, requirement.hashes);
+    requirement.text = with_variables(shown);
+
+    const std::string& text = requirement.text;
+    const std::size_t end = std::min(text.find_first_of(" \t[(<>=!~;@"), text.size());
+    const std::string head = text.substr(0, end);
+    const std::string body{trim(text.substr(0, text.find(';')))};
+    const std::size_t at = body.find('@');
+    const bool has_name = is_word(head, "-_.") && std::isalnum(head[0]) != 0;
+    if (has_name && at != std::string::npos && !contains(body.substr(0, at), "/")) {
+      requirement.name = normalize_python_name(head);
+      shown = point_at_file(entry, folder, at + 1, requirement);
+    } else if (const std::string file = body.substr(0, body.rfind('['));
+               contains(body, "/") || file.starts_with('.') || file.ends_with(".whl") ||
+               is_sdist(file)) {
+      shown = point_at_file(entry, folder, 0, requirement);
+    } else if (head.ends_with(".txt")) {
+      throw refuse(entry, "looks like a file", fmt::format("write '-r {}'", head));
+    } else if (has_name) {
+      requirement.name = normalize_python_name(head);
+    } else {
+      throw refuse(entry, "is not a requirement");
+    }
+
+    for (const auto& hash : requirement.hashes) shown += " --hash=sha256:" + hash.short_hex();
+    requirements_asked_.push_back((role == Role::Constraint ? "constraint " : "") + shown);
+    (role == Role::Constraint ? list_.constraints : list_.requirements).push_back(requirement);
+  }
+
+  // For a requirement with a URL or path from `first` on. Returns its form for the lock.
+  std::string point_at_file(const Wanted& entry, const fs::path& folder, std::size_t first,
+                            PipRequirement& requirement) {
+    const std::string text = requirement.text;
+    std::size_t end = std::min({text.find("; "), text.find(" ;"), text.size()});
+    if (!contains(text, "://")) end = std::min(text.find(';'), end);
+    std::string location{trim(text.substr(first, end - first))};
+    std::string extras;
+    if (location.ends_with(']')) {
+      extras = location.substr(std::min(location.rfind('['), location.size()));
+      location.resize(location.size() - extras.size());
+    }
+    const std::string file = file_name_in(location);
+    if (!file.ends_with(".whl") && !is_sdist(file)) throw no_source_trees(entry);
+    if (requirement.name.empty() && file.ends_with(".whl")) {
+      requirement.name = normalize_python_name(file.substr(0, file.find('-')));
+    }
+
+    std::string shown = public_url(location);
+    if (!is_web_url(location)) {
+      const fs::path path = paths_.existing({location, entry.origin}, folder);
+      if (is_sdist(file)) list_.local_sdists.push_back(path);
+      location = url_of_path(path);
+      shown = paths_.portable(path);
+    }
+    const std::string before = first > 0 ? text.substr(0, first) + " " : "";
+    const std::string after = extras + (end < text.size() ? " " + text.substr(end) : "");
+    requirement.text = before + location + after;
+    return before + shown + after;
+  }
+
+  Paths& paths_;
+  PipList list_;
+  Strings requirements_asked_;
+  Strings open_files_;
+};
+
+}  // namespace
+
+PipList read_pip_list(const std::vector<PipEntries>& groups, Paths& paths) {
+  ListReader reader{paths};
+  for (const auto& group : groups) {
+    for (const auto& entry : group.entries) {
+      reader.add(entry, group.folder, ListReader::Role::Requirement);
+    }
+  }
+  return reader.finish();
+}
+
+}  // namespace airgap

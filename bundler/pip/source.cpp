@@ -1,0 +1,320 @@
+#include "bundler/source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bundler/pip/index.hpp"
+#include "bundler/pip/machine.hpp"
+#include "bundler/pip/uv.hpp"
+#include "bundler/pip/wheel.hpp"
+#include "bundler/target.hpp"
+
+namespace airgap {
+namespace {
+
+PipList whole_list(const Job& job) {
+  std::vector<PipEntries> groups = read_conda_list(job.request.conda, job.paths).pip;
+  groups.insert(groups.begin(), {job.request.pip, job.paths.base_dir()});
+  return read_pip_list(groups, job.paths);
+}
+
+std::string name_in(const std::string& distribution) {
+  return distribution.substr(0, distribution.find('='));
+}
+
+class PipSource : public Source {
+ public:
+  explicit PipSource(const Job& job) : Source("pip", job), list_(whole_list(job)) {
+    Access& access = supply().access;
+    machine_ = read_pip_configuration(access);
+    learn_logins(list_.indexes, access);
+    for (const auto& requirement : list_.requirements) access.learn_from(requirement.text);
+  }
+
+  Strings builds_on() const override { return {"conda"}; }
+
+  std::optional<Question> question(const Sections& earlier) override {
+    const Section* conda = earlier.contains("conda") ? &earlier.at("conda") : nullptr;
+    const Pin* python = conda != nullptr ? conda->find("conda", "python") : nullptr;
+    if (list_.requirements.empty() && python == nullptr) return {};
+
+    target_ = job().target;
+    if (python != nullptr) {
+      require_standard_build(*python);
+      std::vector<int> numbers = numbers_in(python->version);
+      numbers.resize(3);
+      target_.python = fmt::to_string(fmt::join(numbers, "."));
+      from_conda_ = conda->notes.list("python_distributions");
+    } else if (target_.python.empty()) {
+      target_.python = job().default_python();
+    }
+    Question question{list_.asked,
+                      {"os " + target_.os, "arch " + target_.arch, "glibc " + target_.glibc,
+                       "python " + target_.python}};
+    if (job().request.runtime) question.given.emplace_back("install.runtime");
+    for (const auto& distribution : from_conda_) question.given.push_back("conda " + distribution);
+    for (const auto& path : list_.local_sdists) {
+      question.given.push_back(fmt::format("{} {}", job().paths.portable(path),
+                                           job().depot.add_local(path).digest.short_hex()));
+    }
+    return question;
+  }
+
+  void resolve(const Section& old, Section& section) override {
+    step("resolving");
+    const Uv uv{job(), supply().access, machine_, target_.python};
+    std::vector<Pin> kept = old.pins;
+    std::erase_if(kept, [&](const Pin& pin) { return job().moves(pin); });
+
+    std::vector<PythonPackage> packages = resolve_list(uv, kept);
+    Strings& runtime = section.notes.lists["runtime"];
+    for (const auto& package : packages) {
+      const bool from_conda = std::ranges::any_of(
+          from_conda_, [&](const std::string& other) { return name_in(other) == package.name; });
+      if (job().request.runtime && !from_conda)
+        runtime.push_back(package.name + "==" + package.version);
+    }
+    add_unasked(uv, kept, packages);
+    section.pins = pins_for(uv, packages, kept);
+    if (!runtime.empty()) section.pins.push_back(installer(uv, old, kept));
+
+    section.notes.texts["python"] = major_minor(target_.python);
+    if (const std::string index = uv.primary_index(list_); is_web_url(index)) {
+      section.notes.texts["index"] = std::string{trim(index, "/")} + "/";
+    }
+  }
+
+  void publish(const Section& section, Manifest& manifest) override {
+    step("indexing");
+    if (manifest.target.python.empty()) manifest.target.python = section.notes.text("python");
+    publish_python_index(section.pins, supply(), job().depot, manifest);
+    manifest.fallbacks.push_back(
+        {std::string{kPythonIndexPath}, "pip", section.notes.text("index")});
+    if (!manifest.runtime) return;
+    const Strings runtime = section.notes.list("runtime");
+    for (const auto& pin : section.pins) {
+      const std::string spec = pin.name + "==" + pin.version;
+      if (pin.kind == "tool") {
+        manifest.runtime->uv = pin.blob;
+      } else if (has(runtime, spec)) {
+        manifest.runtime->pip.push_back(spec + " --hash=sha256:" + pin.blob.digest.hex());
+      }
+    }
+  }
+
+ private:
+  void require_standard_build(const Pin& python) const {
+    const std::string build = python.notes.text("build");
+    const bool unusual = contains(build, "pypy") || contains(build, "graalpy") ||
+                         (contains(build, "_cp3") && build.ends_with('t'));
+    if (!unusual || list_.requirements.empty()) return;
+    throw Error{Code::Unsupported,
+                fmt::format("conda chose python {} ({}), and wheels are picked only for standard "
+                            "CPython",
+                            python.version, build),
+                "take these packages from conda, or choose another build of Python"};
+  }
+
+  std::vector<PythonPackage> resolve_list(const Uv& uv, const std::vector<Pin>& kept) const {
+    if (list_.requirements.empty()) return {};
+    PipList list = list_;
+    for (const auto& distribution : from_conda_) list.constraints.push_back({distribution});
+    try {
+      return uv.resolve(list, kept);
+    } catch (Error& error) {
+      Strings involved = from_conda_;
+      std::erase_if(involved,
+                    [&](const std::string& spec) { return !contains(error.cause, spec); });
+      if (error.code == Code::Unsolvable && !involved.empty()) {
+        error.cause += "\nconda installs " + join(involved, ", ") + " in the same runtime";
+        error.remedy = "pin a version in the conda list that suits both, or use one list for both";
+      }
+      throw;
+    }
+  }
+
+  // The list's own indexes may be private ones that hold nothing else, so the machine's are next.
+  std::vector<PythonPackage> resolve_tools(const Uv& uv, const Strings& names,
+                                           const std::vector<Pin>& preferred) const {
+    PipList list{.indexes = list_.indexes};
+    for (const auto& name : names) list.requirements.push_back({name, name});
+    list.uv_options = {"--only-binary=:all:"};
+    try {
+      return uv.resolve(list, preferred);
+    } catch (const Error& error) {
+      const bool replaces_index = list.indexes.none || !list.indexes.primary.empty();
+      if (error.code != Code::Unsolvable || !replaces_index) throw;
+      list.indexes = {};
+      return uv.resolve(list, preferred);
+    }
+  }
+
+  // Resolved apart, so that they neither bind the user's list nor enter the runtime.
+  void add_unasked(const Uv& uv, const std::vector<Pin>& kept,
+                   std::vector<PythonPackage>& packages) const {
+    const auto find = [&](const std::string& name) {
+      return std::ranges::find(packages, name, &PythonPackage::name);
+    };
+    std::vector<Pin> preferred = kept;
+    std::erase_if(preferred, [&](const Pin& pin) { return find(pin.name) != packages.end(); });
+    for (const auto& package : packages)
+      preferred.push_back({"pip", package.name, package.version});
+    try {
+      for (auto& tool : resolve_tools(uv, {"pip", "setuptools", "wheel"}, preferred)) {
+        const auto same = find(tool.name);
+        if (same == packages.end() || same->version != tool.version) {
+          packages.push_back(std::move(tool));
+        }
+      }
+    } catch (const Error& error) {
+      if (error.code != Code::Unsolvable) throw;
+      job().progress.warn(
+          "the index lacks pip, setuptools or wheel, so blades will not be able to build packages");
+    }
+  }
+
+  // The uv that a blade installs the runtime's wheels with.
+  Pin installer(const Uv& uv, const Section& old, const std::vector<Pin>& kept) {
+    const Pin* before = old.find("tool", "uv");
+    if (before != nullptr && !job().moves(*before) &&
+        wheel_rank(wheel_file_name(*before), target_)) {
+      return *before;
+    }
+    return with_context("finding uv for install.runtime", [&] {
+      const std::vector<Pin> wheels = pins_for(uv, resolve_tools(uv, {"uv"}, kept), {});
+      return supply().extract_tool(*std::ranges::find(wheels, "uv", &Pin::name), "/scripts/uv");
+    });
+  }
+
+  const PipRequirement* entry_for(const std::string& name) const {
+    const auto found = std::ranges::find(list_.requirements, name, &PipRequirement::name);
+    return found == list_.requirements.end() ? nullptr : &*found;
+  }
+
+  // A requirements file may allow only some of a version's files.
+  bool is_allowed(const std::string& name, const std::optional<Digest>& digest) const {
+    const PipRequirement* entry = entry_for(name);
+    return entry == nullptr || entry->hashes.empty() || !digest || entry->hashes.contains(*digest);
+  }
+
+  // The best wheel, or else the sdist. The pinned wheel stays even when a better one has appeared.
+  PythonFile choose_file(const PythonPackage& package, const Pin* before) const {
+    const auto rank = [&](const PythonFile& file) {
+      const auto fit = wheel_rank(file.name, target_);
+      return std::tuple{fit.has_value(), is_allowed(package.name, file.digest),
+                        before != nullptr && wheel_file_name(*before) == file.name, fit};
+    };
+    const auto best = std::ranges::max_element(package.wheels, {}, rank);
+    if (best != package.wheels.end() && wheel_rank(best->name, target_)) return *best;
+    if (package.sdist) return *package.sdist;
+    throw refusal(package, Code::Unsolvable, "and no sdist either");
+  }
+
+  std::vector<Pin> pins_for(const Uv& uv, const std::vector<PythonPackage>& packages,
+                            const std::vector<Pin>& kept) {
+    std::vector<Pin> pins;
+    std::vector<Download> downloads;
+    std::vector<std::size_t> awaited;
+    for (const auto& package : packages) {
+      const auto found = std::ranges::find_if(kept, [&](const Pin& pin) {
+        return pin.kind == "pip" && pin.name == package.name && pin.version == package.version;
+      });
+      const Pin* before = found == kept.end() ? nullptr : &*found;
+      const PythonFile file = choose_file(package, before);
+      Pin& pin = pins.emplace_back(Pin{"pip", package.name, package.version});
+      job().paths.locate(pin, file.location);
+      if (wheel_file_name(pin) != file.name) pin.notes.texts["file"] = file.name;
+      if (pin.url.empty()) {
+        pin.blob = job().depot.add_local(job().paths.base_dir() / pin.path);
+      } else if (before != nullptr && before->url == pin.url) {
+        pin.blob = before->blob;
+      } else if (file.digest && file.size_bytes) {
+        pin.blob = {*file.digest, *file.size_bytes};
+      } else {
+        downloads.push_back({pin.url, file.digest});
+        awaited.push_back(pins.size() - 1);
+      }
+    }
+    const std::vector<Fetched> fetched = supply().fetch(downloads);
+    for (std::size_t at = 0; at < fetched.size(); ++at)
+      pins[awaited[at]].blob = fetched[at].value();
+    for (std::size_t at = 0; at < pins.size(); ++at) finish_pin(uv, packages[at], kept, pins[at]);
+    return pins;
+  }
+
+  void finish_pin(const Uv& uv, const PythonPackage& package, const std::vector<Pin>& kept,
+                  Pin& pin) {
+    if (!is_allowed(pin.name, pin.blob.digest)) {
+      throw Error{Code::HashMismatch,
+                  entry_for(pin.name)->origin.says(
+                      fmt::format("{} has SHA-256 {}, which is not among the hashes given here",
+                                  wheel_file_name(pin), pin.blob.digest.hex())),
+                  "if you trust that file, add its hash; the list may be for another platform"};
+    }
+    if (!wheel_file_name(pin).ends_with(".whl")) pin = wheel_from(uv, package, pin, kept);
+    if (package.yanked) {
+      pin.notes.texts["yanked"] = package.yanked->empty() ? "no reason given" : *package.yanked;
+      job().progress.warn(fmt::format("{0} {1} is yanked; a blade gets it only as {0}=={1}",
+                                      pin.name, pin.version));
+    }
+  }
+
+  Pin wheel_from(const Uv& uv, const PythonPackage& package, const Pin& sdist,
+                 const std::vector<Pin>& kept) {
+    // No build gives the same bytes twice, so one that still fits is never repeated.
+    for (const auto& pin : kept) {
+      const std::string built_on = pin.notes.text("built_on");
+      if (pin.notes.text("sdist_sha256") == sdist.blob.digest.hex() &&
+          wheel_rank(wheel_file_name(pin), target_) &&
+          (built_on.empty() || built_on == target_.os)) {
+        return pin;
+      }
+    }
+    step(fmt::format("building {} {}", package.name, package.version));
+    const TempDir folder{job().scratch};
+    const fs::path source = folder / fs::path{wheel_file_name(sdist)}.filename();
+    supply().copy_to(sdist, source);
+    fs::path wheel;
+    try {
+      wheel = uv.build(source, list_);
+    } catch (const Error& error) {
+      if (error.code != Code::SdistRefused) throw;
+      throw refusal(package, error.code, "and its sdist does not build here:\n" + error.cause);
+    }
+    const std::string file = wheel.filename();
+    if (!wheel_rank(file, target_) || (!is_pure_wheel(file) && this_os() != target_.os)) {
+      throw refusal(package, Code::SdistRefused,
+                    fmt::format("and its sdist builds into {} here, on {}", file, this_os()));
+    }
+    Pin pin{"pip", package.name, package.version};
+    pin.blob = job().depot.add_file(wheel);
+    pin.notes.texts = {{"file", file},
+                       {"sdist_sha256", sdist.blob.digest.hex()},
+                       {"built_on", is_pure_wheel(file) ? "" : this_os()}};
+    return pin;
+  }
+
+  Error refusal(const PythonPackage& package, Code code, const std::string& detail) const {
+    const PipRequirement* entry = entry_for(package.name);
+    return {code,
+            (entry != nullptr ? entry->origin : Origin{})
+                .says(fmt::format("{} {} has no wheel for {} {} with Python {}, {}", package.name,
+                                  package.version, target_.os, target_.arch,
+                                  major_minor(target_.python), detail)),
+            fmt::format("add '--only-binary {}' to take a version that has one, take it from "
+                        "conda, or build the wheel on a machine like a blade and list that",
+                        package.name)};
+  }
+
+  PipList list_;
+  PipIndexes machine_;
+  Target target_;       // With the Python to resolve for.
+  Strings from_conda_;  // "NAME==VERSION" of what conda puts into the runtime.
+};
+
+}  // namespace
+
+std::unique_ptr<Source> make_pip_source(const Job& job) { return std::make_unique<PipSource>(job); }
+
+}  // namespace airgap

@@ -1,0 +1,79 @@
+#include "bundler/source.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "bundler/target.hpp"
+
+namespace airgap {
+namespace {
+
+std::size_t find_word(std::string_view text, std::string_view word) {
+  const auto joins = [&](std::size_t at) {
+    return at < text.size() && is_word(text.substr(at, 1), "-_");
+  };
+  std::size_t at = text.find(word);
+  while (at != std::string_view::npos && (joins(at - 1) || joins(at + word.size()))) {
+    at = text.find(word, at + 1);
+  }
+  return at;
+}
+
+}  // namespace
+
+std::vector<std::unique_ptr<Source>> all_sources(const Job& job) {
+  std::vector<std::unique_ptr<Source>> sources;
+  sources.push_back(make_conda_source(job));
+  sources.push_back(make_pip_source(job));
+  sources.push_back(make_apt_source(job));
+  sources.push_back(make_files_source(job));
+  return sources;
+}
+
+std::string Job::default_python() const {
+  return locked_python.empty() ? this_python(request.target_origin) : locked_python;
+}
+
+fs::path Job::tool(std::string_view name) const {
+  fs::path path = fs::absolute(options.tools_dir / name);
+  if (::access(path.c_str(), X_OK) != 0) {
+    throw Error{Code::ToolMissing, fmt::format("there is no program '{}'", path.string()),
+                "keep libexec/ beside sky-airgap's bin/; scripts/build fills it"};
+  }
+  return path;
+}
+
+bool Job::moves(const Pin& pin) const {
+  return options.update &&
+         (options.update->empty() || std::ranges::any_of(*options.update, [&](const auto& name) {
+            return is_named(pin, name);
+          }));
+}
+
+bool is_named(const Pin& pin, std::string_view name) {
+  if (pin.kind == "file" && (name == pin.url || name == fs::path{pin.name}.filename())) return true;
+  return pin.name == (pin.kind == "pip" ? normalize_python_name(name) : name);
+}
+
+Source::Source(std::string name, const Job& job)
+    : name_(std::move(name)),
+      job_(job),
+      supply_(name_, job.depot, job.options, job.paths.base_dir(), job.progress) {}
+
+Strings as_set(Strings items) {
+  std::ranges::sort(items);
+  items.erase(std::ranges::unique(items).begin(), items.end());
+  return items;
+}
+
+std::string blame(const WantedList& names, std::string_view summary, std::string_view reason) {
+  const auto first = std::ranges::min_element(names, {}, [&](const Wanted& name) {
+    return name.text.empty() ? std::string_view::npos : find_word(reason, name.text);
+  });
+  const std::string message = fmt::format("{}:\n{}", summary, without_secrets(trim(reason)));
+  return first == names.end() ? message : first->origin.says(message);
+}
+
+}  // namespace airgap
