@@ -68,6 +68,20 @@ void write_atomically(const fs::path& target, std::string_view bytes, mode_t mod
   staged.publish(target);
 }
 
+void rewrite_file(const fs::path& path, std::string_view bytes) {
+  const fs::path target = fs::canonical(path);
+  struct stat status{};
+  check_errno(::stat(target.c_str(), &status), "examine", target.native());
+  TempFile staged{target.parent_path(), status.st_mode & 07777};
+  // Only root may give a file away; for anyone else it becomes their own.
+  if (::geteuid() == 0) {
+    check_errno(::fchown(staged.fd(), status.st_uid, status.st_gid), "set the owner of",
+                target.native());
+  }
+  write_all(staged.fd(), bytes, target.native());
+  staged.publish(target);
+}
+
 void write_file(const fs::path& path, std::string_view bytes) {
   fs::create_directories(fs::absolute(path).parent_path());
   write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get(), bytes, path.native());

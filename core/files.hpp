@@ -46,6 +46,9 @@ class TempDir {
 
 void write_atomically(const fs::path& target, std::string_view bytes, mode_t mode = 0644);
 
+// Atomically replaces the content of a user's file. Its mode, its owner and a symlink to it stay.
+void rewrite_file(const fs::path& path, std::string_view bytes);
+
 // For scratch files: makes the folders above it, and does not flush.
 void write_file(const fs::path& path, std::string_view bytes);
 

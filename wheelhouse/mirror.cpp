@@ -49,6 +49,13 @@ Mirror::Mirror(const Manifest& manifest, const BlobSource& blobs, MirrorOptions 
   // A miss has a name even when the bundle holds nothing of its kind.
   fallbacks_.push_back({std::string{kPythonIndexPath}, "pip"});
   fallbacks_.push_back({"/conda/", "conda"});
+  // apt picks its proxy by host, so a host's other repositories come this way too.
+  for (const auto& fallback : manifest.fallbacks) {
+    if (auto url = Url::parse(fallback.upstream); url && fallback.kind == "apt") {
+      url->path = "/";
+      fallbacks_.push_back({"/apt/" + url->authority() + "/", "apt", url->public_text()});
+    }
+  }
   std::ranges::stable_sort(fallbacks_, std::greater{},
                            [](const Fallback& fallback) { return fallback.prefix.size(); });
 }
@@ -84,10 +91,7 @@ HttpReply Mirror::answer(const HttpRequest& request) const {
     const auto url = Url::parse(request.target);
     if (!url) return plain(400, "the request names neither a path nor a URL");
     resource = {"/apt/" + url->authority() + decoded_path(url->path), true};
-    const std::string host_prefix = "/apt/" + url->authority() + "/";
-    if (std::ranges::none_of(fallbacks_, [&](const Fallback& fallback) {
-          return fallback.prefix.starts_with(host_prefix);
-        })) {
+    if (fallback_for(resource.path) == nullptr) {
       return plain(403, "the mirror is a proxy only for the bundle's own apt hosts");
     }
   }

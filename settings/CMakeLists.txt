@@ -1,0 +1,5 @@
+add_library(airgap_settings STATIC
+  apply.cpp block.cpp change.cpp draft.cpp journal.cpp plan.cpp reports.cpp tree.cpp wishes.cpp
+  apt_client.cpp clock.cpp conda_client.cpp dns.cpp fuse.cpp hosts.cpp mirror_service.cpp
+  nofile.cpp ntp.cpp packages.cpp proxy.cpp python_clients.cpp runtime.cpp)
+target_link_libraries(airgap_settings PUBLIC airgap_core)

@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include "core/address.hpp"
+#include "core/url.hpp"
+#include "settings/paths.hpp"
+#include "settings/settings.hpp"
+
+namespace airgap {
+namespace {
+
+// A signed index lists files that a bundle does not carry, and apt fails on each that it tries.
+// A bundle also outlives its indexes' expiry dates. Signatures are still checked.
+std::string options_text(const Offer& offer, const Wishes& wishes) {
+  std::string text =
+      "Acquire::Check-Valid-Until \"false\";\nAcquire::PDiffs \"false\";\n"
+      "#clear Acquire::Languages;\nAcquire::Languages \"none\";\n"
+      "Acquire::http::Proxy::127.0.0.1 \"DIRECT\";\n";
+  for (const char* target :
+       {"CNF", "Contents-deb", "DEP-11", "DEP-11-icons-small", "DEP-11-icons", "DEP-11-icons-hidpi",
+        "DEP-11-icons-large", "DEP-11-icons-large-hidpi"}) {
+    text += fmt::format("Acquire::IndexTargets::deb::{}::DefaultEnabled \"false\";\n", target);
+  }
+  if (!wishes.proxy) {
+    text += "APT::Install-Recommends \"false\";\nAcquire::Retries::Delay \"false\";\n";
+  }
+  // The blade's own sources keep working when they name a host that the bundle was made from.
+  std::set<std::string> hosts;
+  for (const auto& suite : offer.apt_suites) {
+    const auto url = Url::parse(suite.upstream);
+    if (url && url->scheme == "http" && !is_loopback(url->host) && !contains(url->host, ":")) {
+      hosts.insert(url->host);
+    }
+  }
+  for (const auto& host : hosts) {
+    text += fmt::format("Acquire::http::Proxy::{} \"{}\";\n", host, mirror_url(wishes));
+  }
+  return text;
+}
+
+}  // namespace
+
+void plan_apt_client(const Facts& facts, const Wishes& wishes, Draft& draft) {
+  if (!facts.offer || facts.offer->apt_suites.empty()) return;
+  std::string sources;
+  std::set<std::string> linked;
+  for (const auto& suite : facts.offer->apt_suites) {
+    sources += fmt::format("\nTypes: deb\nURIs: {}{}\nSuites: {}\nArchitectures: {}\n",
+                           mirror_url(wishes), percent_encode_path(suite.mirror_path), suite.suite,
+                           facts.offer->apt_architecture);
+    if (!suite.components.empty()) {
+      sources += fmt::format("Components: {}\n", join(suite.components, " "));
+    }
+    if (suite.keyring.empty()) {
+      sources += "Trusted: yes\n";
+      continue;
+    }
+    // apt tells a keyring's format by the end of its name.
+    const std::string keyring =
+        fmt::format("/etc/sky-airgap/keyrings/{}.gpg",
+                    fs::path{suite.keyring}.filename().string().substr(0, 12));
+    if (linked.insert(keyring).second) draft.symlink(keyring, suite.keyring);
+    sources += fmt::format("Signed-By: {}\n", keyring);
+  }
+  draft.drop_in("/etc/apt/apt.conf.d/99sky-airgap-mirror", options_text(*facts.offer, wishes));
+  if (draft.drop_in(kAptSourcesPath, sources) || draft.will_change(kMirrorConfigPath)) {
+    draft.act({Verb::RefreshApt}, Action{Verb::RefreshApt});
+  }
+}
+
+}  // namespace airgap

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "core/text.hpp"
+#include "settings/tree.hpp"
+
+namespace airgap {
+
+// What a bundle offers, in the terms that the settings need.
+struct Offer {
+  struct CondaChannel {
+    std::string name, upstream;
+  };
+  struct AptSuite {
+    std::string upstream, mirror_path, suite;
+    Strings components;
+    std::string keyring;  // A path in the store; empty for an unsigned suite.
+  };
+
+  std::string generation;
+  std::string agent;  // The path of the program that serves the mirror.
+  bool python_index = false;
+  std::vector<CondaChannel> conda_channels;
+  std::string apt_architecture;
+  std::vector<AptSuite> apt_suites;
+  std::string runtime_id;  // Empty when the bundle has no runtime.
+};
+
+// What is known of a machine. Settings read nothing else, and change nothing.
+struct Facts {
+  Tree tree;
+  // False for a mounted system, which has files but no kernel, services or clock of its own.
+  bool live = false;
+  std::optional<Offer> offer;
+
+  std::set<std::string> active_units;  // Of those in kUnitsOfInterest.
+  std::map<std::string, std::uint64_t> kernel{{"fs.nr_open", 1048576}};
+  bool in_container = false;
+  bool can_raise_limits = true;
+  std::uint64_t nofile_ceiling = 1073741816;  // The most that fs.nr_open takes.
+  std::int64_t clock_skew_s = 0;              // Ahead of the head's when positive.
+  Strings debs_to_install;                    // "NAME=VERSION", from a simulated install.
+};
+
+inline constexpr const char* kMirrorUnit = "sky-airgap-mirror.service";
+inline constexpr const char* kResolvedUnit = "systemd-resolved.service";
+inline constexpr const char* kNetworkManagerUnit = "NetworkManager.service";
+inline constexpr const char* kTimesyncdUnit = "systemd-timesyncd.service";
+inline constexpr const char* kChronyUnit = "chrony.service";
+inline constexpr const char* kSshUnit = "ssh.service";
+inline constexpr auto kUnitsOfInterest = {kMirrorUnit,    kResolvedUnit, kNetworkManagerUnit,
+                                          kTimesyncdUnit, kChronyUnit,   kSshUnit};
+
+}  // namespace airgap

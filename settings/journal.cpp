@@ -1,0 +1,79 @@
+#include "settings/journal.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <ctime>
+
+#include "core/files.hpp"
+#include "core/json.hpp"
+#include "settings/wishes.hpp"
+
+namespace airgap {
+namespace {
+
+constexpr int kJournalFormat = 1;
+
+std::optional<std::vector<Change>> read_changes(const fs::path& path) try {
+  const auto text = read_file_if_present(path);
+  if (!text) return {};
+  const Json json = Json::parse(*text);
+  require_format(json, kJournalFormat, fmt::format("the journal '{}'", path.string()));
+  return json.at("changes").get<std::vector<Change>>();
+} catch (const Json::exception& error) {
+  throw Error{Code::Io, fmt::format("the journal '{}' is damaged: {}", path.string(), error.what()),
+              "move that file away; the setup that it records can then not be rolled back"};
+}
+
+}  // namespace
+
+Journal::Journal(const Tree& tree)
+    : directory_(tree.locate(fs::path{kStateDir} / "journal")),
+      pending_(directory_ / "pending.json") {}
+
+std::uint64_t Journal::last_number() const {
+  std::uint64_t last = 0;
+  if (!fs::exists(directory_)) return last;
+  for (const auto& entry : fs::directory_iterator{directory_}) {
+    last = std::max(last, parse_number(entry.path().stem().native()).value_or(0));
+  }
+  return last;
+}
+
+fs::path Journal::numbered(std::uint64_t number) const {
+  return directory_ / fmt::format("{:06}.json", number);
+}
+
+std::optional<std::vector<Change>> Journal::pending() const { return read_changes(pending_); }
+
+std::optional<std::vector<Change>> Journal::last() const {
+  return read_changes(numbered(last_number()));
+}
+
+void Journal::begin(const std::vector<Change>& changes) {
+  if (fs::create_directories(directory_)) {
+    sync_directory(directory_.parent_path());
+    sync_directory(directory_.parent_path().parent_path());
+  }
+  const Json json{{"format", kJournalFormat}, {"time", std::time(nullptr)}, {"changes", changes}};
+  write_atomically(pending_, dump(json, 1) + "\n", 0600);  // It holds copies of private files.
+}
+
+void Journal::commit() {
+  fs::rename(pending_, numbered(last_number() + 1));
+  sync_directory(directory_);
+}
+
+void Journal::reopen_last() {
+  fs::rename(numbered(last_number()), pending_);
+  sync_directory(directory_);
+}
+
+void Journal::discard_pending() {
+  fs::remove(pending_);
+  sync_directory(directory_);
+  // With nothing else of ours there, no trace stays.
+  if (::rmdir(directory_.c_str()) == 0) ::rmdir(directory_.parent_path().c_str());
+}
+
+}  // namespace airgap

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "settings/change.hpp"
+
+namespace airgap {
+
+// The setups that changed a machine, one file each: journal/000001.json and so on. While a setup or
+// a rollback is under way its file is journal/pending.json. Whoever finds that file undoes it, so a
+// crash at any point leads back to the state before that setup.
+class Journal {
+ public:
+  explicit Journal(const Tree& tree);
+
+  std::optional<std::vector<Change>> pending() const;
+  std::optional<std::vector<Change>> last() const;
+
+  void begin(const std::vector<Change>& changes);  // Durable before the first change is made.
+  void commit();                                   // The pending setup becomes the last.
+  void reopen_last();                              // The last setup becomes the pending one.
+  void discard_pending();
+
+ private:
+  std::uint64_t last_number() const;
+  fs::path numbered(std::uint64_t number) const;
+
+  fs::path directory_, pending_;
+};
+
+}  // namespace airgap

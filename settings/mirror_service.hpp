@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/text.hpp"
+
+namespace airgap {
+
+// What the mirror service reads at its start.
+struct MirrorConfig {
+  std::string store_dir;
+  std::string generation;  // The manifest's hash; it is a blob in the store.
+  Strings addresses;
+  std::uint16_t port = 0;
+  std::optional<std::string> proxy;
+
+  static MirrorConfig parse(std::string_view text);
+};
+
+}  // namespace airgap

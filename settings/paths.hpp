@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "settings/wishes.hpp"
+
+namespace airgap {
+
+// Places on a blade that both a setting and the agent know.
+inline constexpr const char* kMirrorConfigPath = "/etc/sky-airgap/mirror.json";
+inline constexpr const char* kMissLogPath = "/var/lib/sky-airgap/misses.log";
+inline constexpr const char* kAptSourcesPath = "/etc/apt/sources.list.d/00-sky-airgap.sources";
+inline constexpr const char* kRuntimePath = "/opt/sky-airgap/runtime";
+// In a runtime's prefix, once it is wholly built.
+inline constexpr const char* kRuntimeReadyMark = ".sky-airgap-ready";
+
+inline std::string mirror_url(const Wishes& wishes) {
+  return "http://127.0.0.1:" + std::to_string(wishes.mirror_port);
+}
+
+// Each build of the agent has its own, so that a rollback brings back the mirror's old program.
+inline std::string agent_path(const std::string& short_hash) {
+  return std::string{kStateDir} + "/agents/" + short_hash + "/sky-airgap-agent";
+}
+
+}  // namespace airgap

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "settings/change.hpp"
+#include "settings/facts.hpp"
+#include "settings/wishes.hpp"
+
+namespace airgap {
+
+// What must change for the machine to match the wishes. Throws for a wish that cannot be met.
+Plan make_plan(const Facts& facts, const Wishes& wishes);
+
+}  // namespace airgap

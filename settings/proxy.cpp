@@ -1,0 +1,82 @@
+#include <fmt/format.h>
+
+#include "core/address.hpp"
+#include "core/error.hpp"
+#include "settings/block.hpp"
+#include "settings/settings.hpp"
+
+namespace airgap {
+namespace {
+
+// Several clients know no address ranges, so every node is also listed literally.
+Strings direct_hosts(const Facts& facts, const Wishes& wishes) {
+  Strings hosts{"localhost", "127.0.0.1", "0.0.0.0"};
+  const auto add = [&](const std::string& host) {
+    if (!host.empty()) add_once(hosts, host);
+  };
+  add(wishes.head);
+  for (const auto& peer : known_peers(facts, wishes)) {
+    add(peer.address);
+    for (const auto& name : peer.names) add(name);
+  }
+  add(wishes.address);
+  for (const auto& entry : wishes.no_proxy) add(entry);
+  for (const auto& range : wishes.cluster_ranges) add(range);
+  add(".svc");
+  add(".cluster.local");
+  return hosts;
+}
+
+}  // namespace
+
+void plan_proxy(const Facts& facts, const Wishes& wishes, Draft& draft) {
+  if (!wishes.proxy) return;
+  const std::string& proxy = *wishes.proxy;
+  const Strings direct = direct_hosts(facts, wishes);
+  const std::string no_proxy = join(direct, ",");
+  // pam_env stops reading the file at a line beyond its buffer of 8192 bytes.
+  constexpr std::size_t kMaxValueBytes = 8000;
+  if (no_proxy.size() > kMaxValueBytes) {
+    throw Error{Code::SettingRefused,
+                fmt::format("no_proxy would be {} bytes long, and logins take at most {}",
+                            no_proxy.size(), kMaxValueBytes),
+                "split the nodes over several config files, or leave out settings.proxy"};
+  }
+
+  // Clients differ on which letter case wins, so both get the same value.
+  Strings names;
+  std::string login;
+  std::string services = "[Manager]\n";
+  for (const auto& [lower_name, value] :
+       {std::pair{"http_proxy", proxy}, {"https_proxy", proxy}, {"no_proxy", no_proxy}}) {
+    for (const std::string& name : {std::string{lower_name}, upper(lower_name)}) {
+      names.push_back(name);
+      login += fmt::format("{}=\"{}\"\n", name, value);
+      services +=
+          fmt::format("DefaultEnvironment=\"{}={}\"\n", name, replace_all(value, "%", "%%"));
+    }
+  }
+  // The last assignment wins, so the block moves below any that was added since.
+  draft.edit("/etc/environment", [&](const std::string& text) {
+    const std::string in_place = with_block(text, login);
+    const bool overruled =
+        contains(lower(in_place.substr(in_place.find(login) + login.size())), "_proxy=");
+    return overruled ? with_block(without_block(text), login) : in_place;
+  });
+  draft.drop_in("/etc/sudoers.d/90-sky-airgap-proxy",
+                fmt::format("Defaults env_keep += \"{}\"\n", join(names, " ")), 0440);
+  if (draft.drop_in("/etc/systemd/system.conf.d/90-sky-airgap-proxy.conf", services)) {
+    draft.reload_systemd();
+  }
+
+  std::string apt =
+      fmt::format("Acquire::http::Proxy \"{0}\";\nAcquire::https::Proxy \"{0}\";\n", proxy);
+  for (const auto& host : direct) {
+    if (contains(host, ":") || !(is_address(host) || is_host_name(host))) continue;
+    apt += fmt::format(
+        "Acquire::http::Proxy::{0} \"DIRECT\";\nAcquire::https::Proxy::{0} \"DIRECT\";\n", host);
+  }
+  draft.drop_in("/etc/apt/apt.conf.d/98sky-airgap-proxy", apt);
+}
+
+}  // namespace airgap

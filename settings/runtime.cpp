@@ -1,0 +1,34 @@
+#include <fmt/format.h>
+
+#include "core/error.hpp"
+#include "settings/paths.hpp"
+#include "settings/settings.hpp"
+
+namespace airgap {
+
+void plan_runtime(const Facts& facts, const Wishes& wishes, Draft& draft) {
+  if (!wishes.install_runtime || !facts.offer) return;
+  if (facts.offer->runtime_id.empty()) {
+    throw Error{Code::BundleIncomplete, "install.runtime is set, but the bundle has no runtime",
+                "run 'sky-airgap bundle' again with this airgap.yaml"};
+  }
+  if (!facts.live) {
+    draft.note("install.runtime needs the running system: run 'node setup' once it has booted");
+    return;
+  }
+  // A conda prefix cannot be moved, so each is built where it stays, and a symlink picks one.
+  // /var may be mounted noexec, so only a store that the operator placed holds them.
+  const fs::path home = wishes.store_dir == kStateDir ? fs::path{kRuntimePath}.parent_path()
+                                                      : fs::path{wishes.store_dir};
+  const fs::path prefix = home / "runtimes" / facts.offer->runtime_id;
+  if (!facts.tree.exists(prefix / kRuntimeReadyMark)) {
+    draft.folder(prefix.parent_path());
+    draft.act({Verb::BuildRuntime, {prefix}}, Action{Verb::RemoveRuntime, {prefix}});
+  }
+  draft.symlink_after_actions(kRuntimePath, prefix);
+  // Last on PATH, so that it hides none of the system's own programs.
+  draft.drop_in("/etc/profile.d/sky-airgap-runtime.sh",
+                fmt::format("PATH=\"$PATH:{}/bin\"\n", kRuntimePath));
+}
+
+}  // namespace airgap

@@ -1,0 +1,12 @@
+#include "settings/wishes.hpp"
+
+#include "core/json.hpp"
+
+namespace airgap {
+
+AIRGAP_JSON_FIELDS(Peer, address, names)
+AIRGAP_JSON_FIELDS(Wishes, nofile, proxy, no_proxy, dns, ntp, hosts, fuse, set_clock, install_apt,
+                   install_runtime, store_dir, keep_free_bytes, mirror_port, head, cluster_ranges,
+                   peers, is_head, address)
+
+}  // namespace airgap

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/text.hpp"
+
+namespace airgap {
+
+inline constexpr const char* kStateDir = "/var/lib/sky-airgap";
+inline constexpr std::uint16_t kDefaultMirrorPort = 7480;
+
+// A member of the cluster. One that did not answer is known by its address or by a name alone.
+struct Peer {
+  std::string address;
+  Strings names;
+};
+
+// What the operator wants of one machine. A setting that is empty is left alone.
+struct Wishes {
+  std::optional<std::uint64_t> nofile;
+  std::optional<std::string> proxy;
+  Strings no_proxy, dns, ntp;
+  bool hosts = false;
+  std::optional<bool> fuse;
+  bool set_clock = false;
+
+  Strings install_apt;
+  bool install_runtime = false;
+  std::string store_dir = kStateDir;
+  std::optional<std::uint64_t> keep_free_bytes;  // Default: what the kubelet wants free.
+  std::uint16_t mirror_port = kDefaultMirrorPort;
+
+  std::string head;        // Its address on the private LAN.
+  Strings cluster_ranges;  // Pods and services.
+  std::vector<Peer> peers;
+
+  bool is_head = false;
+  std::string address;  // This machine's, on the private LAN; empty when it has none.
+};
+void to_json(nlohmann::json& json, const Wishes& wishes);
+void from_json(const nlohmann::json& json, Wishes& wishes);
+
+}  // namespace airgap
