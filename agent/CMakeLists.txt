@@ -1,0 +1,9 @@
+add_library(airgap_agent STATIC
+  checks.cpp content.cpp debs.cpp gather.cpp live_machine.cpp mirror_daemon.cpp probes.cpp
+  runtime_build.cpp session.cpp)
+# No bundler or node-setup: they would pull libcurl and libssh2 into the static agent.
+target_link_libraries(airgap_agent PUBLIC airgap_wheelhouse airgap_settings PRIVATE resolv)
+
+add_executable(sky-airgap-agent main.cpp)
+target_link_libraries(sky-airgap-agent PRIVATE airgap_agent)
+target_link_options(sky-airgap-agent PRIVATE -static -s)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "agent/content.hpp"
+#include "settings/change.hpp"
+
+namespace airgap {
+
+// What must hold before anything changes. Each throws when it does not.
+
+void check_target(const Facts& facts, const Target& target);
+void check_servers(const Wishes& wishes);
+void check_mirror_port(const Facts& facts, const Wishes& wishes);
+void check_disk_space(const Facts& facts, const Wishes& wishes, const Content& content,
+                      const std::vector<Change>& changes);
+
+}  // namespace airgap

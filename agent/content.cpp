@@ -1,0 +1,79 @@
+#include "agent/content.hpp"
+
+#include "core/error.hpp"
+#include "settings/paths.hpp"
+
+namespace airgap {
+namespace {
+
+// It works also when the head started us from a file that is already removed.
+constexpr const char* kSelf = "/proc/self/exe";
+
+const Digest& own_digest() {
+  static const Digest digest = Digest::of_file(kSelf);
+  return digest;
+}
+
+}  // namespace
+
+Content::Content(const Tree& tree, const std::string& store_dir, std::string manifest_text)
+    : store_dir_(store_dir),
+      manifest_text_(std::move(manifest_text)),
+      store_(tree.locate(store_dir)),
+      manifest_(Manifest::parse(manifest_text_, "the bundle")),
+      generation_(Digest::of(manifest_text_)) {}
+
+std::optional<MirrorConfig> installed_mirror_config(const Tree& tree) try {
+  return MirrorConfig::parse(tree.text(kMirrorConfigPath));
+} catch (const Error& error) {
+  if (error.code != Code::ServiceFailed) throw;
+  return {};  // Absent or damaged: a setup writes it anew.
+}
+
+std::optional<Content> Content::installed(const Tree& tree) {
+  const auto config = installed_mirror_config(tree);
+  const auto generation = config ? Digest::parse(config->generation) : std::nullopt;
+  if (!config || !generation) return {};
+  auto text = read_file_if_present(Store{tree.locate(config->store_dir)}.path_of(*generation));
+  if (!text || Digest::of(*text) != *generation) return {};
+  return Content{tree, config->store_dir, std::move(*text)};
+}
+
+std::vector<Blob> Content::missing_blobs() const {
+  std::vector<Blob> missing;
+  for (const auto& blob : manifest_.blobs()) {
+    if (!store_.has(blob)) missing.push_back(blob);
+  }
+  return missing;
+}
+
+Offer Content::offer() const {
+  Offer offer{.generation = generation_.hex(),
+              .agent = agent_path(own_digest().short_hex()),
+              .python_index = manifest_.has_python_index()};
+  for (const auto& channel : manifest_.conda_channels) {
+    offer.conda_channels.push_back({channel.name, channel.upstream});
+  }
+  if (manifest_.apt) {
+    offer.apt_architecture = manifest_.apt->architecture;
+    for (const auto& suite : manifest_.apt->suites) {
+      offer.apt_suites.push_back(
+          {suite.upstream, suite.mirror_path(), suite.suite, suite.components,
+           suite.keyring ? Store{store_dir_}.path_of(suite.keyring->digest).string() : ""});
+    }
+  }
+  if (const auto& runtime = manifest_.runtime) {
+    offer.runtime_id =
+        Digest::of(join(runtime->conda, "\n") + "\n\n" + join(runtime->pip, "\n")).short_hex();
+  }
+  return offer;
+}
+
+void install_agent(const Tree& tree) {
+  const fs::path path = tree.locate(agent_path(own_digest().short_hex()));
+  if (fs::exists(path) && Digest::of_file(path) == own_digest()) return;
+  fs::create_directories(path.parent_path());
+  write_atomically(path, read_file(kSelf), 0755);
+}
+
+}  // namespace airgap

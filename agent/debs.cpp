@@ -1,0 +1,159 @@
+#include "agent/debs.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "settings/paths.hpp"
+
+namespace airgap {
+namespace {
+
+using Fields = std::map<std::string, std::string>;
+
+// Calls `visit` with each paragraph's text and its one-line fields.
+void for_each_deb(const Content& content,
+                  const std::function<void(const std::string&, Fields&)>& visit) {
+  const auto& apt = content.manifest().apt;
+  std::string text;
+  Fields fields;
+  for (const auto& line : split((apt ? apt->packages : "") + "\n", '\n')) {
+    if (!line.empty()) {
+      text += line + "\n";
+      const std::size_t colon = line.find(':');
+      if (colon != std::string::npos) fields[line.substr(0, colon)] = trim(line.substr(colon + 1));
+    } else if (!text.empty()) {
+      visit(text, fields);
+      text.clear();
+      fields.clear();
+    }
+  }
+}
+
+Command unattended(Strings argv) {
+  return {.argv = std::move(argv),
+          .environment = {{"LC_ALL", "C"},
+                          {"DEBIAN_FRONTEND", "noninteractive"},
+                          {"APT_LISTCHANGES_FRONTEND", "none"},
+                          {"NEEDRESTART_SUSPEND", "1"}}};
+}
+
+std::string reasons_in(const Outcome& outcome) {
+  const std::size_t unmet = outcome.out.find("The following packages have unmet");
+  return std::string{trim((unmet == std::string::npos ? "" : outcome.out.substr(unmet)) +
+                          last_lines(outcome.err, 12))};
+}
+
+}  // namespace
+
+BundledDebs::BundledDebs(const Content& content) {
+  fs::create_directories(state_ / "lists/partial");
+  fs::create_directories(state_ / "cache/archives/partial");
+  fs::create_directories(state_ / "debs");
+  std::string index;
+  for_each_deb(content, [&](const std::string& text, Fields& fields) {
+    const auto digest = Digest::parse(fields["SHA256"]);
+    const fs::path link = state_ / "debs" / (digest.value_or(Digest{}).hex() + ".deb");
+    if (!digest || fs::is_symlink(link)) return;
+    fs::create_symlink(content.store().path_of(*digest), link);
+    index += replace_all(text, "\nFilename: " + fields["Filename"],
+                         "\nFilename: ./" + link.filename().string()) +
+             "\n";
+  });
+  write_file(state_ / "debs/Packages", index);
+  // The bundler checked the signatures, and these hashes came over SSH with the manifest.
+  write_file(state_ / "sources.list",
+             fmt::format("deb [trusted=yes] file:{} ./\n", (state_ / "debs").string()));
+  run_checked(apt_get({"update"}), Code::InstallFailed, "check that apt works on that machine");
+}
+
+Command BundledDebs::apt_get(const Strings& arguments) const {
+  Command command = unattended({"apt-get", "-q"});
+  for (const std::string& option : Strings{
+           "Dir::Etc::SourceList=" + (state_ / "sources.list").string(),
+           "Dir::Etc::SourceParts=/dev/null", "Dir::State::Lists=" + (state_ / "lists").string(),
+           "Dir::Cache=" + (state_ / "cache").string(), "APT::Sandbox::User=root",
+           "APT::Default-Release=", "DPkg::Lock::Timeout=300", "Dpkg::Options::=--force-confold"}) {
+    command.argv.insert(command.argv.end(), {"-o", option});
+  }
+  // Hooks of `update` would tell other programs that the machine's own lists are fresh.
+  const fs::path no_hooks = state_ / "no-hooks.conf";
+  write_file(no_hooks, "#clear APT::Update;\n");
+  command.argv.insert(command.argv.end(), {"-c", no_hooks});
+  command.argv.insert(command.argv.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
+Command BundledDebs::install_command(const char* mode, const Strings& names) const {
+  Command command = apt_get({"install", mode, "--no-install-recommends", "--no-remove", "--"});
+  command.argv.insert(command.argv.end(), names.begin(), names.end());
+  return command;
+}
+
+Strings BundledDebs::simulate(const Strings& names) const {
+  const Outcome outcome = run(install_command("--simulate", names));
+  if (!outcome.ok()) {
+    throw Error{Code::InstallFailed,
+                fmt::format("apt cannot install {} from the bundle:\n{}", join(names, ", "),
+                            reasons_in(outcome)),
+                "add the packages that it names to bundle.apt, or remove those that conflict, and "
+                "run 'sky-airgap bundle' again"};
+  }
+  Strings debs;
+  for (const auto& line : lines_of(outcome.out)) {
+    // Inst NAME [OLD] (NEW ORIGIN [ARCH])
+    const std::size_t version = line.find('(');
+    if (line.starts_with("Inst ") && version != std::string::npos) {
+      debs.push_back(words_of(line).at(1) + "=" + words_of(line.substr(version + 1)).at(0));
+    }
+  }
+  return debs;
+}
+
+void BundledDebs::install(const Strings& names) const {
+  const Outcome outcome = run(install_command("--yes", names));
+  if (!outcome.ok()) {
+    throw Error{
+        Code::InstallFailed,
+        fmt::format("apt failed to install {}:\n{}\n{}", join(names, ", "),
+                    last_lines(outcome.out, 12), last_lines(outcome.err, 8)),
+        "packages that it unpacked stay; run 'dpkg --configure -a' there, then set up again"};
+  }
+}
+
+std::uint64_t installed_size_bytes(const Content& content, const Strings& debs) {
+  std::uint64_t total = 0;
+  for_each_deb(content, [&](const std::string&, Fields& fields) {
+    if (has(debs, fields["Package"] + "=" + fields["Version"])) {
+      total += 1024 * parse_number(fields["Installed-Size"]).value_or(0);
+    }
+  });
+  return total;
+}
+
+void refresh_apt_lists() {
+  // apt keeps a newer index over an older one, and a rollback goes back to an older one.
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator{"/var/lib/apt/lists", absent}) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with("127.0.0.1:") && contains(name, "_apt_")) fs::remove(entry.path());
+  }
+  if (!fs::exists(kAptSourcesPath)) return;
+  const Command update = unattended(
+      {"apt-get", "-q", "update", "-o", std::string{"Dir::Etc::SourceList="} + kAptSourcesPath,
+       "-o", "Dir::Etc::SourceParts=/dev/null", "-o", "APT::Get::List-Cleanup=false", "-o",
+       "APT::Update::Error-Mode=any", "-o", "Dir::Cache::pkgcache=", "-o",
+       "Dir::Cache::srcpkgcache=", "-o", "pkgCacheFile::Generate=false"});
+  constexpr int kLockWaitS = 120;  // apt's daily timer may hold the lists' lock.
+  for (int waited_s = 0;; ++waited_s) {
+    const Outcome outcome = run(update);
+    if (outcome.ok()) return;
+    if (!contains(outcome.err, "Could not get lock") || waited_s == kLockWaitS) {
+      throw Error{Code::InstallFailed, "apt cannot read the mirror:\n" + outcome.complaint(),
+                  "check that machine's clock and its files in /etc/apt/apt.conf.d"};
+    }
+    std::this_thread::sleep_for(std::chrono::seconds{1});
+  }
+}
+
+}  // namespace airgap

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "agent/content.hpp"
+#include "core/process.hpp"
+
+namespace airgap {
+
+// The machine's own apt, shown the bundled debs and nothing else. It never reads the machine's
+// sources or lists, so it waits for no unreachable host and leaves the head's apt as it was.
+class BundledDebs {
+ public:
+  explicit BundledDebs(const Content& content);
+
+  // What installing `names` would unpack, as "NAME=VERSION". Needs no deb to be here yet.
+  Strings simulate(const Strings& names) const;
+  void install(const Strings& names) const;
+
+ private:
+  Command apt_get(const Strings& arguments) const;
+  Command install_command(const char* mode, const Strings& names) const;
+
+  TempDir state_;
+};
+
+std::uint64_t installed_size_bytes(const Content& content, const Strings& debs);
+
+// Replaces the machine's lists of the mirror's sources; with no such sources, removes them.
+void refresh_apt_lists();
+
+}  // namespace airgap

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "settings/facts.hpp"
+#include "settings/reports.hpp"
+
+namespace airgap {
+
+Greeting greet();
+
+// Fills in what only a running system can tell.
+void gather_live_facts(Facts& facts);
+
+// The limit that a newly started systemd service gets.
+std::optional<FeltLimit> limit_of_new_service();
+
+fs::path kernel_value_path(const std::string& key);
+
+}  // namespace airgap

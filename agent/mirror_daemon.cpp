@@ -1,0 +1,37 @@
+#include "agent/mirror_daemon.hpp"
+
+#include <unistd.h>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "settings/mirror_service.hpp"
+#include "wheelhouse/mirror.hpp"
+#include "wheelhouse/store.hpp"
+
+namespace airgap {
+
+void run_mirror_daemon(const fs::path& config_path) {
+  const MirrorConfig config = MirrorConfig::parse(read_file(config_path));
+  const Store store{config.store_dir};
+  const Digest generation = Digest::parse(config.generation).value_or(Digest{});
+  MissLog log{STDOUT_FILENO};
+  const auto record = [&](const Miss& miss) {
+    try {
+      log.record(miss);
+    } catch (const Error& error) {
+      log_warning(error.cause);  // A full disk must not cost the client its answer.
+    }
+  };
+  const Mirror mirror{Manifest::parse(read_file(store.path_of(generation)), "the blade's store"),
+                      store,
+                      {generation, Url::parse(config.proxy.value_or("")), record}};
+
+  std::vector<Endpoint> endpoints;
+  endpoints.reserve(config.addresses.size());
+  for (const auto& address : config.addresses) endpoints.push_back({address, config.port});
+  const HttpServer server{endpoints,
+                          [&](const HttpRequest& request) { return mirror.answer(request); }};
+  for (;;) ::pause();
+}
+
+}  // namespace airgap

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <filesystem>
+
+namespace airgap {
+
+// Serves the configured generation until a signal ends the process. Misses go to standard output.
+[[noreturn]] void run_mirror_daemon(const std::filesystem::path& config_path);
+
+}  // namespace airgap

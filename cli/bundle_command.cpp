@@ -1,0 +1,156 @@
+#include <fmt/format.h>
+
+#include "bundler/bundler.hpp"
+#include "cli/commands.hpp"
+#include "cli/config_edit.hpp"
+#include "cli/console.hpp"
+#include "cli/inspect_command.hpp"
+#include "cli/output.hpp"
+#include "core/json.hpp"
+
+namespace airgap {
+namespace {
+
+std::vector<Miss> misses_in_saved_status(const std::string& file) try {
+  std::vector<Miss> misses;
+  const Json status = Json::parse(decode_text(read_file(file)));
+  for (const auto& node : status.at("nodes")) {
+    for (const Miss& miss : node.at("misses").get<std::vector<Miss>>()) {
+      misses.push_back(classify_miss(miss.path, miss.kind));
+    }
+  }
+  return misses;
+} catch (const Json::exception& error) {
+  throw Error{Code::Usage, fmt::format("'{}' is not a saved status: {}", file, error.what()),
+              "save one with 'sky-airgap node status --json > FILE'"};
+}
+
+Additions additions_for(const std::vector<Miss>& misses, const BundleRequest& request,
+                        Progress& progress) {
+  const std::map<std::string, const WantedList*> lists{
+      {"pip", &request.pip}, {"conda", &request.conda}, {"apt", &request.apt}};
+  Additions additions;
+  for (const Miss& miss : std::set<Miss>{misses.begin(), misses.end()}) {
+    const auto list = lists.find(miss.kind);
+    if (list == lists.end()) {
+      progress.warn(fmt::format("cannot tell what would bring {}", dump(miss.path)));
+    } else if (std::ranges::find(*list->second, miss.name, &Wanted::text) == list->second->end()) {
+      add_once(additions[miss.kind], miss.name);
+    }
+  }
+  return additions;
+}
+
+// A miss may be someone's typing error, which must not stand in the way of the others.
+bool drop_one_named_by(const Error& error, Additions& additions, Progress& progress) {
+  if (error.code != Code::Unsolvable && error.code != Code::SdistRefused) return false;
+  Strings words = words_of(lower(error.cause));
+  for (auto& word : words) word = trim(word.substr(0, word.find('=')), "'\"`,.:;()");
+  for (auto& [kind, names] : additions) {
+    const auto named = std::ranges::find_first_of(names, words);
+    if (named == names.end()) continue;
+    progress.warn(fmt::format("left out the {} package {}: {}", kind, *named, error.cause));
+    names.erase(named);
+    std::erase_if(additions, [](const auto& list) { return list.second.empty(); });
+    return true;
+  }
+  return false;
+}
+
+// airgap.yaml changes only once the bundle with its new entries is made.
+BundleResult bundle_with(Additions& additions, const Config& config, const BundleOptions& options,
+                         Progress& progress) {
+  const std::string original = read_file(config.file);
+  while (!additions.empty()) {
+    const std::string edited = with_bundle_entries(original, config.file, additions);
+    try {
+      BundleResult result =
+          make_bundle(Config::parse(edited, config.file).bundle, options, progress);
+      rewrite_file(config.file, edited);
+      return result;
+    } catch (const Error& error) {
+      if (!drop_one_named_by(error, additions, progress)) throw;
+    }
+  }
+  return make_bundle(config.bundle, options, progress);
+}
+
+void require_something_to_bundle(const Config& config) {
+  if (!config.unsupported.empty()) {
+    const Wanted& key = config.unsupported.front();
+    throw Error{Code::Unsupported, key.origin.says("this version cannot bundle " + key.text),
+                "remove that key; pip, conda, apt and files can be bundled"};
+  }
+  if (!config.wants_bundle()) {
+    throw Error{Code::Config, fmt::format("{}: there is nothing to bundle", config.file.string()),
+                "list pip, conda, apt or files under 'bundle:'; settings alone need no bundle"};
+  }
+}
+
+void print_result(const CommonOptions& common, const BundleOptions& options,
+                  const BundleResult& result, const Additions& additions) {
+  const BundleFile bundle{options.output};
+  if (common.json) {
+    Json json = contents_of(bundle);
+    json.update({{"lock", options.lock_file.string()},
+                 {"lock_written", result.lock_written},
+                 {"downloaded", result.downloaded_bytes},
+                 {"added", additions},
+                 {"pin_changes", Json::array()}});
+    for (const auto& pin : result.pin_changes) {
+      json["pin_changes"].push_back({{"kind", pin.kind},
+                                     {"name", pin.name},
+                                     {"old", pin.old_version},
+                                     {"new", pin.new_version}});
+    }
+    print_json(json);
+    return;
+  }
+  for (const auto& [kind, names] : additions) {
+    print_line(
+        fmt::format("Added to bundle.{} in {}: {}", kind, common.config_file, join(names, ", ")));
+  }
+  std::vector<Strings> rows{{"KIND", "NAME", "WAS", "NOW"}};
+  for (const auto& pin : result.pin_changes) {
+    rows.push_back({pin.kind, pin.name, pin.old_version.empty() ? "-" : pin.old_version,
+                    pin.new_version.empty() ? "-" : pin.new_version});
+  }
+  if (rows.size() > 1) print_table(rows);
+  print_line(fmt::format("Wrote {}\n  {} downloaded; {} {}", summary_of(bundle),
+                         human_size(result.downloaded_bytes), options.lock_file.string(),
+                         result.lock_written ? "written" : "unchanged"));
+  print_line("Next: sky-airgap node setup");
+}
+
+}  // namespace
+
+int bundle_command(const CommonOptions& common, const BundleArguments& arguments) {
+  const Config config = Config::load(common.config_file);
+  require_something_to_bundle(config);
+  const BundleOptions options{
+      .output =
+          arguments.output.empty() ? config.beside(kDefaultBundleName) : fs::path{arguments.output},
+      .lock_file = arguments.lock_file.empty() ? config.beside("airgap.lock")
+                                               : fs::path{arguments.lock_file},
+      .cache_dir = config.cache_dir,
+      .tools_dir = own_executable().parent_path().parent_path() / "libexec/sky-airgap",
+      .reuse = {arguments.reuse.begin(), arguments.reuse.end()},
+      .locked = arguments.locked,
+      .update = arguments.update};
+
+  Additions additions;
+  const BundleResult result = [&] {
+    Console console;
+    if (const auto& saved = arguments.add_missing) {
+      additions = additions_for(
+          saved->empty() ? misses_of_nodes(config, console) : misses_in_saved_status(*saved),
+          config.bundle, console);
+      if (additions.empty()) console.say("No miss names a package to add.");
+    }
+    return bundle_with(additions, config, options, console);
+  }();
+  print_result(common, options, result, additions);
+  return 0;
+}
+
+}  // namespace airgap

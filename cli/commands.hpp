@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/config.hpp"
+#include "core/progress.hpp"
+#include "wheelhouse/misses.hpp"
+
+namespace airgap {
+
+// Each command is a function in a file of its own, and returns the exit status.
+
+struct CommonOptions {
+  std::string config_file = "airgap.yaml";
+  bool json = false;
+};
+
+struct FleetOptions {
+  std::string limit, root;
+  bool accept_new = false;
+};
+
+struct BundleArguments {
+  std::string output, lock_file;
+  Strings reuse;
+  bool locked = false;
+  std::optional<Strings> update;
+  std::optional<std::string> add_missing;  // A saved status; empty to ask the nodes.
+};
+
+struct SetupArguments {
+  std::string bundle;
+  bool dry_run = false;
+  bool set_clock = false;
+};
+
+struct RollbackArguments {
+  bool keep_edited = false;
+};
+
+int init_command(const CommonOptions& common);
+int bundle_command(const CommonOptions& common, const BundleArguments& arguments);
+int verify_command(const CommonOptions& common, const std::string& file);
+int inspect_command(const CommonOptions& common, const std::string& file);
+int serve_command(const CommonOptions& common, const std::string& file, const std::string& listen);
+int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
+                       const SetupArguments& arguments);
+int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
+                        const std::string& bundle);
+int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
+                          const RollbackArguments& arguments);
+
+// Warns of each node that does not answer.
+class Console;
+std::vector<Miss> misses_of_nodes(const Config& config, Console& console);
+
+}  // namespace airgap

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "bundler/request.hpp"
+#include "node-setup/inventory.hpp"
+#include "settings/wishes.hpp"
+
+namespace airgap {
+
+// airgap.yaml, as the values that the other folders take.
+struct Config {
+  fs::path file;
+  BundleRequest bundle;
+  // Keys that ask for content which this version cannot bundle.
+  std::vector<Wanted> unsupported;
+  fs::path cache_dir;
+
+  std::vector<Node> nodes;
+  std::vector<fs::path> known_hosts;
+  Wishes wishes;
+
+  static Config load(const fs::path& file);
+  static Config parse(std::string_view bytes, const fs::path& file);
+
+  bool wants_bundle() const;
+  fs::path beside(const fs::path& name) const { return file.parent_path() / name; }
+  // A path as the user wrote it: from "~/", absolute, or relative to the file.
+  fs::path local_path(const std::string& written) const;
+};
+
+class YamlValue;
+void read_nodes(const YamlValue& root, Config& config);
+void read_wishes(const YamlValue& root, Config& config);
+
+inline constexpr const char* kDefaultBundleName = "airgap.bundle";
+
+}  // namespace airgap

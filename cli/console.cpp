@@ -1,0 +1,141 @@
+#include "cli/console.hpp"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/interrupt.hpp"
+#include "core/process.hpp"
+#include "core/url.hpp"
+
+namespace airgap {
+namespace {
+
+using namespace std::chrono_literals;
+
+void emit(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+winsize terminal_size() {
+  winsize size{};
+  if (::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col < 20 || size.ws_row < 4) {
+    return {.ws_row = 24, .ws_col = 80};
+  }
+  return size;
+}
+
+std::string bar(std::uint64_t done, std::uint64_t total) {
+  constexpr std::uint64_t kCells = 16;
+  return fmt::format("[{:<{}}] {} of {}", std::string(std::min(done, total) * kCells / total, '#'),
+                     kCells, human_size(done), human_size(total));
+}
+
+}  // namespace
+
+Console::Console()
+    : terminal_(::isatty(STDERR_FILENO) == 1 && environment_value("TERM") != "dumb") {
+  if (!terminal_) return;
+  painter_ = std::jthread{[this](const std::stop_token& stop) {
+    std::unique_lock lock{mutex_};
+    while (!tick_.wait_for(lock, stop, 100ms, [&] { return stop.stop_requested(); })) {
+      if (!asking_) draw();
+    }
+  }};
+}
+
+Console::~Console() {
+  painter_ = {};
+  emit(erasure());
+}
+
+Console::Task* Console::find(std::string_view name) {
+  const auto found = std::ranges::find(tasks_, name, &Task::name);
+  return found == tasks_.end() ? nullptr : &*found;
+}
+
+std::string Console::erasure() {
+  const std::size_t lines = std::exchange(lines_drawn_, 0);
+  return lines == 0 ? "" : fmt::format("\r\x1b[{}A\x1b[J", lines);
+}
+
+// No line may wrap and none may scroll off, or the next erasure would miss it.
+void Console::draw() {
+  const winsize size = terminal_size();
+  const std::size_t shown = std::min<std::size_t>(tasks_.size(), size.ws_row - 3);
+  std::size_t name_width = 0;
+  for (const auto& task : tasks_) name_width = std::max(name_width, task.name.size());
+
+  std::string frame = erasure();
+  for (std::size_t i = 0; i < shown; ++i, ++lines_drawn_) {
+    const Task& task = tasks_[i];
+    const std::string state = task.total_bytes > 0
+                                  ? bar(task.done_bytes, task.total_bytes)
+                                  : fmt::format("({} s)", (Clock::now() - task.started) / 1s);
+    const std::size_t columns = size.ws_col - 1U;
+    const std::size_t room = columns - std::min(columns, name_width + state.size() + 3);
+    frame += fmt::format("{:<{}}  {} {}", task.name, name_width, task.doing.substr(0, room), state)
+                 .substr(0, columns) +
+             "\n";
+  }
+  if (shown < tasks_.size()) {
+    frame += fmt::format("and {} more\n", tasks_.size() - shown);
+    ++lines_drawn_;
+  }
+  emit(frame);
+}
+
+void Console::step(std::string_view task, std::string_view doing, std::uint64_t total_bytes) {
+  const std::scoped_lock lock{mutex_};
+  Task* slot = find(task);
+  if (slot == nullptr) slot = &tasks_.emplace_back();
+  *slot = {std::string{task}, redact_credentials(doing), total_bytes, 0, Clock::now(),
+           Clock::now()};
+  if (terminal_) return;
+  emit(fmt::format("{}: {}{}\n", task, slot->doing,
+                   total_bytes > 0 ? " (" + human_size(total_bytes) + ")" : ""));
+}
+
+void Console::advance(std::string_view task, std::uint64_t more_bytes) {
+  const std::scoped_lock lock{mutex_};
+  Task* slot = find(task);
+  if (slot == nullptr) return;
+  slot->done_bytes += more_bytes;
+  if (terminal_ || slot->total_bytes == 0 || Clock::now() - slot->last_told < 10s) return;
+  slot->last_told = Clock::now();
+  emit(fmt::format("{}: {} of {}\n", task, human_size(slot->done_bytes),
+                   human_size(slot->total_bytes)));
+}
+
+void Console::finish(std::string_view task) {
+  const std::scoped_lock lock{mutex_};
+  std::erase_if(tasks_, [&](const Task& known) { return known.name == task; });
+}
+
+void Console::warn(std::string_view message) { say(fmt::format("warning: {}", message)); }
+
+void Console::say(std::string_view line) {
+  const std::scoped_lock lock{mutex_};
+  emit(erasure() + redact_credentials(line) + "\n");
+}
+
+bool Console::confirm(std::string_view question) {
+  if (::isatty(STDIN_FILENO) != 1 || ::isatty(STDERR_FILENO) != 1) return false;
+  std::unique_lock lock{mutex_};
+  asking_ = true;
+  emit(fmt::format("{}{} [y/N] ", erasure(), question));
+  lock.unlock();  // The other nodes go on meanwhile.
+
+  pollfd input{STDIN_FILENO, POLLIN};
+  while (!interrupted() && ::poll(&input, 1, 100) <= 0) {
+  }
+  std::array<char, 256> answer{};
+  const std::size_t size = interrupted() ? 0 : read_some(STDIN_FILENO, answer, "the terminal");
+  lock.lock();
+  asking_ = false;
+  return has({"y", "yes"}, lower(trim({answer.data(), size})));
+}
+
+}  // namespace airgap

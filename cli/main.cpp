@@ -1,0 +1,230 @@
+#include <sys/resource.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.hpp"
+#include "core/interrupt.hpp"
+#include "core/json.hpp"
+#include "core/log.hpp"
+
+namespace airgap {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "sky-airgap " + std::string{program_version()});
+    app_.require_subcommand(1);
+    add_common(app_);
+    add_init();
+    add_bundle();
+    add_bundle_readers();
+    CLI::App& node =
+        *app_.add_subcommand("node", "Set up the nodes, show their state, or undo a setup");
+    node.require_subcommand(1);
+    add_common(node);
+    add_setup(node);
+    add_status(node);
+    add_rollback(node);
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& done) {
+      return app_.exit(done);
+    } catch (const CLI::ParseError& error) {
+      throw usage_error(error);
+    }
+    if (verbose_) enable_debug_log();
+    return chosen_();
+  }
+
+  bool wants_json() const { return common_.json; }
+
+ private:
+  Error usage_error(const CLI::ParseError& error) {
+    std::string path = "sky-airgap";
+    CLI::App* deepest = &app_;
+    while (!deepest->get_subcommands().empty()) {
+      deepest = deepest->get_subcommands().front();
+      path += " " + deepest->get_name();
+    }
+    Strings commands;
+    for (const CLI::App* known : deepest->get_subcommands([](CLI::App*) { return true; })) {
+      commands.push_back(known->get_name());
+    }
+    const std::string help = "see '" + path + " --help'";
+    const Strings rest = deepest->remaining();
+    if (commands.empty() || rest.empty()) return {Code::Usage, error.what(), help};
+    const auto meant = nearest(rest[0], commands);
+    return {Code::Usage, "'" + rest[0] + "' is not a command",
+            meant ? "did you mean '" + path + " " + *meant + "'?" : help};
+  }
+
+  void add_common(CLI::App& command) {
+    command.add_option("-f,--file", common_.config_file, "The config (default: airgap.yaml)")
+        ->type_name("FILE");
+    command.add_flag("--json", common_.json, "Print the result as JSON");
+    command.add_flag("-v,--verbose", verbose_, "Log each program that is run");
+  }
+
+  // The list of commands shows the summary; the command's own help opens with the example.
+  CLI::App& add(CLI::App& parent, const char* name, const std::string& summary,
+                const std::string& example, std::function<int()> body) {
+    CLI::App* command = parent.add_subcommand(name, summary);
+    add_common(*command);
+    command->preparse_callback([=, this, body = std::move(body)](std::size_t) {
+      command->description("Example: sky-airgap " + example + "\n\n" + summary + ".\n");
+      chosen_ = body;
+    });
+    return *command;
+  }
+
+  void add_init() {
+    add(app_, "init", "Write a commented airgap.yaml", "init",
+        [this] { return init_command(common_); });
+  }
+
+  void add_bundle() {
+    CLI::App& command =
+        add(app_, "bundle", "Resolve, download and pack into one file", "bundle --update ray",
+            [this] { return bundle_command(common_, bundle_); });
+    command.add_option("-o,--output", bundle_.output, "Default: airgap.bundle, beside the config")
+        ->type_name("FILE");
+    command.add_option("--lock", bundle_.lock_file, "Default: airgap.lock, beside the config")
+        ->type_name("FILE");
+    command.add_option("--reuse", bundle_.reuse, "Take pinned files from an earlier bundle")
+        ->type_name("BUNDLE")
+        ->check(existing(CLI::ExistingFile));
+    CLI::Option* locked =
+        command.add_flag("--locked", bundle_.locked, "Follow the lock exactly, or fail");
+    const auto keep_names = [this](Strings names) {
+      std::erase(names, "");
+      bundle_.update = std::move(names);
+    };
+    command
+        .add_option_function<Strings>("--update", keep_names, "Move all pins, or the named ones")
+        ->type_name("[NAME]")
+        ->expected(0, CLI::detail::expected_max_vector_size)
+        ->excludes(locked);
+    const auto keep_file = [this](const Strings& files) {
+      bundle_.add_missing = files.empty() ? "" : files.back();
+    };
+    command
+        .add_option_function<Strings>("--add-missing", keep_file,
+                                      "Add what the mirrors lacked, from the nodes or\n"
+                                      "from a saved 'node status --json'")
+        ->type_name("[FILE]")
+        ->expected(0, 1)
+        ->excludes(locked);
+  }
+
+  void add_bundle_readers() {
+    CLI::App& verify =
+        add(app_, "verify", "Check every file in a bundle against its hash", "verify airgap.bundle",
+            [this] { return verify_command(common_, file_); });
+    CLI::App& inspect = add(app_, "inspect", "List what a bundle holds", "inspect airgap.bundle",
+                            [this] { return inspect_command(common_, file_); });
+    CLI::App& serve = add(app_, "serve", "Run the mirror straight from a bundle",
+                          "serve airgap.bundle --listen 127.0.0.1:7480",
+                          [this] { return serve_command(common_, file_, listen_); });
+    serve.add_option("--listen", listen_, "Default: " + listen_)->type_name("ADDR:PORT");
+    for (CLI::App* command : {&verify, &inspect, &serve}) {
+      command->add_option("BUNDLE", file_, "The bundle")->type_name("")->required();
+    }
+  }
+
+  void add_fleet(CLI::App& command) {
+    CLI::Option* limit =
+        command.add_option("--limit", fleet_.limit, "Only these nodes: 10.0.0.[11-12],gpu1")
+            ->type_name("HOSTS")
+            ->check(
+                [](const std::string& hosts) { return trim(hosts).empty() ? "it is empty" : ""; });
+    command.add_flag("--accept-new", fleet_.accept_new, "Trust and record the keys of new hosts");
+    command.add_option("--root", fleet_.root, "Act on the files of a system mounted at DIR")
+        ->type_name("DIR")
+        ->check(existing(CLI::ExistingDirectory))
+        ->excludes(limit);
+  }
+
+  void add_bundle_option(CLI::App& command) {
+    command.add_option("--bundle", setup_.bundle, "Default: airgap.bundle, beside the config")
+        ->type_name("FILE");
+  }
+
+  void add_setup(CLI::App& node) {
+    CLI::App& command =
+        add(node, "setup", "Copy the bundle to the nodes and apply the settings",
+            "node setup --dry-run", [this] { return node_setup_command(common_, fleet_, setup_); });
+    add_bundle_option(command);
+    command.add_flag("--dry-run", setup_.dry_run, "Print a diff of each file; change nothing");
+    command.add_flag("--set-clock", setup_.set_clock, "Copy this machine's time to the blades");
+    add_fleet(command);
+  }
+
+  void add_status(CLI::App& node) {
+    CLI::App& command = add(node, "status", "Show drift, and what the mirrors were asked in vain",
+                            "node status --json",
+                            [this] { return node_status_command(common_, fleet_, setup_.bundle); });
+    add_bundle_option(command);
+    add_fleet(command);
+  }
+
+  void add_rollback(CLI::App& node) {
+    CLI::App& command = add(node, "rollback", "Undo the last setup that changed anything",
+                            "node rollback --limit 10.0.0.12",
+                            [this] { return node_rollback_command(common_, fleet_, rollback_); });
+    command.add_flag("--keep-edited", rollback_.keep_edited, "Leave files that were edited since");
+    add_fleet(command);
+  }
+
+  // Without the note that CLI11 would add to the option's help.
+  static CLI::Validator existing(const CLI::Validator& check) { return check.description(""); }
+
+  CLI::App app_{
+      "Example: sky-airgap bundle && sky-airgap node setup\n\n"
+      "Bundles software on a machine with internet, and sets up blades that have none.\n",
+      "sky-airgap"};
+  std::function<int()> chosen_;
+  CommonOptions common_;
+  bool verbose_ = false;
+  BundleArguments bundle_;
+  FleetOptions fleet_;
+  SetupArguments setup_;
+  RollbackArguments rollback_;
+  std::string file_;
+  std::string listen_ = "127.0.0.1:" + std::to_string(kDefaultMirrorPort);
+};
+
+// Each node takes a socket, and a rack has more nodes than the usual soft limit.
+void use_all_descriptors() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::min<rlim_t>(limit.rlim_max, 65536);
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int run_cli(int argc, char** argv) {
+  catch_interrupts();
+  use_all_descriptors();
+  CommandLine command_line;
+  try {
+    return command_line.run(argc, argv);
+  } catch (const std::exception& failure) {
+    const Error error = as_error(failure);
+    std::fputs(describe(error).c_str(), stderr);
+    if (command_line.wants_json()) std::puts(dump({{"ok", false}, {"error", error}}, 2).c_str());
+    return exit_status(error.code);
+  }
+}
+
+}  // namespace
+}  // namespace airgap
+
+int main(int argc, char** argv) try {
+  return airgap::run_cli(argc, argv);
+} catch (const std::exception& bug) {
+  std::fputs(bug.what(), stderr);
+  return 1;
+}

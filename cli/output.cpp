@@ -1,0 +1,40 @@
+#include "cli/output.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "core/fd.hpp"
+#include "core/json.hpp"
+
+namespace airgap {
+
+void print_line(std::string_view line) {
+  // A reader that has had enough, such as `head`, ends us quietly, as it does any other program.
+  const auto before = std::signal(SIGPIPE, SIG_DFL);
+  write_all(STDOUT_FILENO, fmt::format("{}\n", line), "standard output");
+  std::signal(SIGPIPE, before);
+}
+
+void print_json(const Json& json) { print_line(dump(json, 2)); }
+
+void print_table(const std::vector<Strings>& rows) {
+  std::vector<std::size_t> widths(rows.at(0).size());
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths.at(i) = std::max(widths.at(i), row[i].size());
+  }
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("{:<{}}  ", row[i], widths[i]);
+    print_line(line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+std::string summary_of(const Target& target) {
+  return fmt::format("{}, {}{}", target.os, target.arch,
+                     target.python.empty() ? "" : ", Python " + target.python);
+}
+
+}  // namespace airgap

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "core/platform.hpp"
+#include "core/text.hpp"
+
+namespace airgap {
+
+// Results, on standard output.
+void print_line(std::string_view line);
+void print_json(const nlohmann::json& json);
+void print_table(const std::vector<Strings>& rows);  // The first row is the heading.
+
+// "debian-12, x86_64, Python 3.10"
+std::string summary_of(const Target& target);
+
+}  // namespace airgap

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "node-setup/agent_link.hpp"
+#include "settings/reports.hpp"
+
+namespace airgap {
+
+struct AgentProgram {
+  explicit AgentProgram(const fs::path& file);
+
+  fs::path path;
+  std::string bytes;
+  Digest digest;
+};
+
+struct RunningAgent {
+  std::unique_ptr<AgentLink> link;
+  std::string peer_address;
+  std::optional<FeltLimit> login_limit;
+};
+
+// Logs in, becomes root and starts the agent. It is uploaded only where this very build is not
+// installed, and the upload leaves no file behind.
+RunningAgent start_agent_over_ssh(const Node& node, KnownHosts& known_hosts,
+                                  const AgentProgram& agent);
+
+RunningAgent start_agent_on_root(const fs::path& root, const AgentProgram& agent);
+
+// Logs in anew, and returns the limit that this login gets.
+std::optional<FeltLimit> try_fresh_login(const Node& node, KnownHosts& known_hosts);
+
+}  // namespace airgap

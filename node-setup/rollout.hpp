@@ -1,0 +1,58 @@
+#pragma once
+
+#include "core/error.hpp"
+#include "node-setup/inventory.hpp"
+#include "node-setup/known_hosts.hpp"
+#include "settings/reports.hpp"
+#include "settings/wishes.hpp"
+#include "wheelhouse/bundle_file.hpp"
+#include "wheelhouse/misses.hpp"
+
+namespace airgap {
+
+// The machines to work on: the selected nodes or, with a root, the one system mounted there.
+struct Fleet {
+  std::vector<Node> nodes;
+  std::vector<bool> selected;
+  std::optional<fs::path> root;
+  fs::path agent;
+  std::vector<fs::path> known_hosts;
+  KnownHosts::Confirm confirm_host;
+};
+
+struct Job {
+  Wishes wishes;  // Those that all nodes share.
+  const BundleFile* bundle = nullptr;
+  bool use_installed = false;  // With no bundle at hand, judge a blade by the one that it has.
+};
+
+struct NodeReport {
+  std::string host, hostname;
+  bool is_head = false;
+  std::optional<Error> error;
+
+  std::vector<Change> changes;  // Made, or still to make.
+  bool changes_made = false;
+  std::size_t blob_count = 0;  // Sent, or still to send.
+  std::uint64_t blob_bytes = 0;
+  bool unfinished = false;
+  Strings notes;
+
+  std::string generation;
+  std::optional<FeltLimit> login_limit, service_limit;
+  std::vector<Miss> misses;
+  Strings packages_left;
+
+  bool differs() const { return !changes.empty() || blob_count > 0 || unfinished; }
+};
+using Reports = std::vector<NodeReport>;
+
+// Each works on all machines at once. One that fails gets an error in its report, and stops no
+// other.
+Reports set_up_nodes(const Fleet& fleet, const Job& job, Progress& progress);
+Reports preview_setup(const Fleet& fleet, const Job& job, Progress& progress);
+Reports read_status(const Fleet& fleet, const Job& job, Progress& progress);
+Reports read_misses(const Fleet& fleet, Progress& progress);
+Reports roll_back_nodes(const Fleet& fleet, OnEdited on_edited, Progress& progress);
+
+}  // namespace airgap

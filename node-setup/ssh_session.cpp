@@ -1,0 +1,166 @@
+#include "node-setup/ssh_session.hpp"
+
+#include <fmt/format.h>
+#include <libssh2.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "core/interrupt.hpp"
+
+namespace airgap {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kConnectTimeout = 10s;
+constexpr auto kSilenceTimeout = 30s;
+constexpr std::size_t kMaxBufferedBytes = 1UL << 20;
+
+// AES comes first, as libssh2's ChaCha20 is plain C and several times slower.
+constexpr const char* kCiphers =
+    "aes128-gcm@openssh.com,aes256-gcm@openssh.com,aes128-ctr,aes192-ctr,aes256-ctr,"
+    "chacha20-poly1305@openssh.com";
+
+// A server with several keys must show one that we can check.
+std::string host_key_algorithms(Strings types) {
+  for (const char* type : {"ssh-ed25519", "ecdsa-sha2-nistp256", "ecdsa-sha2-nistp384",
+                           "ecdsa-sha2-nistp521", "ssh-rsa"}) {
+    add_once(types, type);
+  }
+  return replace_all(join(types, ","), "ssh-rsa", "rsa-sha2-512,rsa-sha2-256");
+}
+
+void notice_dead_peer_in_a_minute(int socket) {
+  const auto set = [&](int level, int option, int value) {
+    ::setsockopt(socket, level, option, &value, sizeof value);
+  };
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 15);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, 60000);
+}
+
+}  // namespace
+
+void SshSession::FreeSession::operator()(LIBSSH2_SESSION* session) const noexcept {
+  libssh2_session_set_timeout(session, 200);
+  libssh2_session_set_blocking(session, 1);
+  libssh2_session_free(session);
+}
+
+SshSession::SshSession(const Node& node, KnownHosts& known_hosts)
+    : socket_(connect_to(node.endpoint(), Protocol::Tcp, kConnectTimeout)) {
+  static const int initialised = libssh2_init(0);
+  session_.reset(initialised == 0 ? libssh2_session_init() : nullptr);
+  if (!session_) throw std::bad_alloc{};
+  notice_dead_peer_in_a_minute(socket_.get());
+  libssh2_session_set_blocking(handle(), 0);
+  shake_hands(node, known_hosts);
+  log_in(*this, node);
+  start_shell();
+}
+
+// With the socket shut, freeing the session waits for no reply.
+SshSession::~SshSession() {
+  libssh2_session_disconnect(handle(), "done");
+  ::shutdown(socket_.get(), SHUT_RDWR);
+}
+
+void SshSession::shake_hands(const Node& node, KnownHosts& known_hosts) {
+  const std::string algorithms = host_key_algorithms(known_hosts.recorded_types(node.endpoint()));
+  libssh2_session_method_pref(handle(), LIBSSH2_METHOD_HOSTKEY, algorithms.c_str());
+  libssh2_session_method_pref(handle(), LIBSSH2_METHOD_CRYPT_CS, kCiphers);
+  libssh2_session_method_pref(handle(), LIBSSH2_METHOD_CRYPT_SC, kCiphers);
+  check(finish([&] { return libssh2_session_handshake(handle(), socket_.get()); }),
+        "the SSH handshake failed");
+  std::size_t size = 0;
+  const char* key = libssh2_session_hostkey(handle(), &size, nullptr);
+  known_hosts.require_trusted(node.endpoint(), {{key, size}});
+}
+
+void SshSession::start_shell() {
+  check(finish([&] {
+          channel_ = libssh2_channel_open_session(handle());
+          return channel_ != nullptr ? 0 : libssh2_session_last_errno(handle());
+        }),
+        "sshd refused a session");
+  // The one command that every login shell reads alike.
+  check(finish([&] { return libssh2_channel_exec(channel_, "exec sh"); }),
+        "sshd refused to run sh");
+}
+
+long SshSession::finish(const std::function<long()>& call) {
+  const auto deadline = std::chrono::steady_clock::now() + kSilenceTimeout;
+  for (;;) {
+    throw_if_interrupted();
+    const long result = call();
+    if (result != LIBSSH2_ERROR_EAGAIN) return result;
+    if (!silence_allowed_ && std::chrono::steady_clock::now() > deadline) {
+      throw Error{Code::Unreachable,
+                  fmt::format("it accepted the connection, then was silent for {} s",
+                              kSilenceTimeout.count()),
+                  "check that sshd runs on that port and that a login with ssh works"};
+    }
+    const bool sending =
+        (libssh2_session_block_directions(handle()) & LIBSSH2_SESSION_BLOCK_OUTBOUND) != 0;
+    pollfd wanted{socket_.get(), static_cast<short>(sending ? POLLOUT : POLLIN)};
+    ::poll(&wanted, 1, 100);
+  }
+}
+
+void SshSession::check(long result, std::string_view doing) const {
+  if (result >= 0) return;
+  char* reason = nullptr;
+  libssh2_session_last_error(handle(), &reason, nullptr, 0);
+  throw Error{Code::Unreachable, fmt::format("{}: {}", doing, reason),
+              "check that a login with ssh works, then run the same command again"};
+}
+
+// Unread output, on either stream, would stall the channel.
+void SshSession::collect_output() {
+  std::array<char, 16384> buffer{};
+  for (const int stream : {0, SSH_EXTENDED_DATA_STDERR}) {
+    std::string& into = stream == 0 ? output_ : errors_;
+    while (output_.size() < kMaxBufferedBytes) {
+      const ssize_t count = libssh2_channel_read_ex(channel_, stream, buffer.data(), buffer.size());
+      if (count == 0 || count == LIBSSH2_ERROR_EAGAIN) break;
+      check(count, "the connection was lost");
+      into.append(buffer.data(), static_cast<std::size_t>(count));
+      if (errors_.size() > kMaxBufferedBytes) errors_.erase(0, errors_.size() / 2);
+    }
+  }
+}
+
+bool SshSession::has_ended() const { return libssh2_channel_eof(channel_) == 1; }
+
+std::size_t SshSession::read(std::span<char> buffer) {
+  finish([&] {
+    if (output_.empty()) collect_output();
+    // Reading the one stream may have taken in packets of the other, which no poll would tell of.
+    if (output_.empty() && libssh2_poll_channel_read(channel_, 0) == 1) collect_output();
+    return output_.empty() && !has_ended() ? LIBSSH2_ERROR_EAGAIN : 0;
+  });
+  const std::size_t count = output_.copy(buffer.data(), buffer.size());
+  output_.erase(0, count);
+  return count;
+}
+
+void SshSession::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const long count = finish([&]() -> long {
+      const ssize_t sent = libssh2_channel_write(channel_, bytes.data(), bytes.size());
+      if (sent != 0 && sent != LIBSSH2_ERROR_EAGAIN) return sent;
+      if (libssh2_channel_window_write(channel_) > 0) return LIBSSH2_ERROR_EAGAIN;
+      // The window is full, and stays so if the program has ended.
+      collect_output();
+      if (has_ended()) return LIBSSH2_ERROR_CHANNEL_CLOSED;
+      return libssh2_channel_window_write(channel_) > 0 ? 0 : LIBSSH2_ERROR_EAGAIN;
+    });
+    check(count, "the connection was lost");
+    bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
+}  // namespace airgap

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+
+#include "core/error.hpp"
+#include "core/messages.hpp"
+#include "node-setup/inventory.hpp"
+#include "node-setup/known_hosts.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier): libssh2's own names.
+struct _LIBSSH2_SESSION;
+struct _LIBSSH2_CHANNEL;
+// NOLINTEND(bugprone-reserved-identifier)
+
+namespace airgap {
+
+// A program at the far end of a stream.
+class RemoteProgram : public Stream {
+ public:
+  // The end of what it wrote to standard error.
+  virtual std::string complaint() = 0;
+};
+
+// One SSH login, with strict host key checking, that runs `sh`. The stream is that shell's.
+class SshSession : public RemoteProgram {
+ public:
+  SshSession(const Node& node, KnownHosts& known_hosts);
+  ~SshSession() override;
+
+  std::string peer_address() const { return peer_endpoint(socket_.get()).host; }
+
+  // Until this call, 30 s of silence is an error. An install may rightly be silent for far longer;
+  // TCP's keep-alive then notices a machine that is gone.
+  void allow_silence() { silence_allowed_ = true; }
+
+  std::size_t read(std::span<char> buffer) override;
+  void write(std::string_view bytes) override;
+  std::string complaint() override { return last_lines(errors_, 8); }
+
+  // For ssh_login.cpp. `finish` repeats a call of libssh2 until it no longer says "try again".
+  _LIBSSH2_SESSION* handle() const { return session_.get(); }
+  long finish(const std::function<long()>& call);
+
+ private:
+  struct FreeSession {
+    void operator()(_LIBSSH2_SESSION* session) const noexcept;
+  };
+  void shake_hands(const Node& node, KnownHosts& known_hosts);
+  void start_shell();
+  void collect_output();
+  bool has_ended() const;
+  void check(long result, std::string_view doing) const;
+
+  Fd socket_;
+  std::unique_ptr<_LIBSSH2_SESSION, FreeSession> session_;
+  _LIBSSH2_CHANNEL* channel_ = nullptr;  // The session owns it.
+  std::string output_, errors_;
+  bool silence_allowed_ = false;
+};
+
+// Tries the node's key, then ssh-agent, then the usual key files. Throws Code::LoginRefused.
+void log_in(SshSession& session, const Node& node);
+
+}  // namespace airgap

@@ -1,0 +1,150 @@
+#include "node-setup/visit.hpp"
+
+#include <fmt/format.h>
+
+#include "core/json.hpp"
+
+namespace airgap {
+namespace {
+
+void require_limit(std::uint64_t wished, const std::optional<FeltLimit>& felt, std::string_view who,
+                   const char* remedy) {
+  if (felt && felt->soft >= wished) return;
+  throw Error{Code::LimitNotGranted,
+              felt ? fmt::format("{} gets an open-file limit of {} (hard: {}), not {}", who,
+                                 felt->soft, felt->hard, wished)
+                   : fmt::format("the open-file limit of {} could not be read", who),
+              remedy};
+}
+
+}  // namespace
+
+Visit::Visit(const Node* node, const Fleet& fleet, KnownHosts& known_hosts, Progress& progress)
+    : report{.host = node != nullptr ? node->label() : fleet.root.value_or("").string()},
+      node_(node),
+      fleet_(fleet),
+      known_hosts_(known_hosts),
+      progress_(progress),
+      sighting_{.host = node != nullptr ? node->host : ""} {}
+
+void Visit::step(std::string_view doing, std::uint64_t total_bytes) {
+  progress_.step(report.host, doing, total_bytes);
+}
+
+void Visit::connect(const AgentProgram& program) {
+  if (node_ != nullptr) step("connecting");
+  RunningAgent agent = node_ != nullptr ? start_agent_over_ssh(*node_, known_hosts_, program)
+                                        : start_agent_on_root(fleet_.root.value_or(""), program);
+  link_ = std::move(agent.link);
+  link_->on_step = [this](std::string_view doing) { step(doing); };
+  if (node_ == nullptr) return;
+  const auto greeting = link_->ask({{"request", "greet"}}).get<Greeting>();
+  report.hostname = greeting.hostname;
+  report.login_limit = agent.login_limit;
+  sighting_ = {node_->host, agent.peer_address, greeting};
+}
+
+void Visit::assess(const Job& job, const char* purpose) {
+  step("checking");
+  wishes_ = job.wishes;
+  const Placement placement = place(sighting_, wishes_.head, this_machine_identity());
+  report.is_head = wishes_.is_head = placement.is_head;
+  wishes_.address = placement.address;
+
+  const std::string_view manifest =
+      job.bundle != nullptr ? std::string_view{job.bundle->manifest_text()} : "";
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  auto found = link_
+                   ->ask({{"request", "assess"},
+                          {"purpose", purpose},
+                          {"wishes", wishes_},
+                          {"time_ms", now / std::chrono::milliseconds{1}},
+                          {"use_installed", job.use_installed},
+                          {"manifest_bytes", manifest.size()}},
+                         [&](const ByteSink& send) { send(manifest); })
+                   .get<Assessment>();
+  report.changes = std::move(found.changes);
+  report.notes = std::move(found.notes);
+  report.generation = found.installed_generation;
+  report.unfinished = found.unfinished;
+  missing_blobs_ = std::move(found.missing_blobs);
+  report.blob_count = missing_blobs_.size();
+  for (const auto& blob : missing_blobs_) report.blob_bytes += blob.size_bytes;
+  if (node_ != nullptr && job.bundle != nullptr && wishes_.address.empty()) {
+    report.notes.emplace_back(
+        "its mirror listens on loopback only; 'head' in airgap.yaml tells "
+        "which network is the private one");
+  }
+}
+
+void Visit::stage(const Job& job) {
+  if (!missing_blobs_.empty()) {
+    step("copying " + count_of(missing_blobs_.size(), "file"), report.blob_bytes);
+  }
+  link_->ask({{"request", "stage"}, {"blobs", missing_blobs_}}, [&](const ByteSink& send) {
+    for (const auto& blob : missing_blobs_) {
+      const auto opened = job.bundle->open(blob.digest);
+      if (!opened) throw std::logic_error{"the agent wants a blob that the bundle does not list"};
+      opened->read([&](std::string_view bytes) {
+        send(bytes);
+        progress_.advance(report.host, bytes.size());
+      });
+    }
+  });
+}
+
+void Visit::apply() {
+  if (report.changes.empty()) return;
+  step("applying " + count_of(report.changes.size(), "change"));
+  report.generation = link_->ask({{"request", "apply"}}).get<std::string>();
+  report.changes_made = true;
+}
+
+// The session that made the changes is still open, and may be the last way in.
+void Visit::confirm_login() {
+  if (node_ == nullptr || !report.changes_made) return;
+  step("checking a fresh login");
+  try {
+    report.login_limit = try_fresh_login(*node_, known_hosts_);
+  } catch (Error& error) {
+    if (error.code == Code::Interrupted) throw;
+    roll_back(OnEdited::Keep);
+    report.changes_made = false;
+    error.context.emplace_back("logging in after the changes, which were therefore rolled back");
+    throw;
+  }
+}
+
+void Visit::confirm_limits() {
+  // While a change is still to make, the limit is not expected yet.
+  if (node_ == nullptr || !wishes_.nofile || (!report.changes.empty() && !report.changes_made))
+    return;
+  const auto of_service = link_->ask({{"request", "service-limit"}}).get<FeltLimit>();
+  if (of_service.hard > 0) report.service_limit = of_service;
+  require_limit(*wishes_.nofile, report.login_limit, "a login as " + node_->user,
+                "the settings are in place, but something overrules them: look for nofile in "
+                "/etc/security/limits.conf and limits.d, for ulimit in the shell's start-up files, "
+                "and for 'UsePAM no' in sshd_config");
+  require_limit(*wishes_.nofile, report.service_limit, "a new systemd service",
+                "the settings are in place, but something overrules them: look for LimitNOFILE in "
+                "/etc/systemd/system.conf.d and /etc/systemd/system/service.d");
+}
+
+void Visit::read_misses() { link_->ask({{"request", "misses"}}).get_to(report.misses); }
+
+void Visit::roll_back(OnEdited on_edited) {
+  step("rolling back");
+  auto undone = link_->ask({{"request", "rollback"}, {"keep_edited", on_edited == OnEdited::Keep}})
+                    .get<Undone>();
+  report.changes = std::move(undone.changes);
+  report.changes_made = undone.found_setup;
+  report.packages_left = std::move(undone.packages_left);
+  report.notes = std::move(undone.notes);
+}
+
+void Visit::leave() {
+  link_.reset();
+  progress_.finish(report.host);
+}
+
+}  // namespace airgap
