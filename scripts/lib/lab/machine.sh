@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# One machine: systemd-nspawn, booted from its disk, with its cables plugged in.
+
+# plug INTERFACE ADDRESS NAMESPACE PORT
+plug() {
+    ip -n "$3" link delete "$4" 2>/dev/null || true
+    # A fixed hardware address keeps the neighbours' ARP caches right across a reboot.
+    ip link add "$1" address "02:00:00:00:0${1#eth}:$(printf %02x "${2##*.}")" type veth \
+        peer name "$4" netns "$3"
+    ip -n "$3" link set "$4" master lan up
+    ip address add "$2/24" dev "$1"
+    ip link set "$1" up
+}
+
+# boot INDEX: runs in mount and network namespaces of its own, until the machine halts or reboots.
+boot() {
+    local disk=$LAB_DIR/machines/$1
+    enter_cgroup "$1/boot$BASHPID"
+    ip link set lo up
+    plug eth0 "$(address_of "$1")" "$LAB_SWITCH" "port$1"
+    (($1 > 0)) || plug eth1 "$HEAD_PRODUCTION_ADDRESS" "$LAB_OUTSIDE" head
+    mount -t overlay overlay "$disk/root" \
+        -o "lowerdir=$(readlink "$disk/image"),upperdir=$disk/changes,workdir=$disk/work"
+    # A fresh /run, as a machine that lost power leaves nspawn's bookkeeping behind.
+    mkdir -p /run/systemd/nspawn
+    mount -t tmpfs tmpfs /run/systemd/nspawn
+    SYSTEMD_NSPAWN_LOCK=0 exec systemd-nspawn --boot --quiet --keep-unit --register=no \
+        --directory="$disk/root" --machine="$LAB_NAME-$1" --hostname="$(name_of "$1")" \
+        --network-namespace-path=/proc/self/ns/net --console=read-only --link-journal=no \
+        --resolv-conf=off --timezone=off --rlimit="RLIMIT_NOFILE=$(ulimit -Hn)" \
+        --drop-capability=CAP_SYS_TIME,CAP_SYS_RESOURCE,CAP_SYS_MODULE,CAP_AUDIT_CONTROL \
+        --bind-ro="$LAB_SHARE:/mnt/share"
+}
+
+# keep_powered INDEX
+keep_powered() {
+    local status=133 # How systemd-nspawn says "reboot".
+    enter_cgroup "$1/power"
+    while ((status == 133)); do
+        unshare --mount --net "$REPO/scripts/lab" _boot "$1" && status=0 || status=$?
+    done
+}
+
+power_on() {
+    setsid --fork "$REPO/scripts/lab" _keep-powered "$1" </dev/null >>"$LAB_DIR/machines/$1/console.log" 2>&1
+}
+
+await_boot() {
+    wait_until 90 ssh_as root "$1" true ||
+        die "$(name_of "$1") did not come up:"$'\n'"$(tail -n 15 "$LAB_DIR/machines/$1/console.log")"
+    ssh_as root "$1" systemctl is-system-running --wait >/dev/null || true
+}
