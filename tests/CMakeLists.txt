@@ -3,7 +3,7 @@ find_package(Catch2 3 REQUIRED)
 # Tests spend their time in the product and in real tools, so optimising them only slows the build.
 add_compile_options(-O0)
 
-add_library(airgap_test_support STATIC EXCLUDE_FROM_ALL support/support.cpp)
+add_library(airgap_test_support STATIC EXCLUDE_FROM_ALL support/snapshot.cpp support/support.cpp)
 target_link_libraries(airgap_test_support PUBLIC airgap_core Catch2::Catch2WithMain)
 target_compile_definitions(airgap_test_support PRIVATE AIRGAP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
@@ -22,3 +22,8 @@ endfunction()
 airgap_suite(core)
 airgap_suite(wheelhouse airgap_wheelhouse)
 airgap_suite(bundler airgap_bundler)
+airgap_suite(settings airgap_settings)
+airgap_suite(agent airgap_agent)
+airgap_suite(node-setup airgap_node_setup)
+airgap_suite(cli airgap_cli)
+add_dependencies(test-cli sky-airgap sky-airgap-agent)

@@ -1,0 +1,154 @@
+#include <csignal>
+
+#include "core/json.hpp"
+#include "core/messages.hpp"
+#include "core/process.hpp"
+#include "core/socket.hpp"
+#include "tests/support/snapshot.hpp"
+#include "tests/support/support.hpp"
+
+namespace airgap::test {
+namespace {
+
+// The real programs, on a mounted system.
+struct Site {
+  Site() {
+    make_system(root);
+    write_file(dir / "data/vocab.txt", "words\n");
+    configure("");
+  }
+  void configure(const std::string& more) const {
+    write_file(
+        dir / "airgap.yaml",
+        "cache_dir: cache\nsettings:\n  nofile: 65536\n  proxy: http://me:secret@127.0.0.1:9\n" +
+            more);
+  }
+  Command command(Strings arguments) const {
+    arguments.insert(arguments.begin(), built_program("sky-airgap"));
+    return {.argv = std::move(arguments), .directory = dir.path()};
+  }
+  Outcome sky(Strings arguments) const { return run(command(std::move(arguments))); }
+  Outcome node(Strings arguments) const {
+    arguments.insert(arguments.begin(), "node");
+    arguments.insert(arguments.end(), {"--root", root});
+    return sky(std::move(arguments));
+  }
+  void bundle() const {
+    configure("bundle: {files: [data/vocab.txt]}\n");
+    const Outcome outcome = sky({"bundle"});
+    INFO(outcome.err);
+    REQUIRE(outcome.ok());
+  }
+
+  TempDir dir;
+  fs::path root = dir / "mounted system";
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Site, "node: dry run, setup, a second run, drift and rollback") {
+  const auto original = snapshot_of(root);
+  const Outcome preview = node({"setup", "--dry-run"});
+  CHECK(preview.ok());
+  CHECK_THAT(preview.out, ContainsSubstring("+* soft nofile 65536\n") &&
+                              ContainsSubstring("\n LANG=C\n") && !ContainsSubstring("secret"));
+  CHECK(snapshot_of(root) == original);
+  CHECK_FALSE(fs::exists(root / "var/lib/sky-airgap"));
+
+  REQUIRE(node({"setup"}).ok());
+  CHECK_THAT(node({"setup"}).out, ContainsSubstring("Nothing changed"));
+  CHECK(node({"status"}).ok());
+
+  fs::remove(root / "etc/security/limits.d/90-sky-airgap.conf");
+  const Outcome drift = node({"status", "--json"});
+  CHECK(drift.status == 1);
+  CHECK(Json::parse(drift.out)["nodes"][0]["changes"][0]["path"] ==
+        "/etc/security/limits.d/90-sky-airgap.conf");
+
+  CHECK(node({"rollback"}).ok());
+  CHECK(snapshot_of(root) == original);
+  CHECK_FALSE(fs::exists(root / "var/lib/sky-airgap"));
+}
+
+TEST_CASE_METHOD(Site, "node: only the blobs that a machine lacks are sent") {
+  bundle();
+  const auto files_sent = [&] {
+    return Json::parse(node({"setup", "--json"}).out)["nodes"][0]["content"]["files"];
+  };
+  CHECK(files_sent() == 1);
+  CHECK(files_sent() == 0);
+  fs::remove(root / "var/lib/sky-airgap/blobs/sha256" / Digest::of("words\n").hex());
+  CHECK(node({"status"}).status == 1);
+  CHECK(files_sent() == 1);
+}
+
+TEST_CASE_METHOD(Site, "node: a damaged bundle changes nothing") {
+  bundle();
+  write_file(dir / "airgap.bundle",
+             replace_all(read_file(dir / "airgap.bundle"), "words\n", "wordz\n"));
+  const auto original = snapshot_of(root);
+  const Outcome outcome = node({"setup"});
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err, ContainsSubstring("error[hash-mismatch]"));
+  CHECK(snapshot_of(root) == original);
+  CHECK_THAT(sky({"verify", "airgap.bundle"}).err, ContainsSubstring("vocab.txt"));
+}
+
+TEST_CASE_METHOD(Site, "node: two setups do not interleave") {
+  const auto held = try_lock(root);
+  REQUIRE(held.has_value());
+  CHECK_THAT(node({"setup"}).err, ContainsSubstring("error[busy]"));
+}
+
+TEST_CASE_METHOD(Site, "node: a host that refuses the connection is named, and the status is 1") {
+  const std::string port = std::to_string(local_endpoint(listen_on({"127.0.0.1", 0}).get()).port);
+  configure("nodes: [{host: 127.0.0.1, port: " + port + "}]\n");
+  const Outcome outcome = sky({"node", "setup"});
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.out, ContainsSubstring("1 of 1 node failed: 127.0.0.1:" + port));
+}
+
+TEST_CASE_METHOD(Site, "bundle: verify, inspect and serve work on the result") {
+  bundle();
+  CHECK(sky({"verify", "airgap.bundle"}).ok());
+  const Json artifact =
+      Json::parse(sky({"inspect", "airgap.bundle", "--json"}).out)["artifacts"][0];
+  CHECK(artifact["kind"] == "file");
+  CHECK(artifact["sha256"] == Digest::of("words\n").hex());
+  CHECK(artifact["size"] == 6);
+
+  Child server{command({"serve", "airgap.bundle", "--listen", "127.0.0.1:0", "--json"})};
+  PipeStream output{server.out.get(), -1};
+  const std::string url = Json::parse(Messages{output}.receive_line().value_or(""))["url"];
+  CHECK(run({{"curl", "-sS", "--noproxy", "*", url + "/files/vocab.txt"}}).out == "words\n");
+  ::kill(server.pid(), SIGINT);
+  CHECK(server.wait() == 0);
+}
+
+TEST_CASE_METHOD(Site, "bundle: content that this version cannot pack is refused, not skipped") {
+  configure("bundle:\n  files: [data/vocab.txt]\n  images: [registry.example/app:1]\n");
+  const Outcome outcome = sky({"bundle"});
+  CHECK(outcome.status == 2);
+  CHECK_THAT(outcome.err,
+             ContainsSubstring("airgap.yaml:7: this version cannot bundle bundle.images"));
+  CHECK_FALSE(fs::exists(dir / "airgap.bundle"));
+}
+
+TEST_CASE_METHOD(Site, "init: its file loads, and an existing one is not overwritten") {
+  CHECK(sky({"init"}).status == 2);
+  REQUIRE(sky({"init", "-f", "new.yaml"}).ok());
+  CHECK(node({"status", "-f", "new.yaml"}).status == 1);
+}
+
+TEST_CASE_METHOD(Site, "usage: a mistake gives status 2, and JSON when that was asked for") {
+  CHECK_THAT(sky({"node", "setpu"}).err,
+             ContainsSubstring("did you mean 'sky-airgap node setup'?"));
+  CHECK(sky({"bundle", "--locked", "--update"}).status == 2);
+  CHECK(sky({}).status == 2);
+  CHECK(sky({"node", "setup", "--help"}).out.starts_with("Example: "));
+  const Outcome outcome = sky({"bundle", "--json", "-f", "absent.yaml"});
+  CHECK(outcome.status == 2);
+  CHECK(Json::parse(outcome.out)["error"]["code"] == "config");
+}
+
+}  // namespace airgap::test

@@ -1,0 +1,139 @@
+#include "wheelhouse/mirror.hpp"
+
+#include <sys/socket.h>
+
+#include <array>
+
+#include "core/process.hpp"
+#include "tests/support/support.hpp"
+#include "wheelhouse/store.hpp"
+
+namespace airgap::test {
+namespace {
+
+using Catch::Matchers::EndsWith;
+using Catch::Matchers::StartsWith;
+
+struct Served {
+  explicit Served(const std::optional<Url>& proxy = {})
+      : mirror{manifest(), store, {.proxy = proxy, .on_miss = [this](const Miss& miss) {
+                                     misses.insert(miss);
+                                   }}} {}
+
+  Manifest manifest() {
+    const Blob digits = store.add_bytes("0123456789");
+    return {.routes = {{"/files/digits", "text/plain", digits},
+                       {"/pypi/simple/my-pkg-x/", "text/html", store.add_bytes("<html>")},
+                       {"/apt/deb.example/debian/pool/a_1:2+b1.deb", "application/x-deb", digits}},
+            .fallbacks = {{"/pypi/simple/", "pip", "https://wheels.example/simple/"},
+                          {"/apt/deb.example/debian/", "apt", "http://deb.example/debian/"}}};
+  }
+
+  std::string exchange(std::string_view requests) const {
+    const Fd socket = connect_to(server.endpoint(), Protocol::Tcp, std::chrono::seconds{20});
+    send_all(socket.get(), requests);
+    ::shutdown(socket.get(), SHUT_WR);
+    std::string replies;
+    for (std::array<char, 4096> buffer{};;) {
+      const std::string_view more = receive_some(socket.get(), buffer);
+      if (more.empty()) return replies;
+      replies += more;
+    }
+  }
+  std::string get(const std::string& target, const std::string& header = "Accept: */*") const {
+    return exchange("GET " + target + " HTTP/1.1\r\nHost: mirror\r\n" + header + "\r\n\r\n");
+  }
+
+  TempDir dir;
+  Store store{dir.path()};
+  std::set<Miss> misses;
+  Mirror mirror;
+  HttpServer server{{{"127.0.0.1", 0}},
+                    [this](const auto& request) { return mirror.answer(request); }};
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Served, "mirror: curl gets several files over one connection") {
+  const std::string url = "http://" + server.endpoint().text() + "/files/digits";
+  CHECK(run({{"curl", "-sS", "--noproxy", "*", "-w", " %{num_connects} ", url, url}}).out ==
+        "0123456789 1 0123456789 0 ");
+}
+
+TEST_CASE_METHOD(Served, "mirror: pipelined requests are answered in order, and HEAD has no body") {
+  const std::string replies = exchange(
+      "HEAD /files/digits HTTP/1.1\r\n\r\nHEAD /files/none HTTP/1.1\r\n\r\nGET "
+      "/pypi/simple/my-pkg-x/ HTTP/1.1\r\n\r\n");
+  CHECK_THAT(replies, StartsWith("HTTP/1.1 200") && ContainsSubstring("Content-Length: 10\r\n") &&
+                          ContainsSubstring("\r\n\r\nHTTP/1.1 404") &&
+                          ContainsSubstring("\r\n\r\nHTTP/1.1 200") && EndsWith("\r\n\r\n<html>"));
+}
+
+TEST_CASE_METHOD(Served, "mirror: ranges follow RFC 9110") {
+  const auto range = [&](const std::string& bytes) {
+    return get("/files/digits", "Range: bytes=" + bytes);
+  };
+  CHECK_THAT(range("2-4"),
+             StartsWith("HTTP/1.1 206") && ContainsSubstring("bytes 2-4/10") && EndsWith("\n234"));
+  CHECK_THAT(range("7-"), EndsWith("\n789"));
+  CHECK_THAT(range("-2"), EndsWith("\n89"));
+  CHECK_THAT(range("8-18446744073709551615"), EndsWith("\n89"));
+  CHECK_THAT(range("10-"), StartsWith("HTTP/1.1 416") && ContainsSubstring("bytes */10"));
+  CHECK_THAT(range("0-1,3-4"), StartsWith("HTTP/1.1 200"));
+  CHECK_THAT(range("2-4\r\nIf-Range: \"other\""), EndsWith("\n0123456789"));
+  CHECK_THAT(get("/files/digits", "If-None-Match: \"" + Digest::of("0123456789").hex() + "\""),
+             StartsWith("HTTP/1.1 304"));
+}
+
+TEST_CASE_METHOD(Served, "mirror: paths are read as each client writes them") {
+  CHECK_THAT(get("/pypi/simple/My_Pkg.x"),
+             ContainsSubstring("Location: /pypi/simple/my-pkg-x/\r\n"));
+  CHECK_THAT(get("/apt/deb.example/debian/pool/a_1%3a2%2bb1.deb"), EndsWith("0123456789"));
+  CHECK_THAT(get("http://deb.example/debian/pool/a_1:2+b1.deb"), EndsWith("0123456789"));
+  CHECK_THAT(get("/apt/deb.example/debian/pool/a_1%253a2+b1.deb"), StartsWith("HTTP/1.1 404"));
+}
+
+TEST_CASE_METHOD(Served, "mirror: with no proxy a miss fails at once, and is named") {
+  for (const char* path :
+       {"/pypi/simple/numpy/", "/apt/deb.example/debian/pool/g/g++_4%3a12_amd64.deb",
+        "/conda/forge/noarch/typing-extensions-4.1-py_0.conda", "/files/../../etc/passwd",
+        "/conda/forge/noarch/repodata.json.zst", "/pypi/simple/--index-url=x/"}) {
+    CHECK_THAT(get(path), StartsWith("HTTP/1.1 404"));
+  }
+  Strings entries;
+  for (const auto& miss : misses) entries.push_back(miss.kind + " " + miss.name);
+  CHECK(entries == Strings{"apt g++", "conda typing-extensions", " ", " ", "pip numpy"});
+}
+
+TEST_CASE_METHOD(Served, "mirror: what is not a read of HTTP is refused, and serving goes on") {
+  CHECK_THAT(exchange("\x16\x03\x01 hello\r\n\r\n"), StartsWith("HTTP/1.1 400"));
+  CHECK_THAT(exchange("PUT /files/digits HTTP/1.1\r\nContent-Length: 0\r\n\r\n"),
+             StartsWith("HTTP/1.1 405"));
+  CHECK_THAT(get("/files/digits", "Cookie: " + std::string(20000, 'x')),
+             !ContainsSubstring("200 OK"));
+  CHECK_THAT(get("/healthz"), StartsWith("HTTP/1.1 200"));
+}
+
+TEST_CASE("mirror: with a proxy the bundle comes first, and only its own hosts are forwarded") {
+  Strings forwarded;
+  const HttpServer proxy{
+      {{"127.0.0.1", 0}}, [&](const HttpRequest& request) {
+        forwarded.push_back(request.target + " " + request.header("proxy-authorization"));
+        return HttpReply{.text = "from upstream"};
+      }};
+  const Served served{Url::parse("http://me:p%40ss@" + proxy.endpoint().text())};
+
+  CHECK_THAT(served.get("http://deb.example/debian/pool/a_1:2+b1.deb"), EndsWith("0123456789"));
+  CHECK_THAT(served.get("/pypi/simple/numpy/"),
+             ContainsSubstring("Location: https://wheels.example/simple/numpy/\r\n"));
+  CHECK_THAT(served.get("/apt/deb.example/debian/pool/b.deb"),
+             EndsWith("from upstream") && ContainsSubstring("Connection: close"));
+  CHECK_THAT(served.get("http://other.example/debian/pool/b.deb"), StartsWith("HTTP/1.1 403"));
+  CHECK_THAT(served.get("http://deb.example:22/debian/"), StartsWith("HTTP/1.1 403"));
+  CHECK_THAT(served.get("/apt/other.example/debian/pool/b.deb"), StartsWith("HTTP/1.1 404"));
+  CHECK_THAT(served.exchange("CONNECT deb.example:443 HTTP/1.1\r\n\r\n"),
+             StartsWith("HTTP/1.1 405"));
+  CHECK(forwarded == Strings{"http://deb.example/debian/pool/b.deb Basic bWU6cEBzcw=="});
+}
+
+}  // namespace airgap::test
