@@ -155,8 +155,10 @@ HttpReply Mirror::miss(const Resource& resource, const HttpRequest& request) con
     }
   }
   // For a blade's own source that the bundle lacks, a 404 fails all of `apt-get update`; a 503 is
-  // only a warning, as it was when the host could not be reached.
-  const bool absent_source = resource.as_proxy && contains(path, "/dists/");
+  // only a warning, as it was when the host could not be reached. But only a 404 sends apt on from
+  // InRelease to the Release of a suite that has no other.
+  const bool absent_source = resource.as_proxy && contains(path, "/dists/") &&
+                             !routes_.contains(path.substr(0, path.rfind('/')) + "/Release");
   return plain(absent_source ? 503 : 404,
                "not in the bundle; 'sky-airgap bundle --add-missing' adds what was asked for");
 }
