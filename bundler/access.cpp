@@ -13,7 +13,7 @@ namespace {
 
 // Takes "/t/TOKEN" off the front of a path. Tokens are long, which tells them from a folder "t".
 std::string take_token(std::string& path) {
-  constexpr std::size_t kShortestToken = 20;
+  constexpr std::size_t kShortestToken = 8;
   const std::size_t end = path.starts_with("/t/") ? path.find('/', 3) : std::string::npos;
   if (end == std::string::npos || end < 3 + kShortestToken) return {};
   std::string token = path.substr(0, end);
@@ -48,6 +48,17 @@ std::string without_secrets(std::string_view text) {
   std::string clean{text};
   for (const auto& url : urls_in(text)) clean = replace_all(clean, url, public_url(url));
   return clean;
+}
+
+std::string with_variables(std::string text) {
+  for (std::size_t at = text.find("${"); at != std::string::npos; at = text.find("${", at + 1)) {
+    const std::size_t end = text.find('}', at);
+    if (end == std::string::npos) break;
+    if (const auto value = environment_value(text.substr(at + 2, end - at - 2).c_str())) {
+      text.replace(at, end + 1 - at, *value);
+    }
+  }
+  return text;
 }
 
 bool is_web_url(std::string_view text) {

@@ -13,6 +13,9 @@ std::string public_url(std::string_view url);
 // The same for every URL in a text.
 std::string without_secrets(std::string_view text);
 
+// Fills in each ${NAME} that is set, as pip and conda do for logins that are kept out of files.
+std::string with_variables(std::string text);
+
 bool is_web_url(std::string_view text);
 // The last part of the URL's path, decoded.
 std::string file_name_in(std::string_view url);

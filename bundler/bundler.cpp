@@ -16,7 +16,12 @@ constexpr const char* kEnvironment = "blades";
 
 using Sources = std::vector<std::unique_ptr<Source>>;
 
-Error outdated(const BundleOptions& options, const Strings& differences) {
+Error outdated(const BundleOptions& options, Strings differences) {
+  constexpr std::size_t kMostShown = 20;
+  if (const std::size_t count = differences.size(); count > kMostShown) {
+    differences.resize(kMostShown);
+    differences.push_back(fmt::format("and {} more", count - kMostShown));
+  }
   return {Code::LockOutdated,
           fmt::format("'{}' does not match what is asked for:\n  {}", options.lock_file.string(),
                       join(differences, "\n  ")),
@@ -65,14 +70,17 @@ Strings differences(const Job& job, const std::string& source, const Section& ol
                     const Question& question) {
   Strings found;
   const auto compare = [&](const Strings& before, const Strings& now) {
-    const std::size_t count = found.size();
-    for (const auto& line : now) {
-      if (!has(before, line)) found.push_back(fmt::format("{}: '{}' is new", source, line));
+    const Strings was = as_set(before);
+    const Strings is = as_set(now);
+    for (const auto& line : is) {
+      if (std::ranges::binary_search(was, line)) continue;
+      found.push_back(fmt::format("{}: '{}' is new", source, line));
     }
-    for (const auto& line : before) {
-      if (!has(now, line)) found.push_back(fmt::format("{}: '{}' is gone", source, line));
+    for (const auto& line : was) {
+      if (std::ranges::binary_search(is, line)) continue;
+      found.push_back(fmt::format("{}: '{}' is gone", source, line));
     }
-    if (found.size() == count && before != now) found.push_back(source + ": the order has changed");
+    if (was == is && before != now) found.push_back(source + ": the order has changed");
   };
   compare(old.question.asked, question.asked);
   compare(old.question.given, question.given);
@@ -132,7 +140,6 @@ std::optional<Section> answer(const Job& job, Source& source, const Sections& ea
 Sections gather(const Job& job, const Sources& sources, const Sections& old) {
   using Answer = std::shared_future<std::optional<Section>>;
   std::map<std::string, Answer> answers;
-  std::vector<std::future<void>> downloads;
   for (const auto& source : sources) {
     std::map<std::string, Answer> awaited;
     for (const auto& name : source->builds_on()) awaited[name] = answers.at(name);
@@ -150,6 +157,7 @@ Sections gather(const Job& job, const Sources& sources, const Sections& old) {
     if (const auto& section = answers.at(source->name()).get()) sections[source->name()] = *section;
   }
   // The bulk of the downloads waits for all answers, so that a mistake is not reported after them.
+  std::vector<std::future<void>> downloads;
   for (const auto& source : sources) {
     if (!sections.contains(source->name())) continue;
     downloads.push_back(std::async(std::launch::async, [&job, &sections, &source] {

@@ -60,6 +60,7 @@ class Partial {
     size_bytes_ += bytes.size();
   }
   void clear() {
+    if (size_bytes_ == 0) return;  // ext4 flushes a file that was ever truncated when it is closed.
     check_errno(::ftruncate(file_.get(), 0), "empty", path_.native());
     size_bytes_ = 0;
   }

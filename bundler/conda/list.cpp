@@ -36,7 +36,7 @@ class ListReader {
     const std::string& text = written.text;
     if (!text.starts_with('.') && !text.starts_with('/') && !text.starts_with('~') &&
         !path_in_url(text)) {
-      return {text, public_url(text)};
+      return {with_variables(text), public_url(text)};
     }
     const fs::path path = paths_.existing(written, folder);
     return {url_of_path(path), paths_.portable(path)};

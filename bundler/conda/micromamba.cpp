@@ -4,12 +4,14 @@
 #include <unistd.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
+
 #include "core/json.hpp"
 
 namespace airgap {
 namespace {
 
-// The oldest kernel among the releases that we know, as a blade's own is not.
+// A blade's kernel is not known, so this stands in: that of Ubuntu 18.04.
 constexpr const char* kKernel = "4.15";
 
 std::vector<fs::path> condarc_files() {
@@ -46,7 +48,7 @@ void apply_ssl_verify(const std::string& value, Access& access) {
 }
 
 void apply_condarc(const fs::path& file, Access& access) try {
-  const std::string text = decode_text(read_file(file));
+  const std::string text = with_variables(decode_text(read_file(file)));
   access.learn_from(text);
   const YAML::Node root = YAML::Load(text);
   if (!root.IsMap()) return;
@@ -113,6 +115,16 @@ Error failure(const Json& reply, const Outcome& outcome, const CondaList& list) 
       contains(reason, "Transfer finalized")) {
     return {Code::DownloadFailed, blame({}, "micromamba cannot read a channel", reason),
             "check the channel's name and login, and this machine's network and proxy"};
+  }
+  if (contains(reason, "Error parsing")) {
+    // It quotes the version that it cannot read, but not the name.
+    const Strings parts = split(reason, '"');
+    const auto spec = std::ranges::find_if(list.specs, [&](const Wanted& candidate) {
+      return parts.size() > 2 && contains(candidate.text, parts[1]);
+    });
+    if (spec != list.specs.end()) names = {*spec};
+    return {Code::Config, blame(names, "the conda list has a spec that is not valid", reason),
+            "write it as conda takes it, such as NAME>=1.2 or NAME=VERSION=BUILD"};
   }
   return {Code::ToolFailed, blame(names, "micromamba failed", reason),
           "correct the conda list, or this machine's condarc"};

@@ -7,6 +7,7 @@
 
 #include "bundler/conda/channel.hpp"
 #include "bundler/conda/micromamba.hpp"
+#include "bundler/target.hpp"
 
 namespace airgap {
 namespace {
@@ -17,6 +18,11 @@ const CondaPackage* find_package(const CondaSolution& solution, std::string_view
   return found == solution.end() ? nullptr : &*found;
 }
 
+bool depends_on(const Pin& pin, std::string_view name) {
+  return std::ranges::any_of(pin.notes.list("depends"),
+                             [&](const std::string& spec) { return conda_name_in(spec) == name; });
+}
+
 // The solver has no notion of "prefer", so this finds the old pins that can stay by asking it.
 class PinKeeper {
  public:
@@ -24,26 +30,37 @@ class PinKeeper {
 
   CondaSolution solve(const Job& job, const Section& old) {
     std::vector<const Pin*> staying;
-    std::vector<const Pin*> moving;
+    Strings moving;
     for (const auto& pin : old.pins) {
-      if (pin.kind == "conda") (job.moves(pin) ? moving : staying).push_back(&pin);
-    }
-    if (moving.empty() && !staying.empty() && try_to_keep(staying)) return solution_;
-
-    solution_ = solver_.solve(list_, {});
-    for (const Pin* pin : moving) {
-      if (const auto* newest = find_package(solution_, pin->name)) {
-        kept_.push_back(pin->name + "==" + newest->pin.version);
+      if (!has({"noarch", conda_subdir(job.target)}, pin.notes.text("subdir"))) continue;
+      if (job.moves(pin)) {
+        moving.push_back(pin.name);
+      } else {
+        staying.push_back(&pin);
       }
     }
-    // What the free solution has anyway is known to fit. Python goes first, as most hangs on it.
-    std::vector<const Pin*> doubtful;
+    Strings all;
+    for (const Pin* pin : staying) all.push_back(exact_spec(*pin));
+    if (moving.empty() && !all.empty() && try_to_keep(all)) return solution_;
+
+    solution_ = solver_.solve(list_, {});
+    if (staying.empty()) return solution_;
+    for (const auto& name : moving) {
+      if (const auto* newest = find_package(solution_, name)) {
+        kept_.push_back(name + "==" + newest->pin.version);
+      }
+    }
+    const bool same_python = settle_python(job, old.find("conda", "python"));
+    Strings doubtful;
     for (const Pin* pin : staying) {
       const auto* chosen = find_package(solution_, pin->name);
       if (chosen != nullptr && exact_spec(chosen->pin) == exact_spec(*pin)) {
-        kept_.push_back(exact_spec(*pin));
-      } else {
-        doubtful.insert(pin->name == "python" ? doubtful.begin() : doubtful.end(), pin);
+        add_once(kept_, exact_spec(*pin));
+      } else if (pin->name != "python") {
+        // Builds for the old Python cannot stay, and asking about each would take minutes.
+        doubtful.push_back(same_python || !depends_on(*pin, "python_abi")
+                               ? exact_spec(*pin)
+                               : pin->name + "==" + pin->version);
       }
     }
     keep_what_fits(doubtful);
@@ -51,11 +68,19 @@ class PinKeeper {
   }
 
  private:
-  using Pins = std::span<const Pin* const>;
+  using Pins = std::span<const std::string>;
+
+  // Python goes first, as most hangs on it. Returns whether its minor version stays.
+  bool settle_python(const Job& job, const Pin* before) {
+    if (before == nullptr) return true;
+    if (!job.moves(*before)) try_to_keep(Strings{exact_spec(*before)});
+    const auto* now = find_package(solution_, "python");
+    return now == nullptr || major_minor(now->pin.version) == major_minor(before->version);
+  }
 
   bool try_to_keep(Pins pins) {
     Strings specs = kept_;
-    for (const Pin* pin : pins) specs.push_back(exact_spec(*pin));
+    for (const auto& pin : pins) add_once(specs, pin);
     try {
       solution_ = solver_.solve(list_, specs);
     } catch (const Error& error) {
@@ -103,7 +128,7 @@ class CondaSource : public Source {
     step("resolving");
     Micromamba solver{job(), supply().access};
     const CondaSolution solution = solve_with_python(solver, old);
-    section.pins = pins_for(solution);
+    section.pins = pins_for(solution, old);
     name_channels(solver, solution, list_, section);
     if (!job().request.runtime) return;
     section.notes.lists["python_distributions"] = python_distributions(section.pins);
@@ -165,11 +190,14 @@ class CondaSource : public Source {
     }
   }
 
-  std::vector<Pin> pins_for(const CondaSolution& solution) {
+  std::vector<Pin> pins_for(const CondaSolution& solution, const Section& old) {
     std::vector<Pin> pins;
     for (const auto& package : solution) {
       Pin& pin = pins.emplace_back(package.pin);
-      if (package.digest && package.size_bytes) {
+      const Pin* before = old.find("conda", pin.name);
+      if (before != nullptr && !pin.url.empty() && before->url == pin.url && !job().moves(pin)) {
+        pin = *before;
+      } else if (package.digest && package.size_bytes) {
         pin.blob = {*package.digest, *package.size_bytes};
       } else if (pin.url.empty()) {
         pin.blob = job().depot.add_local(job().paths.base_dir() / pin.path);
@@ -205,11 +233,8 @@ class CondaSource : public Source {
 
   Strings python_distributions(const std::vector<Pin>& pins) {
     std::vector<Pin> for_python;
-    std::ranges::copy_if(pins, std::back_inserter(for_python), [](const Pin& pin) {
-      return std::ranges::any_of(pin.notes.list("depends"), [](const std::string& spec) {
-        return conda_name_in(spec) == "python";
-      });
-    });
+    std::ranges::copy_if(pins, std::back_inserter(for_python),
+                         [](const Pin& pin) { return depends_on(pin, "python"); });
     supply().require(for_python);
     Strings all;
     for (const auto& pin : for_python) {
@@ -242,7 +267,7 @@ class CondaSource : public Source {
                   "the channels' micromamba needs other packages, so it cannot run on a bare blade",
                   "put conda-forge first among the channels"};
     }
-    return supply().extract_tool(pins_for(solution)[0], "bin/micromamba");
+    return supply().extract_tool(pins_for(solution, {})[0], "bin/micromamba");
   }
 
   CondaList list_;

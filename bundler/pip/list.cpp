@@ -6,7 +6,6 @@
 #include <cctype>
 
 #include "bundler/source.hpp"
-#include "core/process.hpp"
 
 namespace airgap {
 namespace {
@@ -17,18 +16,6 @@ constexpr const char* kHowToWrite =
 Error refuse(const Wanted& entry, std::string_view why, std::string remedy = kHowToWrite) {
   return {Code::Config, entry.origin.says(fmt::format("'{}' {}", without_secrets(entry.text), why)),
           std::move(remedy)};
-}
-
-// As pip does, for the credentials that people keep out of their files.
-std::string with_variables(std::string text) {
-  for (std::size_t at = text.find("${"); at != std::string::npos; at = text.find("${", at + 1)) {
-    const std::size_t end = text.find('}', at);
-    if (end == std::string::npos) break;
-    if (const auto value = environment_value(text.substr(at + 2, end - at - 2).c_str())) {
-      text.replace(at, end + 1 - at, *value);
-    }
-  }
-  return text;
 }
 
 std::string without_comment(const std::string& line) {

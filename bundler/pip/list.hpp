@@ -11,6 +11,8 @@ struct PipIndexes {
   std::string primary;  // Empty for the default.
   Strings extra, find_links, trusted_hosts;
   bool none = false;
+
+  bool replaces_default() const { return none || !primary.empty(); }
 };
 
 struct PipRequirement {
@@ -23,6 +25,7 @@ struct PipRequirement {
 // The pip list, with its files read in.
 struct PipList {
   std::vector<PipRequirement> requirements, constraints;
+  Strings excluded;  // Names to leave out, even where something requires them.
   PipIndexes indexes;
   Strings uv_options;
   std::vector<fs::path> local_sdists;

@@ -67,13 +67,16 @@ class PipSource : public Source {
     std::vector<Pin> kept = old.pins;
     std::erase_if(kept, [&](const Pin& pin) { return job().moves(pin); });
 
-    std::vector<PythonPackage> packages = resolve_list(uv, kept);
+    std::vector<PythonPackage> packages = resolve_list(uv, old, kept);
+    // What conda brings needs no wheel, and is often there because none can be had.
+    std::erase_if(packages, [&](const PythonPackage& package) {
+      return is_from_conda(package.name) && package.wheels.empty();
+    });
     Strings& runtime = section.notes.lists["runtime"];
     for (const auto& package : packages) {
-      const bool from_conda = std::ranges::any_of(
-          from_conda_, [&](const std::string& other) { return name_in(other) == package.name; });
-      if (job().request.runtime && !from_conda)
+      if (job().request.runtime && !is_from_conda(package.name)) {
         runtime.push_back(package.name + "==" + package.version);
+      }
     }
     add_unasked(uv, kept, packages);
     section.pins = pins_for(uv, packages, kept);
@@ -116,22 +119,55 @@ class PipSource : public Source {
                 "take these packages from conda, or choose another build of Python"};
   }
 
-  std::vector<PythonPackage> resolve_list(const Uv& uv, const std::vector<Pin>& kept) const {
+  bool is_from_conda(const std::string& name) const {
+    return std::ranges::find(from_conda_, name, name_in) != from_conda_.end();
+  }
+
+  std::vector<PythonPackage> resolve_list(const Uv& uv, const Section& old,
+                                          const std::vector<Pin>& kept) const {
     if (list_.requirements.empty()) return {};
     PipList list = list_;
-    for (const auto& distribution : from_conda_) list.constraints.push_back({distribution});
-    try {
-      return uv.resolve(list, kept);
-    } catch (Error& error) {
-      Strings involved = from_conda_;
-      std::erase_if(involved,
-                    [&](const std::string& spec) { return !contains(error.cause, spec); });
-      if (error.code == Code::Unsolvable && !involved.empty()) {
-        error.cause += "\nconda installs " + join(involved, ", ") + " in the same runtime";
-        error.remedy = "pin a version in the conda list that suits both, or use one list for both";
+    for (const auto& spec : from_conda_) list.constraints.push_back({spec});
+    std::vector<PythonPackage> packages = resolve_beside_conda(uv, list, kept);
+    if (kept.empty() || kept.size() == old.pins.size()) return packages;
+
+    // uv would sooner hold a package back than move a preferred one, but --update NAME means it to.
+    const std::size_t before = list.constraints.size();
+    for (const auto& newest : resolve_beside_conda(uv, list, {})) {
+      const auto held = std::ranges::find(packages, newest.name, &PythonPackage::name);
+      if (job().moves({"pip", newest.name}) && held != packages.end() &&
+          numbers_in(held->version) < numbers_in(newest.version)) {
+        list.constraints.push_back({newest.name + "==" + newest.version});
       }
-      throw;
     }
+    return list.constraints.size() == before ? packages : resolve_beside_conda(uv, list, kept);
+  }
+
+  // Leaves out each of conda's packages that the index does not have in conda's version.
+  std::vector<PythonPackage> resolve_beside_conda(const Uv& uv, PipList& list,
+                                                  const std::vector<Pin>& preferred) const try {
+    return uv.resolve(list, preferred);
+  } catch (Error& error) {
+    Strings involved;
+    for (const auto& spec : from_conda_) {
+      const std::string name = name_in(spec);
+      if (has(list.excluded, name)) continue;
+      if (contains(error.cause, "no version of " + spec) ||
+          contains(error.cause, " " + name + " was not found") ||
+          contains(error.cause, spec + " has no wheels") ||
+          contains(error.cause, "Failed to build `" + spec)) {
+        job().progress.warn(fmt::format(
+            "{} comes from conda alone, so nothing checks that it suits the pip list", spec));
+        list.excluded.push_back(name);
+        return resolve_beside_conda(uv, list, preferred);
+      }
+      if (contains(error.cause, spec)) involved.push_back(spec);
+    }
+    if (error.code == Code::Unsolvable && !involved.empty()) {
+      error.cause += "\nconda installs " + join(involved, ", ") + " in the same runtime";
+      error.remedy = "pin a version in the conda list that suits both, or use one list for both";
+    }
+    throw;
   }
 
   // The list's own indexes may be private ones that hold nothing else, so the machine's are next.
@@ -143,8 +179,7 @@ class PipSource : public Source {
     try {
       return uv.resolve(list, preferred);
     } catch (const Error& error) {
-      const bool replaces_index = list.indexes.none || !list.indexes.primary.empty();
-      if (error.code != Code::Unsolvable || !replaces_index) throw;
+      if (error.code != Code::Unsolvable || !list.indexes.replaces_default()) throw;
       list.indexes = {};
       return uv.resolve(list, preferred);
     }
@@ -168,9 +203,10 @@ class PipSource : public Source {
         }
       }
     } catch (const Error& error) {
-      if (error.code != Code::Unsolvable) throw;
-      job().progress.warn(
-          "the index lacks pip, setuptools or wheel, so blades will not be able to build packages");
+      const bool only_asked_in_passing =
+          error.code == Code::DownloadFailed && list_.indexes.replaces_default();
+      if (error.code != Code::Unsolvable && !only_asked_in_passing) throw;
+      job().progress.warn("no index gives pip, setuptools and wheel, so the bundle goes without");
     }
   }
 
@@ -196,6 +232,13 @@ class PipSource : public Source {
   bool is_allowed(const std::string& name, const std::optional<Digest>& digest) const {
     const PipRequirement* entry = entry_for(name);
     return entry == nullptr || entry->hashes.empty() || !digest || entry->hashes.contains(*digest);
+  }
+
+  // Whether the list itself gives this file's hash, which then outranks the lock.
+  bool is_demanded(const PythonPackage& package, const PythonFile& file) const {
+    const PipRequirement* entry = entry_for(package.name);
+    return entry != nullptr && file.digest &&
+           (entry->hashes.contains(*file.digest) || contains(entry->text, file.digest->hex()));
   }
 
   // The best wheel, or else the sdist. The pinned wheel stays even when a better one has appeared.
@@ -227,7 +270,7 @@ class PipSource : public Source {
       if (wheel_file_name(pin) != file.name) pin.notes.texts["file"] = file.name;
       if (pin.url.empty()) {
         pin.blob = job().depot.add_local(job().paths.base_dir() / pin.path);
-      } else if (before != nullptr && before->url == pin.url) {
+      } else if (before != nullptr && before->url == pin.url && !is_demanded(package, file)) {
         pin.blob = before->blob;
       } else if (file.digest && file.size_bytes) {
         pin.blob = {*file.digest, *file.size_bytes};

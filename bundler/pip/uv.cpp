@@ -235,6 +235,10 @@ std::vector<PythonPackage> Uv::resolve(const PipList& list,
                "--python-platform", platform_of(job_.target)}),
       list.indexes);
   compile.argv.insert(compile.argv.end(), list.uv_options.begin(), list.uv_options.end());
+  if (!list.excluded.empty()) {
+    write_file(job_.scratch / "excluded.in", join(list.excluded, "\n"));
+    compile.argv.insert(compile.argv.end(), {"--excludes", "excluded.in"});
+  }
   if (job_.options.update) compile.argv.emplace_back("--refresh");
   const Outcome outcome = run(compile);
   if (!outcome.ok()) throw failure(outcome, list);

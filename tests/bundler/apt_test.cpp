@@ -1,0 +1,269 @@
+#include <fmt/format.h>
+
+#include "tests/bundler/fixtures.hpp"
+
+namespace airgap::test {
+namespace {
+
+// A signing key, with an agent that ends when it does.
+class Key {
+ public:
+  Key() { gpg({"--passphrase", "", "--quick-generate-key", "test@keys.example", "ed25519"}); }
+  Key(const Key&) = delete;
+  Key& operator=(const Key&) = delete;
+  ~Key() { run({.argv = {"gpgconf", "--homedir", home_.path(), "--kill", "gpg-agent"}}); }
+
+  std::string gpg(Strings arguments, const std::string& input = "") const {
+    arguments.insert(arguments.begin(), {"gpg", "--batch", "--homedir", home_.path()});
+    return output_of({.argv = arguments, .input = input});
+  }
+
+ private:
+  TempDir home_;
+};
+
+struct Apt {
+  Apt() {
+    project.request.target = {.os = "debian-13", .arch = "aarch64"};
+    write_file(project.file("key.asc"), key.gpg({"--armor", "--export"}));
+    project.request.apt_sources = entries({"deb [signed-by=key.asc] " + url + " trixie main"});
+    add("app", "1:1.0+b1", "Depends: lib, data, libc6\nRecommends: extra\n");
+    for (const char* name : {"lib", "libc6", "extra"}) add(name, "1.0");
+    add("data", "1.0", "", "all");
+    release();
+  }
+
+  void add(const std::string& name, const std::string& version, const std::string& more = "",
+           const std::string& architecture = "arm64") {
+    const std::string file = fmt::format("pool/{}_{}_{}.deb", name, version, architecture);
+    write_file(root / file, file);
+    lists[architecture] += fmt::format(
+        "Package: {}\nVersion: {}\nArchitecture: {}\n{}Filename: {}\nSize: {}\nSHA256: {}\n"
+        "Description: a test\n of two lines\n\n",
+        name, version, architecture, more, file, file.size(), Digest::of(file).hex());
+  }
+
+  void release(const std::string& fields = "Origin: Debian\nCodename: trixie\n") const {
+    const fs::path suite = root / "dists/trixie";
+    fs::remove_all(suite);
+    std::string text = fields +
+                       "Suite: trixie\nDate: Sat, 01 Jan 2022 00:00:00 UTC\nAcquire-By-Hash: yes\n"
+                       "Architectures: all arm64\nComponents: main\nSHA256:\n";
+    for (const auto& [architecture, list] : lists) {
+      const std::string folder = "main/binary-" + architecture;
+      const std::string packed = output_of({.argv = {"gzip", "-n"}, .input = list});
+      write_file(suite / folder / "Packages.gz", packed);
+      write_file(suite / folder / "by-hash/SHA256" / Digest::of(packed).hex(), packed);
+      text += fmt::format(" {} {} {}/Packages\n", Digest::of(list).hex(), list.size(), folder);
+      text +=
+          fmt::format(" {} {} {}/Packages.gz\n", Digest::of(packed).hex(), packed.size(), folder);
+    }
+    write_file(suite / "InRelease", key.gpg({"--clearsign"}, text));
+  }
+
+  Strings bundle(const Strings& list) {
+    project.request.apt = entries(list);
+    return versions(project.bundle(), "apt");
+  }
+  Error failure(const Strings& list) {
+    return error_from([&] { bundle(list); });
+  }
+
+  // A private apt configuration with these sources and nothing installed.
+  fs::path machine(const std::string& sources, const std::string& settings = "") const {
+    const fs::path folder = project.scratch("machine");
+    for (const char* name :
+         {"etc/apt/apt.conf.d", "var/lib/apt/lists/partial", "var/cache/apt/archives/partial"}) {
+      fs::create_directories(folder / name);
+    }
+    write_file(folder / "status", "");
+    write_file(folder / "etc/apt/sources.list", sources);
+    write_file(
+        folder / "apt.conf",
+        fmt::format("Dir \"{0}/\"; Dir::State::status \"{0}/status\"; APT::Sandbox::User root;\n"
+                    "APT::Architecture arm64; APT::Architectures {{ arm64; }};\n{1}",
+                    folder.string(), settings));
+    return folder;
+  }
+
+  Project project;
+  Key key;
+  Upstream upstream;
+  fs::path root = upstream.folder() / "debian";
+  std::string url = upstream.url("/debian");
+  std::map<std::string, std::string> lists;
+  const Strings closure{"app 1:1.0+b1", "data 1.0", "lib 1.0", "libc6 1.0"};
+};
+
+TEST_CASE_METHOD(Apt, "apt: real apt checks the signature and gets the closure from the bundle") {
+  SECTION("with InRelease") {}
+  SECTION("with Release and Release.gpg") {
+    const fs::path suite = root / "dists/trixie";
+    write_file(suite / "Release", key.gpg({"--decrypt", suite / "InRelease"}));
+    write_file(suite / "Release.gpg",
+               key.gpg({"--armor", "--detach-sign"}, read_file(suite / "Release")));
+    fs::remove(suite / "InRelease");
+  }
+  CHECK(bundle({"app"}) == closure);
+  upstream.go_down();
+
+  const BundleFile file{project.options.output};
+  const AptContent content = file.manifest().apt.value_or(AptContent{});
+  CHECK(content.architecture == "arm64");
+  CHECK_THAT(content.packages,
+             ContainsSubstring(lists["all"]) && !ContainsSubstring("Package: extra"));
+  const std::string keys = key.gpg({"--export"});
+  CHECK(content.suites.at(0).keyring == Blob{Digest::of(keys), keys.size()});
+
+  const Served served{project.options.output};
+  write_file(project.scratch("key.gpg"), keys);
+  const std::string start = "deb [signed-by=" + project.scratch("key.gpg").string() + "] ";
+  for (const bool as_proxy : {false, true}) {
+    const fs::path blade =
+        as_proxy
+            ? machine(start + url + " trixie main", "Acquire::http::Proxy \"" + served.url("\";"))
+            : machine(start + served.url(content.suites[0].mirror_path()) + " trixie main");
+    project.set("APT_CONFIG", blade / "apt.conf");
+    output_of({.argv = {"apt-get", "update", "--error-on=any"}});
+    output_of({.argv = {"apt-get", "install", "-y", "--download-only", "--no-install-recommends",
+                        "app"}});
+    CHECK(fs::exists(blade / "var/cache/apt/archives/app_1%3a1.0+b1_arm64.deb"));
+    fs::remove_all(blade);
+  }
+}
+
+TEST_CASE_METHOD(Apt, "apt: the locked indexes hold until they are updated") {
+  bundle({"app"});
+  const Digest before = project.bundle_hash();
+  project.check_out_afresh();
+  project.bundle_locked();
+  CHECK(project.bundle_hash() == before);
+
+  add("lib", "2.0");
+  add("novel", "1.0");
+  release();
+  SECTION("a new entry comes from them") { CHECK(has(bundle({"app", "extra"}), "lib 1.0")); }
+  SECTION("one that they lack brings new ones") { CHECK(has(bundle({"app", "novel"}), "lib 2.0")); }
+  SECTION("--update brings new ones") {
+    CHECK(has(versions(project.update({"lib"}), "apt"), "lib 2.0"));
+  }
+  SECTION("the earlier bundle still has them") {
+    fs::remove_all(project.options.cache_dir);
+    CHECK(project.bundle_locked().downloaded_bytes == 0);
+    CHECK(project.bundle_hash() == before);
+  }
+  SECTION("lost ones are named") {
+    project.check_out_afresh();
+    const Error error = project.failure();
+    CHECK(error.code == Code::PinLost);
+    CHECK_THAT(error.cause, ContainsSubstring("dists/trixie/InRelease"));
+  }
+}
+
+TEST_CASE_METHOD(Apt, "apt: a source that cannot be right is refused") {
+  Code code = Code::Config;
+  std::string expected;
+  SECTION("another key") {
+    write_file(project.file("key.asc"), Key{}.gpg({"--export"}));
+    code = Code::ToolFailed;
+    expected = url;
+  }
+  SECTION("no key in the keyring") {
+    write_file(project.file("key.asc"), "<html>");
+    expected = "no OpenPGP key";
+  }
+  SECTION("another OS") {
+    release("Origin: Ubuntu\nCodename: noble\nVersion: 24.04\n");
+    expected = "is for ubuntu-24.04, but the target is debian-13";
+  }
+  SECTION("a misspelt component") {
+    project.request.apt_sources[0].text += " mian";
+    expected = "has no mian/binary-arm64/Packages";
+  }
+  SECTION("no suite") {
+    project.request.apt_sources[0].text = "deb " + url;
+    expected = "not an apt source";
+  }
+  SECTION("none at all for another OS") {
+    project.request.apt_sources.clear();
+    project.request.target.os = "ubuntu-20.04";
+    expected = "target.apt_sources";
+  }
+  const Error error = failure({"app"});
+  CHECK(error.code == code);
+  CHECK_THAT(describe(error), ContainsSubstring("airgap.yaml:1: ") && ContainsSubstring(expected));
+}
+
+TEST_CASE_METHOD(Apt, "apt: an unsolvable list passes on apt's reason") {
+  add("broken", "1.0", "Depends: lib (>= 9)\n");
+  release();
+  for (const auto& [name, reason] : {std::pair{"absent", "Unable to locate package absent"},
+                                     {"l.b", "Unable to locate package l.b"},
+                                     {"broken", "Depends: lib (>= 9)"}}) {
+    const Error error = failure({"app", name});
+    CHECK(error.code == Code::Unsolvable);
+    CHECK_THAT(error.cause, ContainsSubstring("airgap.yaml:2: ") && ContainsSubstring(reason));
+  }
+  CHECK(failure({"app-"}).code == Code::Config);
+}
+
+TEST_CASE_METHOD(
+    Apt, "apt: this machine's sources, keys, proxy and login count, its hooks and pins not") {
+  release("Origin: Test\n");
+  upstream.require_login("ann:secret");
+  const fs::path head = machine(
+      "deb http://debs.example/debian trixie main\ndeb-src http://debs.example/debian trixie "
+      "main\n",
+      fmt::format(
+          "Acquire::http::Proxy::debs.example \"{}\";\nAPT::Update::Pre-Invoke {{ \"false\"; }};",
+          upstream.url()));
+  write_file(head / "etc/apt/trusted.gpg.d/ours.asc", read_file(project.file("key.asc")));
+  write_file(head / "etc/apt/auth.conf", "machine http://debs.example login ann password secret\n");
+  write_file(head / "etc/apt/preferences", "Package: lib\nPin: version *\nPin-Priority: -1\n");
+  Upstream dead;
+  dead.go_down();
+  write_file(head / "etc/apt/sources.list.d/vendor.sources",
+             "# theirs\nTypes: deb\nURIs: " + dead.url() +
+                 " s3://debs.example\nSuites: any\nComponents: main\n");
+  project.set("APT_CONFIG", head / "apt.conf");
+  project.request.apt_sources.clear();
+  project.request.target.os = this_os();
+
+  CHECK(bundle({"app"}) == closure);
+  CHECK_THAT(project.warnings.text,
+             ContainsSubstring("vendor.sources:2: cannot download") && ContainsSubstring("s3://"));
+  project.check_out_afresh();
+  CHECK(project.bundle_locked().manifest.fallbacks.at(0).upstream == "http://debs.example/debian/");
+  CHECK_FALSE(contains(project.lock(), "secret"));
+}
+
+TEST_CASE_METHOD(Apt, "apt: a flat, unsigned repository in a folder can stand beside the others") {
+  lists.clear();
+  root = project.file("our debs");
+  add("ours", "1.0", "Depends: lib\n");
+  write_file(root / "Packages", lists["arm64"]);
+  write_file(project.file("ours.list"), "deb [trusted=yes] file:our%20debs ./\n");
+  project.request.apt_sources.push_back({"ours.list"});
+  CHECK(bundle({"ours"}) == Strings{"lib 1.0", "ours 1.0"});
+
+  project.check_out_afresh();
+  project.bundle_locked();
+  const Served served{project.options.output};
+  CHECK(served.get("/apt/local/our debs/./Packages") == lists["arm64"]);
+  CHECK(served.get("/apt/local/our debs/pool/ours_1.0_arm64.deb"));
+}
+
+TEST_CASE_METHOD(Apt,
+                 "apt: a repository that is updated in mid-download still gives one whole state") {
+  const fs::path in_release = root / "dists/trixie/InRelease";
+  const std::string stale = read_file(in_release);
+  add("lib", "2.0");
+  release();
+  upstream.set_hook([&](const HttpRequest&) {
+    return upstream.requests().size() == 1 ? std::optional{HttpReply{.text = stale}} : std::nullopt;
+  });
+  CHECK(has(bundle({"app"}), "lib 2.0"));
+}
+
+}  // namespace
+}  // namespace airgap::test

@@ -1,0 +1,119 @@
+#include "tests/bundler/fixtures.hpp"
+
+namespace airgap::test {
+namespace {
+
+TEST_CASE("files: each is served by its full name, and by its base name when that is its own") {
+  Project project;
+  Upstream upstream;
+  write_file(upstream.folder() / "dl/tool 1+.tgz", "tool");
+  write_file(project.file("data/a/vocab.txt"), "a");
+  write_file(project.file("data/b/vocab.txt"), "b");
+  write_file(project.file("data/empty"), "");
+  write_file(project.file("../shared/notes.md"), "notes");
+  project.request.files =
+      entries({upstream.url("/dl/tool%201+.tgz#sha256=" + Digest::of("tool").hex()), "data/",
+               "data/empty", "../shared/notes.md"});
+  project.bundle();
+
+  const Served served{project.options.output};
+  CHECK(served.get("/files/tool 1+.tgz") == "tool");
+  CHECK(served.get("/files/" + upstream.url("/dl/tool 1+.tgz").substr(7)) == "tool");
+  CHECK(served.get("/files/data/a/vocab.txt") == "a");
+  CHECK(served.get("/files/data/b/vocab.txt") == "b");
+  CHECK_FALSE(served.get("/files/vocab.txt"));
+  CHECK(served.get("/files/empty") == "");
+  CHECK(served.get("/files/notes.md") == "notes");
+  CHECK_THAT(project.lock(), !ContainsSubstring(project.scratch("").string()));
+}
+
+TEST_CASE("files: a mistake is named with its line, and leaves nothing behind") {
+  Project project;
+  Upstream upstream;
+  write_file(upstream.folder() / "tool", "tool");
+  write_file(project.file("good"), "good");
+  for (const auto& [entry, code] : std::map<std::string, Code>{
+           {"missing.txt", Code::Config},
+           {"ftp://files.example/tool", Code::Config},
+           {upstream.url("/"), Code::Config},
+           {upstream.url("/tool#sha256=12"), Code::Config},
+           {upstream.url("/tool#sha256=" + Digest::of("other").hex()), Code::HashMismatch},
+           {upstream.url("/absent", "ann:secret"), Code::DownloadFailed}}) {
+    CAPTURE(entry);
+    project.request.files = entries({"good", entry});
+    const Error error = project.failure();
+    CHECK(error.code == code);
+    CHECK_THAT(error.cause, ContainsSubstring("airgap.yaml:2: ") && !ContainsSubstring("secret"));
+    CHECK(std::distance(fs::directory_iterator{project.request.base_dir}, {}) == 1);
+  }
+}
+
+TEST_CASE("files: a changed local file is refused under --locked, and pinned anew without") {
+  Project project;
+  write_file(project.file("data/vocab.txt"), "old");
+  project.request.files = entries({"data"});
+  project.bundle();
+
+  write_file(project.file("data/vocab.txt"), "new");
+  write_file(project.file("data/more.txt"), "more");
+  const Error error = project.failure_locked();
+  CHECK(error.code == Code::LockOutdated);
+  CHECK_THAT(error.cause, ContainsSubstring("'data/vocab.txt' has changed") &&
+                              ContainsSubstring("'data/more.txt' is new"));
+  CHECK(project.bundle().pin_changes.size() == 2);
+  CHECK(Served{project.options.output}.get("/files/vocab.txt") == "new");
+}
+
+TEST_CASE("files: a local file is not copied into the cache, and a folder never holds our output") {
+  Project project;
+  write_file(project.file("model.bin"), noise(1000));
+  project.request.files = entries({"."});
+  project.bundle();
+  CHECK_FALSE(
+      fs::exists(project.options.cache_dir / "blobs/sha256" / Digest::of(noise(1000)).hex()));
+  CHECK(versions(project.bundle(), "file") == Strings{"model.bin"});
+}
+
+TEST_CASE("files: a URL whose content changed keeps its pin until it is updated") {
+  Project project;
+  Upstream upstream;
+  write_file(upstream.folder() / "tool", "old");
+  project.request.files = entries({upstream.url("/tool")});
+  project.bundle();
+  write_file(upstream.folder() / "tool", "new");
+  CHECK_FALSE(project.bundle().lock_written);
+
+  project.check_out_afresh();
+  const Error error = project.failure();
+  CHECK(error.code == Code::HashMismatch);
+  CHECK_THAT(error.remedy, ContainsSubstring("--update tool"));
+  project.update({"tool"});
+  CHECK(Served{project.options.output}.get("/files/tool") == "new");
+}
+
+TEST_CASE("files: what the disk cannot hold is refused before it is downloaded") {
+  Project project;
+  Upstream upstream;
+  write_file(upstream.folder() / "tool", "tool");
+  project.request.files = entries({upstream.url("/tool")});
+  project.bundle();
+  project.check_out_afresh();
+  write_file(project.options.lock_file,
+             replace_all(project.lock(), "size = 4", "size = 4000000000000000000"));
+  CHECK(project.failure().code == Code::DiskFull);
+  CHECK(upstream.requests().size() == 1);
+}
+
+TEST_CASE("files: a login in netrc opens a private server") {
+  Project project;
+  Upstream upstream;
+  upstream.require_login("ann:secret");
+  write_file(upstream.folder() / "tool", "tool");
+  project.request.files = entries({upstream.url("/tool")});
+  CHECK_THAT(project.failure().remedy, ContainsSubstring(".netrc"));
+  write_file(project.home() / ".netrc", "machine 127.0.0.1\n  login ann\n  password secret\n");
+  CHECK(versions(project.bundle(), "file") == Strings{"tool"});
+}
+
+}  // namespace
+}  // namespace airgap::test
