@@ -234,7 +234,7 @@ TEST_CASE_METHOD(
              ContainsSubstring("vendor.sources:2: cannot download") && ContainsSubstring("s3://"));
   project.check_out_afresh();
   CHECK(project.bundle_locked().manifest.fallbacks.at(0).upstream == "http://debs.example/debian/");
-  CHECK_FALSE(contains(project.lock(), "secret"));
+  CHECK(!contains(project.lock(), "secret"));
 }
 
 TEST_CASE_METHOD(Apt, "apt: a flat, unsigned repository in a folder can stand beside the others") {

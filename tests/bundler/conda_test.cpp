@@ -88,7 +88,7 @@ TEST_CASE_METHOD(Conda, "conda: real micromamba installs from the bundle") {
   CHECK(project.bundle_hash() == before);
   REQUIRE(manifest.conda_channels.size() == 2);
   CHECK(manifest.conda_channels[0].upstream == upstream.url("/main"));
-  CHECK_FALSE(manifest.has_python_index());
+  CHECK(!manifest.has_python_index());
 
   upstream.go_down();
   const Served served{project.options.output};
@@ -207,7 +207,7 @@ TEST_CASE_METHOD(Conda,
   CHECK(bundle({"lib"}) == Strings{"lib 1.0"});
   project.check_out_afresh();
   CHECK(project.bundle_locked().manifest.conda_channels.at(0).upstream == upstream.url("/main"));
-  CHECK_FALSE(contains(project.lock() + read_file(project.options.output), "secret"));
+  CHECK(!contains(project.lock() + read_file(project.options.output), "secret"));
 }
 
 TEST_CASE_METHOD(Conda,

@@ -111,7 +111,7 @@ TEST_CASE_METHOD(Downloads, "download: a server that ignores ranges still gives 
 TEST_CASE_METHOD(Downloads, "download: wrong bytes never reach the cache") {
   fail_first(99, {.text = noise(content.size(), 3)});
   CHECK(error_from([&] { fetch(known()).value(); }).code == Code::HashMismatch);
-  CHECK_FALSE(Store{project.options.cache_dir}.open(Digest::of(content)));
+  CHECK(!Store{project.options.cache_dir}.open(Digest::of(content)));
   CHECK(fs::is_empty(project.options.cache_dir / "partial"));
 }
 

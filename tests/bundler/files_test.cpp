@@ -21,7 +21,7 @@ TEST_CASE("files: each is served by its full name, and by its base name when tha
   CHECK(served.get("/files/" + upstream.url("/dl/tool 1+.tgz").substr(7)) == "tool");
   CHECK(served.get("/files/data/a/vocab.txt") == "a");
   CHECK(served.get("/files/data/b/vocab.txt") == "b");
-  CHECK_FALSE(served.get("/files/vocab.txt"));
+  CHECK(!served.get("/files/vocab.txt"));
   CHECK(served.get("/files/empty") == "");
   CHECK(served.get("/files/notes.md") == "notes");
   CHECK_THAT(project.lock(), !ContainsSubstring(project.scratch("").string()));
@@ -69,8 +69,7 @@ TEST_CASE("files: a local file is not copied into the cache, and a folder never 
   write_file(project.file("model.bin"), noise(1000));
   project.request.files = entries({"."});
   project.bundle();
-  CHECK_FALSE(
-      fs::exists(project.options.cache_dir / "blobs/sha256" / Digest::of(noise(1000)).hex()));
+  CHECK(!fs::exists(project.options.cache_dir / "blobs/sha256" / Digest::of(noise(1000)).hex()));
   CHECK(versions(project.bundle(), "file") == Strings{"model.bin"});
 }
 
@@ -81,7 +80,7 @@ TEST_CASE("files: a URL whose content changed keeps its pin until it is updated"
   project.request.files = entries({upstream.url("/tool")});
   project.bundle();
   write_file(upstream.folder() / "tool", "new");
-  CHECK_FALSE(project.bundle().lock_written);
+  CHECK(!project.bundle().lock_written);
 
   project.check_out_afresh();
   const Error error = project.failure();

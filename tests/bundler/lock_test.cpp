@@ -43,7 +43,7 @@ TEST_CASE_METHOD(Locked, "lock: an unchanged request needs no resolver and no ne
   project.options.tools_dir = project.scratch("nowhere");
   std::swap(project.request.pip[1], project.request.pip[3]);
   fs::remove(project.options.output);
-  CHECK_FALSE(project.bundle().lock_written);
+  CHECK(!project.bundle().lock_written);
   CHECK(project.bundle_hash() == before);
   CHECK(index.requests().size() == requests);
 }

@@ -197,7 +197,7 @@ TEST_CASE_METHOD(Pip, "pip: a private index works under --locked too, and its lo
   CHECK(bundle(list) == Strings{"lib-1.0"});
   project.check_out_afresh();
   CHECK(project.bundle_locked().manifest.fallbacks.at(0).upstream == index.url("/simple/"));
-  CHECK_FALSE(contains(project.lock() + read_file(project.options.output), "secret"));
+  CHECK(!contains(project.lock() + read_file(project.options.output), "secret"));
 }
 
 }  // namespace
