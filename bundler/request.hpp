@@ -18,6 +18,13 @@ struct Wanted {
 };
 using WantedList = std::vector<Wanted>;
 
+struct KubernetesRequest {
+  Wanted version;  // "1.34.3"
+  // A ClusterConfiguration in JSON, with only what decides the images.
+  std::string cluster_configuration;
+  WantedList manifests;  // Paths or URLs.
+};
+
 // What the user asks of a bundle.
 struct BundleRequest {
   std::filesystem::path base_dir;  // Absolute; relative paths in the lists start here.
@@ -25,7 +32,10 @@ struct BundleRequest {
   Origin target_origin;
   // Each is a line of sources.list, or the path of a .list or .sources file.
   WantedList apt_sources;
-  WantedList pip, conda, apt, files;
+  WantedList pip, conda, apt, files, images;
+  // Debs that the blades get and that images do not.
+  WantedList blade_apt;
+  std::optional<KubernetesRequest> kubernetes;
   bool runtime = false;  // Blades will build the pip and conda lists into one environment.
 };
 

@@ -54,10 +54,10 @@ int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
                        const SetupArguments& arguments) {
   const Config config = Config::load(common.config_file);
   const auto bundle = bundle_for(config, arguments.bundle);
-  Job job{config.wishes, bundle ? &*bundle : nullptr};
-  job.wishes.set_clock = arguments.set_clock;
+  Assignment assignment{config.wishes, bundle ? &*bundle : nullptr};
+  assignment.wishes.set_clock = arguments.set_clock;
   const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Progress& progress) {
-    return (arguments.dry_run ? preview_setup : set_up_nodes)(nodes, job, progress);
+    return (arguments.dry_run ? preview_setup : set_up_nodes)(nodes, assignment, progress);
   });
   return print_reports(arguments.dry_run ? NodeTask::DryRun : NodeTask::Setup, reports, common);
 }
@@ -67,9 +67,9 @@ int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
   const Config config = Config::load(common.config_file);
   const bool at_hand = !bundle_file.empty() || fs::exists(config.beside(kDefaultBundleName));
   const auto bundle = at_hand ? bundle_for(config, bundle_file) : std::nullopt;
-  const Job job{config.wishes, bundle ? &*bundle : nullptr, config.wants_bundle()};
+  const Assignment assignment{config.wishes, bundle ? &*bundle : nullptr, config.wants_bundle()};
   const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Progress& progress) {
-    return read_status(nodes, job, progress);
+    return read_status(nodes, assignment, progress);
   });
   return print_reports(NodeTask::Status, reports, common);
 }

@@ -27,8 +27,8 @@ void on_each(std::list<Visit>& visits, const std::function<void(Visit&)>& work) 
 
 // All connect first, since each node's files name the others. From there on, none waits for
 // another.
-Reports visit_fleet(const Fleet& fleet, Job job, Progress& progress,
-                    const std::function<void(Visit&, const Job&)>& phases) {
+Reports visit_fleet(const Fleet& fleet, Assignment assignment, Progress& progress,
+                    const std::function<void(Visit&, const Assignment&)>& phases) {
   const AgentProgram agent{fleet.agent};
   KnownHosts known_hosts{fleet.root ? std::vector<fs::path>{} : fleet.known_hosts,
                          fleet.confirm_host};
@@ -49,9 +49,9 @@ Reports visit_fleet(const Fleet& fleet, Job job, Progress& progress,
     sightings.push_back(visit_of[i] != nullptr ? visit_of[i]->sighting()
                                                : Sighting{fleet.nodes[i].host});
   }
-  job.wishes.peers = peers_of(sightings, job.wishes.head, this_machine_identity());
+  assignment.wishes.peers = peers_of(sightings, assignment.wishes.head, this_machine_identity());
   on_each(visits, [&](Visit& visit) {
-    phases(visit, job);
+    phases(visit, assignment);
     visit.leave();
   });
   if (interrupted()) {
@@ -66,8 +66,8 @@ Reports visit_fleet(const Fleet& fleet, Job job, Progress& progress,
 
 }  // namespace
 
-Reports set_up_nodes(const Fleet& fleet, const Job& job, Progress& progress) {
-  return visit_fleet(fleet, job, progress, [](Visit& visit, const Job& placed) {
+Reports set_up_nodes(const Fleet& fleet, const Assignment& assignment, Progress& progress) {
+  return visit_fleet(fleet, assignment, progress, [](Visit& visit, const Assignment& placed) {
     visit.assess(placed, "setup");
     visit.stage(placed);
     visit.apply();
@@ -76,13 +76,14 @@ Reports set_up_nodes(const Fleet& fleet, const Job& job, Progress& progress) {
   });
 }
 
-Reports preview_setup(const Fleet& fleet, const Job& job, Progress& progress) {
-  return visit_fleet(fleet, job, progress,
-                     [](Visit& visit, const Job& placed) { visit.assess(placed, "dry-run"); });
+Reports preview_setup(const Fleet& fleet, const Assignment& assignment, Progress& progress) {
+  return visit_fleet(fleet, assignment, progress, [](Visit& visit, const Assignment& placed) {
+    visit.assess(placed, "dry-run");
+  });
 }
 
-Reports read_status(const Fleet& fleet, const Job& job, Progress& progress) {
-  return visit_fleet(fleet, job, progress, [](Visit& visit, const Job& placed) {
+Reports read_status(const Fleet& fleet, const Assignment& assignment, Progress& progress) {
+  return visit_fleet(fleet, assignment, progress, [](Visit& visit, const Assignment& placed) {
     visit.read_misses();
     visit.assess(placed, "status");
     visit.confirm_limits();
@@ -90,12 +91,13 @@ Reports read_status(const Fleet& fleet, const Job& job, Progress& progress) {
 }
 
 Reports read_misses(const Fleet& fleet, Progress& progress) {
-  return visit_fleet(fleet, {}, progress, [](Visit& visit, const Job&) { visit.read_misses(); });
+  return visit_fleet(fleet, {}, progress,
+                     [](Visit& visit, const Assignment&) { visit.read_misses(); });
 }
 
 Reports roll_back_nodes(const Fleet& fleet, OnEdited on_edited, Progress& progress) {
   return visit_fleet(fleet, {}, progress,
-                     [&](Visit& visit, const Job&) { visit.roll_back(on_edited); });
+                     [&](Visit& visit, const Assignment&) { visit.roll_back(on_edited); });
 }
 
 }  // namespace airgap

@@ -20,7 +20,7 @@ struct Fleet {
   KnownHosts::Confirm confirm_host;
 };
 
-struct Job {
+struct Assignment {
   Wishes wishes;  // Those that all nodes share.
   const BundleFile* bundle = nullptr;
   bool use_installed = false;  // With no bundle at hand, judge a blade by the one that it has.
@@ -49,9 +49,9 @@ using Reports = std::vector<NodeReport>;
 
 // Each works on all machines at once. One that fails gets an error in its report, and stops no
 // other.
-Reports set_up_nodes(const Fleet& fleet, const Job& job, Progress& progress);
-Reports preview_setup(const Fleet& fleet, const Job& job, Progress& progress);
-Reports read_status(const Fleet& fleet, const Job& job, Progress& progress);
+Reports set_up_nodes(const Fleet& fleet, const Assignment& assignment, Progress& progress);
+Reports preview_setup(const Fleet& fleet, const Assignment& assignment, Progress& progress);
+Reports read_status(const Fleet& fleet, const Assignment& assignment, Progress& progress);
 Reports read_misses(const Fleet& fleet, Progress& progress);
 Reports roll_back_nodes(const Fleet& fleet, OnEdited on_edited, Progress& progress);
 

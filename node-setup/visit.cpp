@@ -44,22 +44,22 @@ void Visit::connect(const AgentProgram& program) {
   sighting_ = {node_->host, agent.peer_address, greeting};
 }
 
-void Visit::assess(const Job& job, const char* purpose) {
+void Visit::assess(const Assignment& assignment, const char* purpose) {
   step("checking");
-  wishes_ = job.wishes;
+  wishes_ = assignment.wishes;
   const Placement placement = place(sighting_, wishes_.head, this_machine_identity());
   report.is_head = wishes_.is_head = placement.is_head;
   wishes_.address = placement.address;
 
   const std::string_view manifest =
-      job.bundle != nullptr ? std::string_view{job.bundle->manifest_text()} : "";
+      assignment.bundle != nullptr ? std::string_view{assignment.bundle->manifest_text()} : "";
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   auto found = link_
                    ->ask({{"request", "assess"},
                           {"purpose", purpose},
                           {"wishes", wishes_},
                           {"time_ms", now / std::chrono::milliseconds{1}},
-                          {"use_installed", job.use_installed},
+                          {"use_installed", assignment.use_installed},
                           {"manifest_bytes", manifest.size()}},
                          [&](const ByteSink& send) { send(manifest); })
                    .get<Assessment>();
@@ -70,20 +70,20 @@ void Visit::assess(const Job& job, const char* purpose) {
   missing_blobs_ = std::move(found.missing_blobs);
   report.blob_count = missing_blobs_.size();
   for (const auto& blob : missing_blobs_) report.blob_bytes += blob.size_bytes;
-  if (node_ != nullptr && job.bundle != nullptr && wishes_.address.empty()) {
+  if (node_ != nullptr && assignment.bundle != nullptr && wishes_.address.empty()) {
     report.notes.emplace_back(
         "its mirror listens on loopback only; 'head' in airgap.yaml tells "
         "which network is the private one");
   }
 }
 
-void Visit::stage(const Job& job) {
+void Visit::stage(const Assignment& assignment) {
   if (!missing_blobs_.empty()) {
     step("copying " + count_of(missing_blobs_.size(), "file"), report.blob_bytes);
   }
   link_->ask({{"request", "stage"}, {"blobs", missing_blobs_}}, [&](const ByteSink& send) {
     for (const auto& blob : missing_blobs_) {
-      const auto opened = job.bundle->open(blob.digest);
+      const auto opened = assignment.bundle->open(blob.digest);
       if (!opened) throw std::logic_error{"the agent wants a blob that the bundle does not list"};
       opened->read([&](std::string_view bytes) {
         send(bytes);

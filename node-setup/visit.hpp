@@ -13,8 +13,8 @@ class Visit {
   Visit(const Node* node, const Fleet& fleet, KnownHosts& known_hosts, Progress& progress);
 
   void connect(const AgentProgram& program);
-  void assess(const Job& job, const char* purpose);
-  void stage(const Job& job);
+  void assess(const Assignment& assignment, const char* purpose);
+  void stage(const Assignment& assignment);
   void apply();
   void confirm_login();
   void confirm_limits();

@@ -16,7 +16,11 @@ AIRGAP_JSON_FIELDS(CondaChannel, name, upstream)
 AIRGAP_JSON_FIELDS(AptSuite, upstream, suite, components, keyring)
 AIRGAP_JSON_FIELDS(AptContent, architecture, suites, packages)
 AIRGAP_JSON_FIELDS(RuntimeContent, conda, pip, micromamba, uv)
-AIRGAP_JSON_FIELDS(Manifest, target, artifacts, routes, fallbacks, conda_channels, apt, runtime)
+AIRGAP_JSON_FIELDS(Image, registry, repository, tag, digest)
+AIRGAP_JSON_FIELDS(KubernetesContent, version, kubeadm, kubelet, kubectl, cluster_configuration,
+                   sandbox_image, manifests)
+AIRGAP_JSON_FIELDS(Manifest, target, artifacts, routes, fallbacks, conda_channels, apt, runtime,
+                   images, kubernetes)
 
 namespace {
 
@@ -35,6 +39,10 @@ std::string AptSuite::mirror_path() const {
   return "/apt/" + url.authority() + percent_decode(url.path);
 }
 
+std::string Image::reference() const {
+  return fmt::format("{}/{}{}", registry, repository, tag.empty() ? "@" + digest : ":" + tag);
+}
+
 Manifest Manifest::parse(std::string_view text, std::string_view what) try {
   const Json json = Json::parse(text);
   require_format(json, kManifestFormat, what);
@@ -50,12 +58,14 @@ std::string Manifest::serialize() const {
   sort_without_repeats(sorted.artifacts, [](const Artifact& artifact) {
     return std::tie(artifact.kind, artifact.name, artifact.version, artifact.blob);
   });
-  sort_without_repeats(sorted.routes,
-                       [](const Route& route) { return std::tie(route.path, route.blob); });
+  sort_without_repeats(sorted.routes, [](const Route& route) {
+    return std::tie(route.path, route.media_type, route.blob);
+  });
   sort_without_repeats(sorted.fallbacks, [](const Fallback& fallback) {
     return std::tie(fallback.prefix, fallback.upstream);
   });
-  if (const auto clash = std::ranges::adjacent_find(sorted.routes, {}, &Route::path);
+  const auto place = [](const Route& route) { return std::tie(route.path, route.media_type); };
+  if (const auto clash = std::ranges::adjacent_find(sorted.routes, {}, place);
       clash != sorted.routes.end()) {
     throw Error{Code::Config,
                 fmt::format("two different files would be served at '{}'", clash->path),
@@ -78,6 +88,10 @@ std::set<Blob> Manifest::blobs() const {
   if (runtime) {
     all.insert(runtime->micromamba);
     if (runtime->uv) all.insert(*runtime->uv);
+  }
+  if (kubernetes) {
+    all.insert({kubernetes->kubeadm, kubernetes->kubelet, kubernetes->kubectl});
+    all.insert(kubernetes->manifests.begin(), kubernetes->manifests.end());
   }
   return all;
 }

@@ -19,7 +19,7 @@ struct Artifact {
   Blob blob;
 };
 
-// What the mirror answers at a path.
+// What the mirror answers at a path. A path may have one route for each media type.
 struct Route {
   std::string path;  // Not percent-encoded, and with no "." segment.
   std::string media_type;
@@ -66,6 +66,22 @@ struct RuntimeContent {
   std::optional<Blob> uv;  // Present when `pip` is not empty.
 };
 
+struct Image {
+  std::string registry, repository;  // "docker.io", "library/debian"
+  std::string tag;                   // Empty when it was named by digest alone.
+  std::string digest;                // "sha256:HEX", of what its name resolves to.
+
+  std::string reference() const;  // REGISTRY/REPOSITORY:TAG, or @DIGEST when it has no tag.
+};
+
+struct KubernetesContent {
+  std::string version;  // "1.34.3"
+  Blob kubeadm, kubelet, kubectl;
+  std::string cluster_configuration;  // The JSON that kubeadm chose the images by.
+  std::string sandbox_image;
+  std::vector<Blob> manifests;  // In the order in which they are applied.
+};
+
 // All that a bundle says about itself.
 struct Manifest {
   Target target;
@@ -75,6 +91,8 @@ struct Manifest {
   std::vector<CondaChannel> conda_channels;  // Highest priority first.
   std::optional<AptContent> apt;
   std::optional<RuntimeContent> runtime;
+  std::vector<Image> images;
+  std::optional<KubernetesContent> kubernetes;
 
   // `what` names the manifest's home in errors.
   static Manifest parse(std::string_view text, std::string_view what);

@@ -36,6 +36,21 @@ std::optional<ByteRange> parse_range(std::string_view header, std::uint64_t size
                    last && *last < size_bytes ? *last + 1 : size_bytes};
 }
 
+// The type that the client names with the highest weight; HTML when it names none of them.
+const Route& negotiate(const std::vector<Route>& routes, const std::string& accept) {
+  if (routes.size() == 1) return routes.front();
+  const auto weight = [&](const Route& route) {
+    const std::string type = route.media_type.substr(0, route.media_type.find(';'));
+    for (const auto& item : split(replace_all(accept, " ", ""), ',')) {
+      if (item.substr(0, item.find(';')) != type) continue;
+      const std::size_t mark = item.find(";q=");
+      return mark == std::string::npos ? 1.0 : std::strtod(&item[mark + 3], nullptr);
+    }
+    return type == "text/html" ? 0.0001 : 0.0;
+  };
+  return *std::ranges::max_element(routes, {}, weight);
+}
+
 // apt asks a flat repository for "REPO/./Packages".
 std::string decoded_path(std::string_view target) {
   return replace_all(percent_decode(target.substr(0, target.find('?'))), "/./", "/");
@@ -45,7 +60,7 @@ std::string decoded_path(std::string_view target) {
 
 Mirror::Mirror(const Manifest& manifest, const BlobSource& blobs, MirrorOptions options)
     : fallbacks_(manifest.fallbacks), blobs_(blobs), options_(std::move(options)) {
-  for (const auto& route : manifest.routes) routes_.emplace(route.path, route);
+  for (const auto& route : manifest.routes) routes_[route.path].push_back(route);
   // A miss has a name even when the bundle holds nothing of its kind.
   fallbacks_.push_back({std::string{kPythonIndexPath}, "pip"});
   fallbacks_.push_back({"/conda/", "conda"});
@@ -96,7 +111,7 @@ HttpReply Mirror::answer(const HttpRequest& request) const {
     }
   }
   if (const auto found = routes_.find(resource.path); found != routes_.end()) {
-    return serve(found->second, request);
+    return serve(negotiate(found->second, request.header("accept")), request);
   }
   if (resource.path == "/healthz") return plain(200, "ok " + options_.generation.hex());
   if (const auto canonical = canonical_path(resource.path); canonical && !resource.as_proxy) {
@@ -111,6 +126,7 @@ HttpReply Mirror::serve(const Route& route, const HttpRequest& request) const {
   HttpReply reply{.headers = {{"Content-Type", route.media_type},
                               {"ETag", tag},
                               {"Accept-Ranges", "bytes"},
+                              {"Vary", "Accept"},
                               {"Cache-Control", "max-age=0"}}};
   if (contains(request.header("if-none-match"), tag)) {
     reply.status = 304;

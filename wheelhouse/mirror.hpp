@@ -33,7 +33,7 @@ class Mirror {
   HttpReply serve(const Route& route, const HttpRequest& request) const;
   HttpReply miss(const Resource& resource, const HttpRequest& request) const;
 
-  std::unordered_map<std::string, Route> routes_;
+  std::unordered_map<std::string, std::vector<Route>> routes_;
   std::vector<Fallback> fallbacks_;  // Longest prefix first.
   const BlobSource& blobs_;
   MirrorOptions options_;

@@ -4,11 +4,13 @@
 
 #include "bundler/pip/wheel.hpp"
 #include "bundler/source.hpp"
+#include "core/json.hpp"
 
 namespace airgap {
 namespace {
 
 constexpr const char* kHtmlType = "text/html; charset=utf-8";
+constexpr const char* kJsonType = "application/vnd.pypi.simple.v1+json";
 
 std::string escaped(std::string text) {
   for (const auto& [plain, entity] : std::initializer_list<std::array<std::string_view, 2>>{
@@ -48,6 +50,21 @@ std::string link_to(const Pin& pin, const std::string& file, const std::string& 
   return link + fmt::format(">{}</a><br>\n", escaped(file));
 }
 
+// pip 22.3 to 23.1 mishandles the metadata key that they know, and refuses a package whose name is
+// not in lower case. They prefer JSON, so that key is left out of it.
+Json json_entry(const Pin& pin, const std::string& file, const std::string& metadata) {
+  Json entry{{"filename", file},
+             {"url", "../../files/" + percent_encode_path(file)},
+             {"hashes", {{"sha256", pin.blob.digest}}},
+             {"core-metadata", {{"sha256", Digest::of(metadata)}}}};
+  if (const std::string versions = requires_python(metadata); !versions.empty()) {
+    entry["requires-python"] = versions;
+  }
+  if (const std::string reason = pin.notes.text("yanked"); !reason.empty())
+    entry["yanked"] = reason;
+  return entry;
+}
+
 }  // namespace
 
 std::string wheel_file_name(const Pin& pin) {
@@ -58,6 +75,7 @@ std::string wheel_file_name(const Pin& pin) {
 void publish_python_index(const std::vector<Pin>& pins, Supply& supply, Depot& depot,
                           Manifest& manifest) {
   std::map<std::string, std::string> links;
+  std::map<std::string, Json> entries;
   for (const auto& pin : pins) {
     if (pin.kind != "pip") continue;
     const std::string file = wheel_file_name(pin);
@@ -66,11 +84,15 @@ void publish_python_index(const std::vector<Pin>& pins, Supply& supply, Depot& d
     manifest.routes.push_back(
         {"/pypi/files/" + file + ".metadata", "text/plain", depot.add_bytes(metadata)});
     links[pin.name] += link_to(pin, file, metadata);
+    entries[pin.name].push_back(json_entry(pin, file, metadata));
   }
   std::string projects;
   for (const auto& [name, files] : links) {
-    manifest.routes.push_back({fmt::format("{}{}/", kPythonIndexPath, name), kHtmlType,
-                               depot.add_bytes(page("Links for " + name, files))});
+    const std::string path = fmt::format("{}{}/", kPythonIndexPath, name);
+    const Json project{
+        {"meta", {{"api-version", "1.0"}}}, {"name", name}, {"files", entries[name]}};
+    manifest.routes.push_back({path, kHtmlType, depot.add_bytes(page("Links for " + name, files))});
+    manifest.routes.push_back({path, kJsonType, depot.add_bytes(dump(project))});
     projects += fmt::format("<a href=\"{0}/\">{0}</a><br>\n", name);
   }
   manifest.routes.push_back(

@@ -49,7 +49,7 @@ lab_up() {
 
 lab_down() {
     local namespace
-    end_cgroup
+    end_cgroup ''
     for namespace in "$LAB_SWITCH" "$LAB_OUTSIDE"; do
         [[ ! -e /run/netns/$namespace ]] || ip netns delete "$namespace"
     done

@@ -23,6 +23,7 @@ struct Served {
   Manifest manifest() {
     const Blob digits = store.add_bytes("0123456789");
     return {.routes = {{"/files/digits", "text/plain", digits},
+                       {"/pypi/simple/my-pkg-x/", "application/json", store.add_bytes("{}")},
                        {"/pypi/simple/my-pkg-x/", "text/html", store.add_bytes("<html>")},
                        {"/apt/deb.example/debian/pool/a_1:2+b1.deb", "application/x-deb", digits}},
             .fallbacks = {{"/pypi/simple/", "pip", "https://wheels.example/simple/"},
@@ -83,6 +84,16 @@ TEST_CASE_METHOD(Served, "mirror: ranges follow RFC 9110") {
   CHECK_THAT(range("2-4\r\nIf-Range: \"other\""), EndsWith("\n0123456789"));
   CHECK_THAT(get("/files/digits", "If-None-Match: \"" + Digest::of("0123456789").hex() + "\""),
              StartsWith("HTTP/1.1 304"));
+}
+
+TEST_CASE_METHOD(Served, "mirror: a page comes in the type that the client prefers") {
+  const auto page = [&](const std::string& types) {
+    return get("/pypi/simple/my-pkg-x/", "Accept: " + types);
+  };
+  CHECK_THAT(page("application/json, text/html; q=0.01"),
+             EndsWith("{}") && ContainsSubstring("Type: application/json"));
+  CHECK_THAT(page("application/json;q=0.5, text/html"), EndsWith("<html>"));
+  CHECK_THAT(page("*/*"), EndsWith("<html>"));
 }
 
 TEST_CASE_METHOD(Served, "mirror: paths are read as each client writes them") {

@@ -32,11 +32,11 @@ kill_and_remove() {
     find "$1" -depth -type d -delete
 }
 
-# end_cgroup [NAME]: a power cut for what runs in it; with no name, for the whole lab.
+# end_cgroup NAME: a power cut for what runs in it. The empty name is the whole lab.
 end_cgroup() {
     local tree
     [[ -f $LAB_DIR/cgroups ]] || return 0
     while read -r tree; do
-        wait_until 30 kill_and_remove "$tree/${1:-}" || die "processes in $tree/${1:-} will not end"
+        wait_until 30 kill_and_remove "$tree/$1" || die "processes in $tree/$1 will not end"
     done <"$LAB_DIR/cgroups"
 }

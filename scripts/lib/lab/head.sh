@@ -22,7 +22,7 @@ ln -s /mnt/share/sky-airgap/bin/sky-airgap /usr/local/bin/
 echo '$OUTSIDE_ADDRESS upstream.example' >>/etc/hosts
 mkdir -p /etc/chrony/conf.d
 printf 'local stratum 8\nallow 10.77.0.0/24\n' >/etc/chrony/conf.d/lab.conf
-DEBIAN_FRONTEND=noninteractive UCF_FORCE_CONFFOLD=1 dpkg --force-confold -i /var/cache/lab/head/*.deb </dev/null
+DEBIAN_FRONTEND=noninteractive apt-get install -y -o Dpkg::Options::=--force-confold /var/cache/lab/head/*.deb </dev/null
 printf '%s\n' 'Port 3128' 'Listen $(address_of 0)' 'BasicAuth lab pass-word' 'LogLevel Connect' \
     'LogFile "/var/log/lab-proxy.log"' >/etc/lab-proxy.conf
 serve() {

@@ -6,11 +6,12 @@ LAB_SUITE=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
 LAB_IMAGE=$DEV_CACHE/image-$LAB_SUITE-$(sha256sum <"${BASH_SOURCE[0]}" | cut -c1-12)
 
 # No Python, pip or conda: a blade has only what sky-airgap brings.
-IMAGE_PACKAGES=(systemd systemd-sysv dbus libpam-systemd openssh-server sudo iproute2 procps curl
+IMAGE_PACKAGES=(systemd systemd-sysv dbus dbus-user-session libpam-systemd openssh-server sudo iproute2 procps curl
     ca-certificates)
 # Left as debs in /var/cache/lab/SET, for the machines that want them.
 declare -A OPTIONAL_SETS=(
-    [head]="chrony dnsmasq-base tinyproxy-bin faketime ?name(^libarchive13) ?name(^libyaml-cpp0)"
+    [head]="chrony dnsmasq-base tinyproxy-bin faketime python3 ?name(^libarchive13) ?name(^libyaml-cpp0)"
+    [chrony]="chrony"
     [pip]="python3-pip"
     [systemd]="systemd-resolved systemd-timesyncd"
 )
@@ -18,6 +19,7 @@ declare -A OPTIONAL_SETS=(
 lay_down_lab_settings() {
     local root=$1 unit
     chroot "$root" useradd --create-home --shell /bin/bash "$LAB_USER"
+    chroot "$root" useradd --create-home guest # Has no sudo.
     echo "$LAB_USER ALL=(ALL) NOPASSWD: ALL" >"$root/etc/sudoers.d/$LAB_USER"
     rm -f "$root"/etc/ssh/ssh_host_* "$root/etc/resolv.conf"
     truncate -s 0 "$root"/etc/{machine-id,resolv.conf,apt/sources.list}

@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# Checks for the suites on real blades. One that fails is counted, and the suite goes on.
+
+PASSED=0 FAILED=0 SKIPPED=0
+OUTPUT='' STATUS=0
+
+# capture COMMAND...: leaves its output in OUTPUT and its exit status in STATUS.
+capture() { OUTPUT=$("$@" 2>&1 </dev/null) && STATUS=0 || STATUS=$?; }
+
+# judge PROMISE TEST...: judges what was last captured.
+judge() {
+    if "${@:2}"; then
+        printf 'ok    %s\n' "$1"
+        PASSED=$((PASSED + 1))
+    else
+        printf 'FAIL  %s (exit status %s)\n' "$1" "$STATUS"
+        tail -n 40 <<<"$OUTPUT" | sed 's/^/      | /'
+        FAILED=$((FAILED + 1))
+    fi
+}
+
+ended_with() { ((STATUS == $1)) && [[ $OUTPUT =~ $2 ]]; }
+lacks() { [[ $OUTPUT != *"$1"* ]]; }
+
+# works PROMISE REGEX COMMAND...: it exits with 0, and its output matches.
+works() {
+    capture "${@:3}"
+    judge "$1" ended_with 0 "$2"
+}
+
+# fails PROMISE STATUS REGEX COMMAND...
+fails() {
+    capture "${@:4}"
+    judge "$1" ended_with "$2" "$3"
+}
+
+# soon PROMISE REGEX COMMAND...: it works within a minute.
+soon() {
+    local deadline=$((SECONDS + 60))
+    until capture "${@:3}" && ended_with 0 "$2" || ((SECONDS > deadline)); do sleep 0.5; done
+    judge "$1" ended_with 0 "$2"
+}
+
+skip() {
+    printf 'skip  %s: %s\n' "$1" "$2"
+    SKIPPED=$((SKIPPED + 1))
+}
+
+# must COMMAND...: a step that the rest of the suite stands on.
+must() {
+    capture "$@"
+    ((STATUS == 0)) || die "'$*' failed:"$'\n'"$OUTPUT"
+}
+
+conclude() {
+    echo "$1: $PASSED passed, $FAILED failed, $SKIPPED skipped"
+    ((FAILED == 0))
+}
+
+# on INDEX COMMAND: a fresh SSH login as the ordinary user.
+on() { ssh_as "$LAB_USER" "$1" "$2"; }
+root_on() { ssh_as root "$1" "$2"; }
+# in_service INDEX COMMAND: as a new systemd service.
+in_service() { root_on "$1" "systemd-run --quiet --wait --pipe --collect $2"; }
