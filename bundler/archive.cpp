@@ -18,13 +18,16 @@ constexpr std::size_t kBlockBytes = 64UL << 10;
 
 class Reader {
  public:
-  enum class Content : std::uint8_t { Members, Plain };
+  enum class Content : std::uint8_t { Members, Tar, Plain };
 
   // Reads a blob, which may be a stretch of a bundle file.
   Reader(const OpenBlob& blob, std::string_view subject, Content content) : Reader(subject) {
     blob_ = blob;
     if (content == Content::Plain) {
       archive_read_support_format_raw(handle_.get());
+      archive_read_support_format_empty(handle_.get());
+    } else if (content == Content::Tar) {
+      archive_read_support_format_tar(handle_.get());
       archive_read_support_format_empty(handle_.get());
     } else {
       archive_read_support_format_zip_seekable(handle_.get());
@@ -43,12 +46,30 @@ class Reader {
 
   std::optional<std::string> next() {
     throw_if_interrupted();
-    archive_entry* entry = nullptr;
-    const int status = archive_read_next_header(handle_.get(), &entry);
+    const int status = archive_read_next_header(handle_.get(), &entry_);
     if (status == ARCHIVE_EOF) return {};
     if (status < ARCHIVE_WARN) fail();
-    const char* name = archive_entry_pathname(entry);
+    const char* name = archive_entry_pathname(entry_);
     return name != nullptr ? name : "";
+  }
+
+  TarMember member(const std::string& name) {
+    const auto from_root = [](const fs::path& path) {
+      return (fs::path{"/"} / path).lexically_normal().relative_path().string();
+    };
+    TarMember member{.name = from_root(name),
+                     .size_bytes = static_cast<std::uint64_t>(archive_entry_size(entry_)),
+                     .read = [this](const ByteSink& sink) { copy_to(sink); }};
+    if (const char* same = archive_entry_hardlink(entry_)) {
+      member.kind = TarMember::Kind::HardLink;
+      member.link = from_root(same);
+    } else if (const char* target = archive_entry_symlink(entry_)) {
+      member.kind = TarMember::Kind::Symlink;
+      member.link = from_root(fs::path{member.name}.parent_path() / target);
+    } else if (archive_entry_filetype(entry_) == AE_IFREG) {
+      member.kind = TarMember::Kind::File;
+    }
+    return member;
   }
 
   void copy_to(const ByteSink& sink) {
@@ -113,6 +134,7 @@ class Reader {
   OpenBlob blob_;
   std::uint64_t position_ = 0;
   Reader* outer_ = nullptr;
+  archive_entry* entry_ = nullptr;
   std::vector<char> buffer_ = std::vector<char>(kBlockBytes);
   std::unique_ptr<archive, Free> handle_;
 };
@@ -140,6 +162,12 @@ bool read_member(const OpenBlob& archive, std::string_view subject,
                  const std::function<bool(std::string_view name)>& wanted, const ByteSink& sink) {
   Reader reader{archive, subject, Reader::Content::Members};
   return copy_wanted(reader, wanted, sink, true);
+}
+
+void each_member(const OpenBlob& tar, std::string_view subject,
+                 const std::function<void(const TarMember&)>& visit) {
+  Reader reader{tar, subject, Reader::Content::Tar};
+  while (const auto name = reader.next()) visit(reader.member(*name));
 }
 
 void decompress(const OpenBlob& file, std::string_view subject, const ByteSink& sink) {

@@ -13,6 +13,18 @@ namespace airgap {
 bool read_member(const OpenBlob& archive, std::string_view subject,
                  const std::function<bool(std::string_view name)>& wanted, const ByteSink& sink);
 
+struct TarMember {
+  enum class Kind : std::uint8_t { File, Symlink, HardLink, Other };
+  Kind kind = Kind::Other;
+  // Both are from the tar's root, with no leading slash and no "." or "..".
+  std::string name, link;
+  std::uint64_t size_bytes = 0;
+  std::function<void(const ByteSink&)> read;
+};
+// Goes once through a tar that may be compressed.
+void each_member(const OpenBlob& tar, std::string_view subject,
+                 const std::function<void(const TarMember&)>& visit);
+
 // Streams a file that may be compressed, as plain bytes.
 void decompress(const OpenBlob& file, std::string_view subject, const ByteSink& sink);
 

@@ -125,9 +125,11 @@ std::optional<Section> answer(const Job& job, Source& source, const Sections& ea
                               const Section& old) {
   const auto question = source.question(earlier);
   if (!question) return {};
-  if (job.options.locked ||
-      (std::ranges::none_of(old.pins, [&](const Pin& pin) { return job.moves(pin); }) &&
-       differences(job, source.name(), old, *question).empty())) {
+  // A section may have no pins only because an upstream was down.
+  const bool moves_all = job.options.update && job.options.update->empty();
+  if (job.options.locked || (!moves_all && std::ranges::none_of(old.pins, [&](const Pin& pin) {
+        return job.moves(pin);
+      }) && differences(job, source.name(), old, *question).empty())) {
     return old;
   }
   Section section{.question = *question};
@@ -221,20 +223,34 @@ std::unique_ptr<TempFile> pack(const Job& job, const Sources& sources, const Sec
 
 std::vector<PinChange> changes_between(const std::vector<Pin>& before,
                                        const std::vector<Pin>& after) {
-  std::map<std::pair<std::string, std::string>, std::array<const Pin*, 2>> pairs;
-  for (const auto& pin : before) pairs[{pin.kind, pin.name}][0] = &pin;
-  for (const auto& pin : after) pairs[{pin.kind, pin.name}][1] = &pin;
+  // A name may have several pins: an image's tags, or a deb for the blades and for an image.
+  std::map<std::tuple<std::string, std::string, std::size_t>, std::array<const Pin*, 2>> pairs;
+  const auto enter = [&](const std::vector<Pin>& pins, const std::vector<Pin>& others,
+                         std::size_t side) {
+    std::set<std::tuple<std::string, std::string, std::string, Blob>> known;
+    const auto identity = [](const Pin& pin) {
+      return std::tuple{pin.kind, pin.name, pin.version, pin.blob};
+    };
+    for (const auto& pin : others) known.insert(identity(pin));
+    std::map<std::pair<std::string, std::string>, std::size_t> counts;
+    for (const auto& pin : pins) {
+      const bool part_of_image = pin.kind != "image" && !pin.notes.text("from").empty();
+      if (part_of_image || !known.insert(identity(pin)).second) continue;
+      pairs[{pin.kind, pin.name, counts[{pin.kind, pin.name}]++}].at(side) = &pin;
+    }
+  };
+  enter(before, after, 0);
+  enter(after, before, 1);
   std::vector<PinChange> changes;
   for (const auto& [key, pins] : pairs) {
     const bool both = pins[0] != nullptr && pins[1] != nullptr;
-    if (both && pins[0]->blob == pins[1]->blob) continue;
     const bool same_version = both && pins[0]->version == pins[1]->version;
     const auto shown = [&](const Pin* pin) -> std::string {
       if (pin == nullptr) return {};
       if (pin->version.empty()) return pin->blob.digest.short_hex();
       return same_version ? pin->version + " " + pin->blob.digest.short_hex() : pin->version;
     };
-    changes.push_back({key.first, key.second, shown(pins[0]), shown(pins[1])});
+    changes.push_back({std::get<0>(key), std::get<1>(key), shown(pins[0]), shown(pins[1])});
   }
   return changes;
 }

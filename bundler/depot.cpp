@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "bundler/archive.hpp"
 #include "core/log.hpp"
 
@@ -24,7 +26,7 @@ Pin archive_of(Pin pin) {
 Error lost(const std::vector<const Pin*>& pins) {
   Strings lines;
   for (const Pin* pin : pins) {
-    const std::string& place = pin->url.empty() ? pin->path : pin->url;
+    const std::string place = pin->url + pin->path + pin->notes.text("from");
     lines.push_back(fmt::format("{} ({}): {}", pin->label(), pin->blob.digest.short_hex(),
                                 place.empty() ? "it was made on a head" : "no longer at " + place));
   }
@@ -84,6 +86,11 @@ Blob Depot::add_stream(const std::function<void(const ByteSink&)>& produce) {
 }
 
 Blob Depot::add_bytes(std::string_view bytes) { return cache_.add_bytes(bytes); }
+
+void Depot::adopt_download(const fs::path& path, const Blob& blob) {
+  cache_.adopt(path, blob.digest);
+  downloaded_bytes_ += blob.size_bytes;
+}
 
 std::optional<OpenBlob> Depot::open_sound(const Blob& blob) {
   while (auto found = open(blob.digest)) {
@@ -176,7 +183,12 @@ void Supply::require_whole_files(const std::vector<Pin>& pins) {
   std::vector<const Pin*> remote;
   std::vector<const Pin*> gone;
   std::vector<Download> downloads;
+  const auto is_noted = [](const Pin& pin) { return !pin.notes.text("from").empty(); };
+  std::vector<Pin> noted;
+  std::ranges::copy_if(pins, std::back_inserter(noted), is_noted);
+  restore(noted);
   for (const auto& pin : pins) {
+    if (is_noted(pin) && depot_.has(pin.blob)) continue;
     const fs::path path = base_dir_ / pin.path;
     if (!pin.url.empty()) {
       remote.push_back(&pin);

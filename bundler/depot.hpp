@@ -28,6 +28,8 @@ class Depot : public BlobSource {
   Blob add_stream(const std::function<void(const ByteSink&)>& produce);
   Blob add_bytes(std::string_view bytes);
   Blob add_file(const fs::path& path) { return cache_.add_file(path); }
+  // Moves in a file below the cache's folder that another program downloaded and checked.
+  void adopt_download(const fs::path& path, const Blob& blob);
 
   // The blob, from the first place where its bytes are right.
   std::optional<OpenBlob> open_sound(const Blob& blob);
@@ -58,6 +60,8 @@ class Supply {
          Progress& progress);
 
   Access access;
+  // Gets the pins that have a note "from" in place of a URL or a path, as far as it can.
+  std::function<void(const std::vector<Pin>&)> restore = [](const std::vector<Pin>&) {};
 
   // Downloads what the depot lacks.
   std::vector<Fetched> fetch(const std::vector<Download>& downloads, int attempts = 5);

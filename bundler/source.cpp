@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "bundler/target.hpp"
+#include "wheelhouse/image_name.hpp"
 
 namespace airgap {
 namespace {
@@ -29,6 +30,9 @@ std::vector<std::unique_ptr<Source>> all_sources(const Job& job) {
   sources.push_back(make_pip_source(job));
   sources.push_back(make_apt_source(job));
   sources.push_back(make_files_source(job));
+  sources.push_back(make_kubernetes_source(job));
+  sources.push_back(make_images_source(job));
+  sources.push_back(make_image_apt_source(job));
   return sources;
 }
 
@@ -54,6 +58,9 @@ bool Job::moves(const Pin& pin) const {
 
 bool is_named(const Pin& pin, std::string_view name) {
   if (pin.kind == "file" && (name == pin.url || name == fs::path{pin.name}.filename())) return true;
+  if (const auto image = ImageName::parse(name); image && pin.kind == "image") {
+    return image->place() == pin.name && (image->tag.empty() || image->tag == pin.version);
+  }
   return pin.name == (pin.kind == "pip" ? normalize_python_name(name) : name);
 }
 

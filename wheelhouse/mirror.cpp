@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "wheelhouse/forward.hpp"
+#include "wheelhouse/registry_path.hpp"
 
 namespace airgap {
 namespace {
@@ -59,7 +60,10 @@ std::string decoded_path(std::string_view target) {
 }  // namespace
 
 Mirror::Mirror(const Manifest& manifest, const BlobSource& blobs, MirrorOptions options)
-    : fallbacks_(manifest.fallbacks), blobs_(blobs), options_(std::move(options)) {
+    : fallbacks_(manifest.fallbacks),
+      images_(manifest.images),
+      blobs_(blobs),
+      options_(std::move(options)) {
   for (const auto& route : manifest.routes) routes_[route.path].push_back(route);
   // A miss has a name even when the bundle holds nothing of its kind.
   fallbacks_.push_back({std::string{kPythonIndexPath}, "pip"});
@@ -110,6 +114,8 @@ HttpReply Mirror::answer(const HttpRequest& request) const {
       return plain(403, "the mirror is a proxy only for the bundle's own apt hosts");
     }
   }
+  if (resource.path == "/v2") resource.path += '/';
+  if (resource.path.starts_with(kRegistryPath)) return answer_as_registry(resource.path, request);
   if (const auto found = routes_.find(resource.path); found != routes_.end()) {
     return serve(negotiate(found->second, request.header("accept")), request);
   }

@@ -31,10 +31,12 @@ class Mirror {
   const Fallback* fallback_for(std::string_view path) const;
   std::optional<std::string> canonical_path(const std::string& path) const;
   HttpReply serve(const Route& route, const HttpRequest& request) const;
+  HttpReply answer_as_registry(const std::string& path, const HttpRequest& request) const;
   HttpReply miss(const Resource& resource, const HttpRequest& request) const;
 
   std::unordered_map<std::string, std::vector<Route>> routes_;
   std::vector<Fallback> fallbacks_;  // Longest prefix first.
+  std::vector<Image> images_;
   const BlobSource& blobs_;
   MirrorOptions options_;
 };

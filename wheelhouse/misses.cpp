@@ -6,12 +6,17 @@
 #include "core/fd.hpp"
 #include "core/json.hpp"
 #include "wheelhouse/manifest.hpp"
+#include "wheelhouse/registry_path.hpp"
 
 namespace airgap {
 
 AIRGAP_JSON_FIELDS(Miss, path, kind, name)
 
 Miss classify_miss(const std::string& path, const std::string& kind) {
+  if (const auto asked = RegistryPath::parse(path); asked && kind == "images") {
+    const auto image = asked->image();
+    return image ? Miss{path, kind, image->text()} : Miss{path};
+  }
   const std::string file = path.substr(path.rfind('/') + 1);
   std::string name;
   if (kind == "pip" && path.starts_with(kPythonIndexPath)) {

@@ -20,13 +20,14 @@ std::string reason_in(const Outcome& outcome) {
 }  // namespace
 
 AptGet::AptGet(const Job& job, Supply& supply, const MachineApt& machine,
-               const std::vector<PinnedSuite>& suites)
+               const std::vector<PinnedSuite>& suites, const AptState& state)
     : suites_(suites), root_(job.scratch) {
   for (const char* folder : {"etc/apt/apt.conf.d", "etc/apt/preferences.d",
                              "var/lib/apt/lists/partial", "var/cache/apt/archives/partial"}) {
     fs::create_directories(root_ / folder);
   }
-  write_file(root_ / "status", "");
+  write_file(root_ / "status", state.status);
+  write_file(root_ / "etc/apt/preferences", state.preferences);
   std::string sources;
   for (std::size_t at = 0; at < suites.size(); ++at) sources += stage(at, supply) + "\n";
   write_file(root_ / "etc/apt/sources.list.d/pinned.sources", sources);
@@ -101,8 +102,9 @@ std::optional<std::string> AptGet::refusal_of(std::size_t suite) const {
   return lines.empty() ? complaints_ : join(lines, "\n");
 }
 
-std::vector<AptGet::Deb> AptGet::closure(const WantedList& packages) const {
+std::vector<AptGet::Deb> AptGet::closure(const WantedList& packages, Recommends recommends) const {
   Strings arguments{"install", "--print-uris", "--yes", "--"};
+  if (recommends == Recommends::Yes) arguments.insert(arguments.begin(), "--install-recommends");
   WantedList names;
   for (const auto& package : packages) {
     arguments.push_back(package.text);

@@ -6,13 +6,19 @@
 
 namespace airgap {
 
-// apt as a resolver for a blade with nothing installed. It reads local copies of the pinned indexes
-// and never the network, so what it verifies and resolves from is exactly what the bundle carries.
+// The system to resolve for. A blade is taken to have nothing installed.
+struct AptState {
+  std::string status;       // dpkg's.
+  std::string preferences;  // apt's pins.
+};
+
+// apt as a resolver. It reads local copies of the pinned indexes and never the network, so what it
+// verifies and resolves from is exactly what the bundle carries.
 class AptGet {
  public:
   // Has apt read the suites and check their signatures.
   AptGet(const Job& job, Supply& supply, const MachineApt& machine,
-         const std::vector<PinnedSuite>& suites);
+         const std::vector<PinnedSuite>& suites, const AptState& state = {});
 
   // apt's words, when it would not take the suite with this index.
   std::optional<std::string> refusal_of(std::size_t suite) const;
@@ -21,8 +27,10 @@ class AptGet {
     std::size_t suite;
     std::string path;  // Below the repository's root.
   };
-  // All that the packages need, less what they only recommend. Throws Code::Unsolvable.
-  std::vector<Deb> closure(const WantedList& packages) const;
+  enum class Recommends : std::uint8_t { No, Yes };
+  // All that the packages need. Throws Code::Unsolvable.
+  std::vector<Deb> closure(const WantedList& packages,
+                           Recommends recommends = Recommends::No) const;
 
  private:
   Outcome run_apt(const Strings& arguments) const;

@@ -6,6 +6,7 @@
 
 #include "bundler/access.hpp"
 #include "bundler/apt/control.hpp"
+#include "bundler/apt/keyring.hpp"
 #include "core/files.hpp"
 
 namespace airgap {
@@ -117,6 +118,36 @@ void read_sources_file(const fs::path& path, const std::string& shown,
       paragraph += line + "\n";
     }
   }
+}
+
+void keep_entries_for(const std::string& architecture, std::vector<AptEntry>& entries) {
+  std::erase_if(entries, [&](const AptEntry& entry) {
+    return !entry.architectures.empty() && !has(entry.architectures, architecture);
+  });
+}
+
+std::string keys_for(const AptEntry& entry,
+                     const std::function<std::string(const std::string& path)>& read,
+                     const std::function<std::string()>& trusted_keys) {
+  if (entry.trusted) return {};
+  std::string keys = binary_keys(entry.signed_by);
+  if (!keys.empty()) return keys;
+  for (const auto& word : words_of(replace_all(entry.signed_by, ",", " "))) {
+    const bool is_fingerprint = word.size() >= 40 && from_hex(word.substr(0, 40));
+    if (is_fingerprint) continue;
+    const std::string more = binary_keys(read(word));
+    if (more.empty()) {
+      throw Error{Code::Config, entry.origin.says(fmt::format("'{}' holds no OpenPGP key", word)),
+                  "make it with 'gpg --export', with or without --armor"};
+    }
+    keys += more;
+  }
+  if (keys.empty()) keys = trusted_keys();
+  if (keys.empty()) {
+    throw Error{Code::Config, entry.origin.says("no key is known for this apt source"),
+                "add [signed-by=KEYRING] to it"};
+  }
+  return keys;
 }
 
 }  // namespace airgap

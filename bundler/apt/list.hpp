@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "bundler/paths.hpp"
 
 namespace airgap {
@@ -21,5 +23,13 @@ struct AptEntry {
 void read_sources_file(const fs::path& path, const std::string& shown,
                        std::vector<AptEntry>& entries);
 void read_sources_line(const Wanted& line, const fs::path& folder, std::vector<AptEntry>& entries);
+
+void keep_entries_for(const std::string& architecture, std::vector<AptEntry>& entries);
+
+// The binary keys that verify the entry; none when it is trusted. `read` gives a keyring file's
+// content, and `trusted_keys` those for an entry that names none. Throws Code::Config.
+std::string keys_for(const AptEntry& entry,
+                     const std::function<std::string(const std::string& path)>& read,
+                     const std::function<std::string()>& trusted_keys);
 
 }  // namespace airgap

@@ -5,10 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "bundler/apt/apt_get.hpp"
-#include "bundler/apt/control.hpp"
-#include "bundler/apt/keyring.hpp"
-#include "bundler/archive.hpp"
+#include "bundler/apt/debs.hpp"
 #include "core/log.hpp"
 
 namespace airgap {
@@ -16,10 +13,6 @@ namespace {
 
 constexpr int kAttempts = 5;
 constexpr int kAttemptsIfDispensable = 2;
-
-std::string file_in(std::string_view paragraph) {
-  return fs::path{control_field(paragraph, "Filename")}.lexically_normal();
-}
 
 // The distribution's own entries lie in these files; all else is somebody's addition.
 bool is_distribution_entry(const AptEntry& entry) {
@@ -30,9 +23,10 @@ bool is_distribution_entry(const AptEntry& entry) {
 
 class AptSource : public Source {
  public:
-  explicit AptSource(const Job& job) : Source("apt", job) {
-    if (job.request.apt.empty()) return;
-    for (const auto& package : job.request.apt) check_name(package);
+  explicit AptSource(const Job& job) : Source("apt", job), packages_(job.request.apt) {
+    packages_.insert(packages_.end(), job.request.blade_apt.begin(), job.request.blade_apt.end());
+    if (packages_.empty()) return;
+    for (const auto& package : packages_) check_name(package);
     machine_ = std::make_unique<MachineApt>();
     machine_->learn_access(supply().access);
     read_entries();
@@ -41,9 +35,9 @@ class AptSource : public Source {
   }
 
   std::optional<Question> question(const Sections& /*earlier*/) override {
-    if (job().request.apt.empty()) return {};
+    if (packages_.empty()) return {};
     Question question{.given = {"os " + job().target.os, "arch " + job().target.arch}};
-    for (const auto& package : job().request.apt) question.asked.push_back(package.text);
+    for (const auto& package : packages_) question.asked.push_back(package.text);
     question.asked = as_set(question.asked);
     // This machine's own sources are left out, so that the lock holds on another machine.
     for (const auto& entry : is_explicit() ? entries_ : std::vector<AptEntry>{}) {
@@ -73,32 +67,9 @@ class AptSource : public Source {
 
   void publish(const Section& section, Manifest& manifest) override {
     step("indexing");
-    std::map<std::string, Blob> debs;
-    for (const auto& pin : section.pins) {
-      if (pin.kind == "apt") debs[pin.blob.digest.hex()] = pin.blob;
-    }
-    AptContent content{.architecture = debian_architecture(manifest.target)};
-    std::set<Blob> described;
-    for (const auto& pinned : read_suites(section)) {
-      const std::string root = pinned.suite.mirror_path() + "/";
-      content.suites.push_back(pinned.suite);
-      manifest.fallbacks.push_back(
-          {root, "apt", is_web_url(pinned.location) ? pinned.location + "/" : ""});
-      for (const auto& pin : pinned.pins) {
-        if (&pin == pinned.keyring()) continue;
-        manifest.routes.push_back({root + pinned.path_of(pin), kBinaryType, pin.blob});
-        if (PinnedSuite::is_package_list(pin)) {
-          manifest.routes.push_back({root + pinned.by_hash_path_of(pin), kBinaryType, pin.blob});
-        }
-      }
-      // A deb is served from every repository that lists it, as a client may ask any of them.
-      each_paragraph(pinned, [&](std::string_view paragraph) {
-        const auto deb = debs.find(control_field(paragraph, "SHA256"));
-        if (deb == debs.end()) return;
-        manifest.routes.push_back({root + file_in(paragraph), kBinaryType, deb->second});
-        if (described.insert(deb->second).second) (content.packages += paragraph) += '\n';
-      });
-    }
+    AptContent content{.architecture = debian_architecture(manifest.target),
+                       .packages = publish_suites(section, supply(), manifest)};
+    for (const auto& pinned : read_suites(section)) content.suites.push_back(pinned.suite);
     manifest.apt = std::move(content);
   }
 
@@ -130,33 +101,16 @@ class AptSource : public Source {
       }
     }
     if (!is_explicit() && job().target.os == this_os()) entries_ = machine_->sources();
-    const std::string architecture = debian_architecture(job().target);
-    std::erase_if(entries_, [&](const AptEntry& entry) {
-      return !entry.architectures.empty() && !has(entry.architectures, architecture);
-    });
+    keep_entries_for(debian_architecture(job().target), entries_);
   }
 
   std::string keys_of(const AptEntry& entry) const {
-    if (entry.trusted) return {};
-    std::string keys = binary_keys(entry.signed_by);
-    if (!keys.empty()) return keys;
-    for (const auto& word : words_of(replace_all(entry.signed_by, ",", " "))) {
-      const bool is_fingerprint = word.size() >= 40 && from_hex(word.substr(0, 40));
-      if (is_fingerprint) continue;
-      const std::string more =
-          binary_keys(read_file(job().paths.existing({word, entry.origin}, entry.folder)));
-      if (more.empty()) {
-        throw Error{Code::Config, entry.origin.says(fmt::format("'{}' holds no OpenPGP key", word)),
-                    "make it with 'gpg --export', with or without --armor"};
-      }
-      keys += more;
-    }
-    if (keys.empty()) keys = machine_->trusted_keys();
-    if (keys.empty()) {
-      throw Error{Code::Config, entry.origin.says("no key is known for this apt source"),
-                  "add [signed-by=KEYRING] to it"};
-    }
-    return keys;
+    return keys_for(
+        entry,
+        [&](const std::string& path) {
+          return read_file(job().paths.existing({path, entry.origin}, entry.folder));
+        },
+        [&] { return machine_->trusted_keys(); });
   }
 
   // A locked keyring has no URL. It is found again if this machine's is still the same.
@@ -197,7 +151,7 @@ class AptSource : public Source {
     if (!suites.empty()) return suites;
     const Target& target = job().target;
     throw Error{Code::Config,
-                job().request.apt[0].origin.says(
+                packages_[0].origin.says(
                     fmt::format("no apt source is known for {} {}; this machine runs {}", target.os,
                                 target.arch, this_os())),
                 "list the blades' sources in target.apt_sources, as "
@@ -232,51 +186,13 @@ class AptSource : public Source {
     for (bool accepted = false; !accepted;) {
       const AptGet apt{job(), supply(), *machine_, suites};
       accepted = accept(apt, suites);
-      if (accepted) debs = apt.closure(job().request.apt);
+      if (accepted) debs = apt.closure(packages_);
     }
+    section.pins = pin_debs(debs, suites, supply());
     write_suites(suites, section);
-    for (std::size_t at = 0; at < suites.size(); ++at) {
-      std::set<std::string> wanted;
-      for (const auto& deb : debs) {
-        if (deb.suite == at) wanted.insert(deb.path);
-      }
-      if (wanted.empty()) continue;
-      each_paragraph(suites[at], [&](std::string_view paragraph) {
-        if (wanted.erase(file_in(paragraph)) > 0)
-          section.pins.push_back(pin_of(paragraph, suites[at]));
-      });
-      if (!wanted.empty()) throw no_hash(*wanted.begin(), suites[at]);
-    }
   }
 
-  static Error no_hash(const std::string& file, const PinnedSuite& pinned) {
-    return {Code::Unsupported, fmt::format("{} lists no SHA-256 for {}", pinned.location, file),
-            "ask its owner to publish an index with SHA256 fields"};
-  }
-
-  static Pin pin_of(std::string_view paragraph, const PinnedSuite& pinned) {
-    const auto digest = Digest::parse(control_field(paragraph, "SHA256"));
-    const auto size_bytes = parse_number(control_field(paragraph, "Size"));
-    if (!digest || !size_bytes) throw no_hash(file_in(paragraph), pinned);
-    Pin pin{"apt",
-            control_field(paragraph, "Package"),
-            control_field(paragraph, "Version"),
-            {*digest, *size_bytes}};
-    pinned.locate(pin, file_in(paragraph));
-    return pin;
-  }
-
-  void each_paragraph(const PinnedSuite& pinned,
-                      const std::function<void(std::string_view)>& take) {
-    for (const auto& pin : pinned.pins) {
-      if (!PinnedSuite::is_package_list(pin)) continue;
-      ParagraphSplitter splitter{take};
-      decompress(supply().open(pin), pin.name,
-                 [&](std::string_view bytes) { splitter.add(bytes); });
-      splitter.finish();
-    }
-  }
-
+  WantedList packages_;
   std::unique_ptr<MachineApt> machine_;
   std::vector<AptEntry> entries_;
 };

@@ -48,13 +48,18 @@ std::string os_of(const std::string& release) {
 
 class SuiteFetcher {
  public:
-  SuiteFetcher(const AptEntry& entry, const Job& job, Supply& supply, int attempts)
+  SuiteFetcher(const AptEntry& entry, const Job& job, Supply& supply, int attempts,
+               const std::vector<PinnedSuite>& settled)
       : entry_(entry), job_(job), supply_(supply), attempts_(attempts) {
     const auto path = path_in_url(entry.uri);
     result_.location = path ? job.paths.portable(*path) : public_url(entry.uri);
     result_.suite = {upstream_of(result_.location), entry.suite, entry.components};
     result_.check_valid_until = entry.check_valid_until;
     result_.origin = entry.origin;
+    const auto same =
+        std::ranges::find(settled, keyring_name(result_.suite),
+                          [](const PinnedSuite& other) { return keyring_name(other.suite); });
+    if (same != settled.end()) settled_ = &*same;
   }
 
   PinnedSuite fetch(const std::string& keys) {
@@ -85,6 +90,15 @@ class SuiteFetcher {
   bool fetch_file(const std::string& name, const std::optional<Blob>& expected = {}) {
     const std::string path = folder_of(result_.suite) + name;
     Pin pin{.kind = "index", .name = name_prefix(result_.suite) + path};
+    if (settled_ != nullptr) {
+      const auto same = std::ranges::find(settled_->pins, pin.name, &Pin::name);
+      if (same != settled_->pins.end()) {
+        result_.pins.push_back(*same);
+        return true;
+      }
+      // Only a file that the settled Release vouches for can be added.
+      if (!expected) return false;
+    }
     Strings places{path};
     if (expected) {
       pin.blob = *expected;
@@ -180,6 +194,7 @@ class SuiteFetcher {
   const Job& job_;
   Supply& supply_;
   int attempts_;
+  const PinnedSuite* settled_ = nullptr;
   PinnedSuite result_;
   std::string release_;
   std::map<std::string, Blob> listed_;
@@ -218,12 +233,12 @@ std::string debian_architecture(const Target& target) {
 }
 
 PinnedSuite pin_suite(const AptEntry& entry, const std::string& keys, const Job& job,
-                      Supply& supply, int attempts) try {
-  return SuiteFetcher{entry, job, supply, attempts}.fetch(keys);
+                      Supply& supply, int attempts, const std::vector<PinnedSuite>& settled) try {
+  return SuiteFetcher{entry, job, supply, attempts, settled}.fetch(keys);
 } catch (const Error& error) {
   // The repository may have been updated between its Release file and its lists.
   if (error.code != Code::HashMismatch) throw;
-  return SuiteFetcher{entry, job, supply, attempts}.fetch(keys);
+  return SuiteFetcher{entry, job, supply, attempts, settled}.fetch(keys);
 }
 
 void write_suites(const std::vector<PinnedSuite>& suites, Section& section) {

@@ -28,9 +28,10 @@ std::string debian_architecture(const Target& target);
 
 // Downloads the suite's Release file, and then the package lists that it names, checked against it.
 // Nothing here checks the signature: apt does, on these very bytes. Throws Code::Config when the
-// suite is another OS's than the target's.
+// suite is another OS's than the target's. The mirror has one place for a suite, so the first of
+// `settled` that is this suite gives its Release file.
 PinnedSuite pin_suite(const AptEntry& entry, const std::string& keys, const Job& job,
-                      Supply& supply, int attempts);
+                      Supply& supply, int attempts, const std::vector<PinnedSuite>& settled = {});
 
 void write_suites(const std::vector<PinnedSuite>& suites, Section& section);
 std::vector<PinnedSuite> read_suites(const Section& section);

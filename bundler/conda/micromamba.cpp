@@ -132,6 +132,18 @@ Error failure(const Json& reply, const Outcome& outcome, const CondaList& list) 
 
 }  // namespace
 
+Pin pin_of(const CondaPackage& package, const Job& job, Supply& supply) {
+  Pin pin = package.pin;
+  if (package.digest && package.size_bytes) {
+    pin.blob = {*package.digest, *package.size_bytes};
+  } else if (pin.url.empty()) {
+    pin.blob = job.depot.add_local(job.paths.base_dir() / pin.path);
+  } else {
+    pin.blob = supply.fetch({{pin.url, package.digest}})[0].value();
+  }
+  return pin;
+}
+
 std::string exact_spec(const Pin& pin) {
   return fmt::format("{}={}={}", pin.name, pin.version, pin.notes.text("build"));
 }

@@ -15,6 +15,9 @@ struct CondaPackage {
 };
 using CondaSolution = std::vector<CondaPackage>;
 
+// The package's pin with its blob. It is downloaded only if the channel gives no hash and size.
+Pin pin_of(const CondaPackage& package, const Job& job, Supply& supply);
+
 // "NAME=VERSION=BUILD"
 std::string exact_spec(const Pin& pin);
 

@@ -193,17 +193,11 @@ class CondaSource : public Source {
   std::vector<Pin> pins_for(const CondaSolution& solution, const Section& old) {
     std::vector<Pin> pins;
     for (const auto& package : solution) {
-      Pin& pin = pins.emplace_back(package.pin);
+      const Pin& pin = package.pin;
       const Pin* before = old.find("conda", pin.name);
-      if (before != nullptr && !pin.url.empty() && before->url == pin.url && !job().moves(pin)) {
-        pin = *before;
-      } else if (package.digest && package.size_bytes) {
-        pin.blob = {*package.digest, *package.size_bytes};
-      } else if (pin.url.empty()) {
-        pin.blob = job().depot.add_local(job().paths.base_dir() / pin.path);
-      } else {
-        pin.blob = supply().fetch({{pin.url, package.digest}})[0].value();
-      }
+      const bool stays =
+          before != nullptr && !pin.url.empty() && before->url == pin.url && !job().moves(pin);
+      pins.push_back(stays ? *before : pin_of(package, job(), supply()));
     }
     return pins;
   }

@@ -14,6 +14,8 @@ namespace {
 using Catch::Matchers::EndsWith;
 using Catch::Matchers::StartsWith;
 
+constexpr const char* kIndexType = "application/vnd.oci.image.index.v1+json";
+
 struct Served {
   explicit Served(const std::optional<Url>& proxy = {})
       : mirror{manifest(), store, {.proxy = proxy, .on_miss = [this](const Miss& miss) {
@@ -22,12 +24,24 @@ struct Served {
 
   Manifest manifest() {
     const Blob digits = store.add_bytes("0123456789");
-    return {.routes = {{"/files/digits", "text/plain", digits},
-                       {"/pypi/simple/my-pkg-x/", "application/json", store.add_bytes("{}")},
-                       {"/pypi/simple/my-pkg-x/", "text/html", store.add_bytes("<html>")},
-                       {"/apt/deb.example/debian/pool/a_1:2+b1.deb", "application/x-deb", digits}},
-            .fallbacks = {{"/pypi/simple/", "pip", "https://wheels.example/simple/"},
-                          {"/apt/deb.example/debian/", "apt", "http://deb.example/debian/"}}};
+    const std::string digest = "sha256:" + digits.digest.hex();
+    return {
+        .routes = {{"/v2/one.example/team/app/manifests/v1", kIndexType, digits},
+                   {"/v2/one.example/team/app/manifests/" + digest, kIndexType, digits},
+                   {"/v2/one.example/team/app/blobs/" + digest, "application/octet-stream", digits},
+                   {"/v2/two.example:5000/team/app/manifests/v1", kIndexType,
+                    store.add_bytes("two")},
+                   {"/v2/docker.io/library/os/manifests/12", kIndexType, store.add_bytes("os")},
+                   {"/files/digits", "text/plain", digits},
+                   {"/pypi/simple/my-pkg-x/", "application/json", store.add_bytes("{}")},
+                   {"/pypi/simple/my-pkg-x/", "text/html", store.add_bytes("<html>")},
+                   {"/apt/deb.example/debian/pool/a_1:2+b1.deb", "application/x-deb", digits}},
+        .fallbacks = {{"/pypi/simple/", "pip", "https://wheels.example/simple/"},
+                      {"/apt/deb.example/debian/", "apt", "http://deb.example/debian/"}},
+        .images = {{"one.example", "team/app", "v1"},
+                   {"one.example", "team/app", ""},
+                   {"two.example:5000", "team/app", "v1"},
+                   {"docker.io", "library/os", "12"}}};
   }
 
   std::string exchange(std::string_view requests) const {
@@ -145,6 +159,52 @@ TEST_CASE("mirror: with a proxy the bundle comes first, and only its own hosts a
   CHECK_THAT(served.exchange("CONNECT deb.example:443 HTTP/1.1\r\n\r\n"),
              StartsWith("HTTP/1.1 405"));
   CHECK(forwarded == Strings{"http://deb.example/debian/pool/b.deb Basic bWU6cEBzcw=="});
+}
+
+TEST_CASE_METHOD(Served, "mirror: containerd learns all about a manifest from one HEAD") {
+  CHECK_THAT(get("/v2/"), StartsWith("HTTP/1.1 200") && ContainsSubstring("registry/2.0"));
+  const std::string digest = "sha256:" + Digest::of("0123456789").hex();
+  for (const std::string& reference : {std::string{"v1"}, digest}) {
+    CHECK_THAT(
+        exchange("HEAD /v2/team/app/manifests/" + reference + "?ns=one.example HTTP/1.1\r\n\r\n"),
+        ContainsSubstring("Content-Length: 10\r\n") &&
+            ContainsSubstring(std::string{"Content-Type: "} + kIndexType + "\r\n") &&
+            ContainsSubstring("Docker-Content-Digest: " + digest) && EndsWith("\r\n\r\n"));
+  }
+  CHECK_THAT(get("/v2/team/app/blobs/" + digest + "?ns=one.example", "Range: bytes=7-"),
+             StartsWith("HTTP/1.1 206") && EndsWith("\r\n789"));
+}
+
+TEST_CASE_METHOD(Served,
+                 "mirror: an image's registry comes from ns or the path, or is the only one") {
+  CHECK_THAT(get("/v2/team/app/manifests/v1?ns=two.example%3A5000"), EndsWith("\r\ntwo"));
+  CHECK_THAT(get("/v2/one.example/team/app/manifests/v1"), EndsWith("0123456789"));
+  for (const std::string name : {"os", "library/os", "docker.io/library/os"}) {
+    CHECK_THAT(get("/v2/" + name + "/manifests/12"), EndsWith("\r\nos"));
+  }
+  CHECK_THAT(get("/v2/team/app/manifests/v1"),
+             StartsWith("HTTP/1.1 404") && ContainsSubstring("two.example:5000/team/app"));
+  CHECK_THAT(get("/v2/library/os/manifests/12?ns=one.example"), StartsWith("HTTP/1.1 404"));
+  CHECK_THAT(get("/v2/team/app/tags/list?ns=one.example"),
+             ContainsSubstring(R"({"name":"team/app","tags":["v1"]})"));
+}
+
+TEST_CASE("mirror: an absent image is a 404 even with a proxy, and one miss with its full name") {
+  const Served served{Url::parse("http://127.0.0.1:9")};
+  const std::string digest = "sha256:" + Digest::of("absent").hex();
+  for (const std::string& rest :
+       Strings{"manifests/v9", "manifests/" + digest, "blobs/" + digest, "referrers/" + digest,
+               "manifests/" + replace_all(digest, ":", "-"), "manifests/a%20b"}) {
+    CHECK_THAT(served.get("/v2/team/new/" + rest + "?ns=one.example"),
+               StartsWith("HTTP/1.1 404") && ContainsSubstring(R"({"errors":[{"code":)"));
+  }
+  Strings names;
+  for (const auto& miss : served.misses) {
+    CHECK(miss.kind == "images");
+    CHECK(classify_miss(miss.path, miss.kind) == miss);
+    names.push_back(miss.name);
+  }
+  CHECK(names == Strings{"one.example/team/new@" + digest, "one.example/team/new:v9"});
 }
 
 }  // namespace airgap::test
