@@ -12,11 +12,14 @@
 namespace airgap {
 namespace {
 
-constexpr std::uint16_t kDnsPort = 53;
 constexpr std::uint16_t kNtpPort = 123;
 
 void require_answer(std::string_view key, const Wishes& wishes, Endpoint server,
                     void (*probe)(const Endpoint&)) try {
+  for (const auto& peer : wishes.peers) {
+    if (wishes.hosts && !peer.address.empty() && has(peer.names, server.host))
+      server.host = peer.address;
+  }
   for (const auto& dns : wishes.dns) {
     if (is_address(server.host)) break;
     server.host = look_up_at({dns, kDnsPort}, server.host).value_or(server.host);
@@ -39,6 +42,8 @@ struct Need {
   std::uint64_t bytes = 0;
 };
 
+}  // namespace
+
 // By default the kubelet evicts pods when less than 15 % of its file system is free.
 std::uint64_t reserve_bytes(const Facts& facts, const Wishes& wishes, const fs::path& real) {
   if (wishes.keep_free_bytes) return *wishes.keep_free_bytes;
@@ -47,15 +52,19 @@ std::uint64_t reserve_bytes(const Facts& facts, const Wishes& wishes, const fs::
   return facts.live && kubelets ? fs::space(real).capacity / 100 * 15 : 0;
 }
 
-}  // namespace
-
 void check_target(const Facts& facts, const Target& target) {
   const auto refuse = [](std::string_view key, const std::string& found,
                          const std::string& wanted) {
     throw Error{Code::WrongTarget, fmt::format("it is {}, but the bundle is for {}", found, wanted),
                 fmt::format("set target.{} to {} and run 'sky-airgap bundle' again", key, found)};
   };
-  if (facts.live && this_arch() != target.arch) refuse("arch", this_arch(), target.arch);
+  if (!facts.live && this_arch() != target.arch) {
+    throw Error{
+        Code::WrongTarget,
+        fmt::format("the bundle is for {}, and its mirror needs an agent for that", target.arch),
+        fmt::format("run this on a machine that is {}", target.arch)};
+  }
+  if (this_arch() != target.arch) refuse("arch", this_arch(), target.arch);
   std::string os = os_from_release_file(facts.tree.text("/etc/os-release"));
   if (os.empty()) os = os_from_release_file(facts.tree.text("/usr/lib/os-release"));
   if (!os.empty() && os != target.os) refuse("os", os, target.os);

@@ -13,4 +13,7 @@ void check_mirror_port(const Facts& facts, const Wishes& wishes);
 void check_disk_space(const Facts& facts, const Wishes& wishes, const Content& content,
                       const std::vector<Change>& changes);
 
+// What must stay free on the file system that holds `real`.
+std::uint64_t reserve_bytes(const Facts& facts, const Wishes& wishes, const fs::path& real);
+
 }  // namespace airgap

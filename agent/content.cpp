@@ -1,6 +1,8 @@
 #include "agent/content.hpp"
 
+#include "core/address.hpp"
 #include "core/error.hpp"
+#include "core/url.hpp"
 #include "settings/paths.hpp"
 
 namespace airgap {
@@ -49,7 +51,7 @@ std::vector<Blob> Content::missing_blobs() const {
 
 Offer Content::offer() const {
   Offer offer{.generation = generation_.hex(),
-              .agent = agent_path(own_digest().short_hex()),
+              .agent = installed_agent_path(),
               .python_index = manifest_.has_python_index()};
   for (const auto& channel : manifest_.conda_channels) {
     offer.conda_channels.push_back({channel.name, channel.upstream});
@@ -62,6 +64,19 @@ Offer Content::offer() const {
            suite.keyring ? Store{store_dir_}.path_of(suite.keyring->digest).string() : ""});
     }
   }
+  for (const auto& fallback : manifest_.fallbacks) {
+    const auto url = fallback.kind == "apt" ? Url::parse(fallback.upstream) : std::nullopt;
+    if (url && url->scheme == "http" && !is_loopback(url->host) && !contains(url->host, ":")) {
+      add_once(offer.apt_hosts, url->host);
+    }
+  }
+  for (const auto& image : manifest_.images) {
+    offer.images.push_back(image.reference());
+    add_once(offer.registries, image.registry);
+    if (fs::path{image.repository}.filename().native().ends_with("pause"))
+      offer.sandbox_image = image.reference();
+  }
+  if (manifest_.kubernetes) offer.sandbox_image = manifest_.kubernetes->sandbox_image;
   if (const auto& runtime = manifest_.runtime) {
     offer.runtime_id =
         Digest::of(join(runtime->conda, "\n") + "\n\n" + join(runtime->pip, "\n")).short_hex();
@@ -69,8 +84,10 @@ Offer Content::offer() const {
   return offer;
 }
 
+std::string installed_agent_path() { return agent_path(own_digest().short_hex()); }
+
 void install_agent(const Tree& tree) {
-  const fs::path path = tree.locate(agent_path(own_digest().short_hex()));
+  const fs::path path = tree.locate(installed_agent_path());
   if (fs::exists(path) && Digest::of_file(path) == own_digest()) return;
   fs::create_directories(path.parent_path());
   write_atomically(path, read_file(kSelf), 0755);

@@ -35,6 +35,7 @@ class Content {
 
 std::optional<MirrorConfig> installed_mirror_config(const Tree& tree);
 
+std::string installed_agent_path();
 // Copies this very program to its place on the machine, unless it is there.
 void install_agent(const Tree& tree);
 

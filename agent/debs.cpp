@@ -85,7 +85,8 @@ Command BundledDebs::apt_get(const Strings& arguments) const {
 }
 
 Command BundledDebs::install_command(const char* mode, const Strings& names) const {
-  Command command = apt_get({"install", mode, "--no-install-recommends", "--no-remove", "--"});
+  Command command =
+      apt_get({"install", mode, "--yes", "--no-install-recommends", "--no-remove", "--"});
   command.argv.insert(command.argv.end(), names.begin(), names.end());
   return command;
 }
@@ -101,9 +102,9 @@ Strings BundledDebs::simulate(const Strings& names) const {
   }
   Strings debs;
   for (const auto& line : lines_of(outcome.out)) {
-    // Inst NAME [OLD] (NEW ORIGIN [ARCH])
+    // Conf NAME (VERSION ORIGIN [ARCH]), also for a package that an earlier run only unpacked.
     const std::size_t version = line.find('(');
-    if (line.starts_with("Inst ") && version != std::string::npos) {
+    if (line.starts_with("Conf ") && version != std::string::npos) {
       debs.push_back(words_of(line).at(1) + "=" + words_of(line.substr(version + 1)).at(0));
     }
   }
@@ -111,7 +112,9 @@ Strings BundledDebs::simulate(const Strings& names) const {
 }
 
 void BundledDebs::install(const Strings& names) const {
-  const Outcome outcome = run(install_command("--yes", names));
+  // After a power cut, apt refuses to start until dpkg has finished what it began.
+  run(unattended({"dpkg", "--force-confold", "--configure", "--pending"}));
+  const Outcome outcome = run(install_command("--quiet", names));
   if (!outcome.ok()) {
     throw Error{
         Code::InstallFailed,

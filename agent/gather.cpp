@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "agent/pods.hpp"
 #include "core/address.hpp"
 #include "core/files.hpp"
 #include "core/platform.hpp"
@@ -19,13 +20,6 @@ bool can_raise_own_limit() {
   ::getrlimit(RLIMIT_NOFILE, &original);
   const rlimit lowered{std::min(original.rlim_cur, original.rlim_max - 1), original.rlim_max - 1};
   return ::setrlimit(RLIMIT_NOFILE, &lowered) == 0 && ::setrlimit(RLIMIT_NOFILE, &original) == 0;
-}
-
-std::uint64_t hard_limit_of_init() {
-  for (const auto& line : lines_of(read_file("/proc/1/limits"))) {
-    if (line.starts_with("Max open files")) return parse_number(words_of(line).at(4)).value_or(0);
-  }
-  return 0;
 }
 
 std::set<std::string> active_units() {
@@ -45,10 +39,26 @@ fs::path kernel_value_path(const std::string& key) {
   return "/proc/sys/" + replace_all(key, ".", "/");
 }
 
+std::optional<FeltLimit> limit_of_process(const std::string& pid) {
+  constexpr std::string_view kRow = "Max open files";
+  for (const auto& line : lines_of(read_file_if_present("/proc/" + pid + "/limits").value_or(""))) {
+    if (line.starts_with(kRow))
+      return FeltLimit::parse(replace_all(line.substr(kRow.size()), "files", ""));
+  }
+  return {};
+}
+
+std::string accelerator_product() {
+  if (!find_on_path("nvidia-smi")) return {};
+  const Outcome outcome = run({.argv = {"nvidia-smi", "--query-gpu=name", "--format=csv,noheader"},
+                               .timeout = std::chrono::seconds{60}});
+  return outcome.ok() ? split(outcome.out, '\n').front() : "";
+}
+
 Greeting greet() {
   std::array<char, 256> hostname{};
   ::gethostname(hostname.data(), hostname.size() - 1);
-  return {hostname.data(), this_machine_identity(), interface_addresses()};
+  return {hostname.data(), this_machine_identity(), interface_addresses(), read_membership()};
 }
 
 void gather_live_facts(Facts& facts) {
@@ -68,7 +78,8 @@ void gather_live_facts(Facts& facts) {
   }
   facts.can_raise_limits = can_raise_own_limit();
   if (!facts.can_raise_limits) {
-    facts.nofile_ceiling = std::min(facts.nofile_ceiling, hard_limit_of_init());
+    facts.nofile_ceiling =
+        std::min(facts.nofile_ceiling, limit_of_process("1").value_or(FeltLimit{}).hard);
   }
 }
 

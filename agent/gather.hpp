@@ -10,8 +10,12 @@ Greeting greet();
 // Fills in what only a running system can tell.
 void gather_live_facts(Facts& facts);
 
+std::optional<FeltLimit> limit_of_process(const std::string& pid);
 // The limit that a newly started systemd service gets.
 std::optional<FeltLimit> limit_of_new_service();
+
+// As its driver names it; empty when there is none.
+std::string accelerator_product();
 
 fs::path kernel_value_path(const std::string& key);
 

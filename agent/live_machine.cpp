@@ -7,6 +7,7 @@
 
 #include "agent/debs.hpp"
 #include "agent/gather.hpp"
+#include "agent/pods.hpp"
 #include "agent/probes.hpp"
 #include "agent/runtime_build.hpp"
 #include "settings/paths.hpp"
@@ -22,12 +23,6 @@ void systemctl(const std::string& verb, const Strings& units) {
   run_checked(command, Code::ServiceFailed, "see 'journalctl -xe' on that machine");
 }
 
-// Several setups in a row must not run into systemd's limit on starts.
-void restart(const std::string& unit) {
-  run({.argv = {"systemctl", "reset-failed", unit}, .timeout = 30s});
-  systemctl("restart", {unit});
-}
-
 void stop(const std::string& unit) {
   constexpr int kNoSuchUnit = 5;  // A setup may have been cut short before it loaded the unit.
   const Outcome outcome = run({.argv = {"systemctl", "stop", unit}, .timeout = 180s});
@@ -38,7 +33,7 @@ void stop(const std::string& unit) {
 
 void start_mirror() {
   const MirrorConfig config = MirrorConfig::parse(read_file(kMirrorConfigPath));
-  restart(kMirrorUnit);
+  restart_unit(kMirrorUnit);
   const auto deadline = std::chrono::steady_clock::now() + 20s;
   while (mirror_health({"127.0.0.1", config.port}) != "ok " + config.generation) {
     if (std::chrono::steady_clock::now() > deadline ||
@@ -67,6 +62,12 @@ void set_clock(std::chrono::milliseconds skew) {
 
 }  // namespace
 
+// Several setups in a row must not run into systemd's limit on starts.
+void restart_unit(const std::string& unit) {
+  run({.argv = {"systemctl", "reset-failed", unit}, .timeout = 30s});
+  systemctl("restart", {unit});
+}
+
 const Content& LiveMachine::content() const {
   if (supplies_.content == nullptr) throw std::logic_error{"an install was planned with no bundle"};
   return *supplies_.content;
@@ -82,11 +83,13 @@ void LiveMachine::perform(const Action& action) {
     case Verb::ReloadSystemd:
       return systemctl("daemon-reload", {});
     case Verb::Restart:
-      return restart(arguments.at(0));
+      return restart_unit(arguments.at(0));
     case Verb::Reload:
       return systemctl("reload", arguments);
     case Verb::Stop:
       return stop(arguments.at(0));
+    case Verb::RestartRuntime:
+      return restart_runtime_unit(arguments.at(0));
     case Verb::StartMirror:
       return start_mirror();
     case Verb::RefreshApt:

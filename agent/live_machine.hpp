@@ -14,6 +14,8 @@ struct Supplies {
   std::chrono::milliseconds clock_skew{0};
 };
 
+void restart_unit(const std::string& unit);
+
 // The running system that the agent is on.
 class LiveMachine : public Machine {
  public:

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "agent/mirror_daemon.hpp"
+#include "agent/probe_pod.hpp"
 #include "agent/session.hpp"
 #include "core/error.hpp"
 #include "core/platform.hpp"
@@ -19,6 +20,7 @@ constexpr const char* kUsage =
     "sky-airgap starts this program on each blade; there is no need to run it by hand.\n\n"
     "  sky-airgap-agent session [--root DIR]   answer the head's requests on standard input\n"
     "  sky-airgap-agent mirror CONFIG          serve the blade's mirror\n"
+    "  sky-airgap-agent probe TOKEN            be the probe pod of 'doctor'\n"
     "  sky-airgap-agent --version\n";
 
 void serve_head(const std::optional<fs::path>& root) {
@@ -40,6 +42,8 @@ int run_agent(const Strings& arguments) {
     serve_head(arguments[2]);
   } else if (arguments.size() == 2 && arguments[0] == "mirror") {
     run_mirror_daemon(arguments[1]);
+  } else if (arguments.size() == 2 && arguments[0] == "probe") {
+    run_probe_pod(arguments[1]);
   } else if (arguments == Strings{"--version"}) {
     fmt::print("sky-airgap-agent {}\n", program_version());
   } else {

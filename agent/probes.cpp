@@ -45,11 +45,13 @@ std::string ask_dns(const Endpoint& server, const std::string& name) {
   });
 }
 
-std::string ask_by_stream(const Endpoint& server, std::string_view request) {
-  const Fd socket = connect_to(server, Protocol::Tcp, kStreamTimeout);
+std::string ask_by_stream(const Endpoint& server, std::string_view request,
+                          std::chrono::seconds timeout) {
+  constexpr std::size_t kMaxReplyBytes = 65536;
+  const Fd socket = connect_to(server, Protocol::Tcp, timeout);
   send_all(socket.get(), request);
   std::string reply;
-  for (std::array<char, 4096> buffer{}; reply.size() < buffer.size();) {
+  for (std::array<char, 4096> buffer{}; reply.size() < kMaxReplyBytes;) {
     const std::string_view more = receive_some(socket.get(), buffer);
     if (more.empty()) break;
     reply += more;
@@ -79,7 +81,7 @@ void probe_ntp(const Endpoint& server) {
 
 void probe_proxy(const Endpoint& server) {
   // A proxy refuses a malformed request in HTTP, and fetches nothing.
-  if (!ask_by_stream(server, "PROBE\r\n\r\n").starts_with("HTTP/")) {
+  if (!ask_by_stream(server, "PROBE\r\n\r\n", kStreamTimeout).starts_with("HTTP/")) {
     refuse_silence(server, "HTTP");
   }
 }
@@ -101,8 +103,17 @@ std::optional<std::string> look_up_at(const Endpoint& server, const std::string&
   return {};
 }
 
-std::string mirror_health(const Endpoint& mirror) try {
-  const std::string reply = ask_by_stream(mirror, "GET /healthz HTTP/1.0\r\n\r\n");
+std::string mirror_health(const Endpoint& mirror) {
+  return http_get(mirror, "/healthz", kStreamTimeout);
+}
+
+void probe_mirror(const Endpoint& server) {
+  if (!mirror_health(server).starts_with("ok ")) refuse_silence(server, "HTTP");
+}
+
+std::string http_get(const Endpoint& server, const std::string& path,
+                     std::chrono::seconds timeout) try {
+  const std::string reply = ask_by_stream(server, "GET " + path + " HTTP/1.0\r\n\r\n", timeout);
   const std::size_t body = reply.find("\r\n\r\n");
   return body == std::string::npos ? "" : std::string{trim(reply.substr(body))};
 } catch (const Error&) {

@@ -27,8 +27,10 @@ std::vector<Miss> misses_in_saved_status(const std::string& file) try {
 
 Additions additions_for(const std::vector<Miss>& misses, const BundleRequest& request,
                         Progress& progress) {
-  const std::map<std::string, const WantedList*> lists{
-      {"pip", &request.pip}, {"conda", &request.conda}, {"apt", &request.apt}};
+  const std::map<std::string, const WantedList*> lists{{"pip", &request.pip},
+                                                       {"conda", &request.conda},
+                                                       {"apt", &request.apt},
+                                                       {"images", &request.images}};
   Additions additions;
   for (const Miss& miss : std::set<Miss>{misses.begin(), misses.end()}) {
     const auto list = lists.find(miss.kind);
@@ -43,7 +45,9 @@ Additions additions_for(const std::vector<Miss>& misses, const BundleRequest& re
 
 // A miss may be someone's typing error, which must not stand in the way of the others.
 bool drop_one_named_by(const Error& error, Additions& additions, Progress& progress) {
-  if (error.code != Code::Unsolvable && error.code != Code::SdistRefused) return false;
+  if (error.code != Code::Unsolvable && error.code != Code::DownloadFailed &&
+      error.code != Code::SdistRefused)
+    return false;
   Strings words = words_of(lower(error.cause));
   for (auto& word : words) word = trim(word.substr(0, word.find('=')), "'\"`,.:;()");
   for (auto& [kind, names] : additions) {
@@ -79,11 +83,12 @@ void require_something_to_bundle(const Config& config) {
   if (!config.unsupported.empty()) {
     const Wanted& key = config.unsupported.front();
     throw Error{Code::Unsupported, key.origin.says("this version cannot bundle " + key.text),
-                "remove that key; pip, conda, apt and files can be bundled"};
+                "remove that key; pip, conda, apt, images and files can be bundled"};
   }
   if (!config.wants_bundle()) {
-    throw Error{Code::Config, fmt::format("{}: there is nothing to bundle", config.file.string()),
-                "list pip, conda, apt or files under 'bundle:'; settings alone need no bundle"};
+    throw Error{
+        Code::Config, fmt::format("{}: there is nothing to bundle", config.file.string()),
+        "list pip, conda, apt, images or files under 'bundle:'; settings alone need no bundle"};
   }
 }
 

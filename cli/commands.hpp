@@ -19,6 +19,7 @@ struct CommonOptions {
 struct FleetOptions {
   std::string limit, root;
   bool accept_new = false;
+  bool yes = false;
 };
 
 struct BundleArguments {
@@ -50,6 +51,12 @@ int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
                         const std::string& bundle);
 int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
                           const RollbackArguments& arguments);
+int cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
+                       const std::string& bundle);
+int cluster_status_command(const CommonOptions& common, const FleetOptions& fleet);
+int cluster_reset_command(const CommonOptions& common, const FleetOptions& fleet);
+int doctor_command(const CommonOptions& common, const FleetOptions& fleet,
+                   const std::string& log_file);
 
 // Warns of each node that does not answer.
 class Console;

@@ -23,14 +23,6 @@ void check_version(const YamlValue& version) {
       "upgrade sky-airgap"};
 }
 
-WantedList wanted_in(const YamlValue& list) {
-  WantedList wanted;
-  for (const YamlValue* item : list.items()) {
-    wanted.push_back({std::string{trim(item->text())}, item->origin()});
-  }
-  return wanted;
-}
-
 std::string dotted_version(const YamlValue& value, const char* example) {
   if (!value) return {};
   const Strings parts = split(value.text(), '.');
@@ -71,13 +63,11 @@ void read_lists(const YamlValue& root, Config& config) {
   request.conda = wanted_in(section["conda"]);
   request.apt = wanted_in(section["apt"]);
   request.files = wanted_in(section["files"]);
-  for (const char* key : {"images", "models", "skypilot", "tasks"}) {
+  request.images = wanted_in(section["images"]);
+  for (const char* key : {"models", "skypilot", "tasks"}) {
     if (!section[key].items().empty()) {
       config.unsupported.push_back({std::string{"bundle."} + key, section[key].origin()});
     }
-  }
-  if (const auto& version = root["kubernetes"]["version"]) {
-    config.unsupported.push_back({"kubernetes.version", version.origin()});
   }
 }
 
@@ -108,6 +98,14 @@ fs::path default_cache_dir() {
 }
 
 }  // namespace
+
+WantedList wanted_in(const YamlValue& list) {
+  WantedList wanted;
+  for (const YamlValue* item : list.items()) {
+    wanted.push_back({std::string{trim(item->text())}, item->origin()});
+  }
+  return wanted;
+}
 
 Config Config::load(const fs::path& file) {
   if (!fs::is_regular_file(file)) {
@@ -141,12 +139,13 @@ Config Config::parse(std::string_view bytes, const fs::path& file) {
   read_install(root["install"], config);
   read_nodes(root, config);
   read_wishes(root, config);
+  read_kubernetes(root["kubernetes"], config);
   return config;
 }
 
 bool Config::wants_bundle() const {
   return bundle.runtime || !bundle.pip.empty() || !bundle.conda.empty() || !bundle.apt.empty() ||
-         !bundle.files.empty();
+         !bundle.files.empty() || !bundle.images.empty() || bundle.kubernetes;
 }
 
 fs::path Config::local_path(const std::string& written) const {

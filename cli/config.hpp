@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bundler/request.hpp"
+#include "node-setup/cluster/spec.hpp"
 #include "node-setup/inventory.hpp"
 #include "settings/wishes.hpp"
 
@@ -14,9 +15,11 @@ struct Config {
   std::vector<Wanted> unsupported;
   fs::path cache_dir;
 
+  Node default_login;  // The `ssh` section; it has no host.
   std::vector<Node> nodes;
   std::vector<fs::path> known_hosts;
   Wishes wishes;
+  std::optional<ClusterSpec> cluster;
 
   static Config load(const fs::path& file);
   static Config parse(std::string_view bytes, const fs::path& file);
@@ -30,6 +33,8 @@ struct Config {
 class YamlValue;
 void read_nodes(const YamlValue& root, Config& config);
 void read_wishes(const YamlValue& root, Config& config);
+void read_kubernetes(const YamlValue& section, Config& config);
+WantedList wanted_in(const YamlValue& list);
 
 inline constexpr const char* kDefaultBundleName = "airgap.bundle";
 

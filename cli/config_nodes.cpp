@@ -41,16 +41,24 @@ void read_nodes(const YamlValue& root, Config& config) {
                                            : home_directory() / ".ssh/known_hosts",
                         "/etc/ssh/ssh_known_hosts"};
   const passwd* self = ::getpwuid(::geteuid());
-  const Node defaults = with_login({.user = self != nullptr ? self->pw_name : "root"}, ssh, config);
+  config.default_login =
+      with_login({.user = self != nullptr ? self->pw_name : "root"}, ssh, config);
 
   std::map<std::string, int> first_line;
   for (const YamlValue* item : root["nodes"].items()) {
     const bool detailed = item->kind() == YamlValue::Kind::Map;
     if (detailed) {
-      item->allow_only({"host", "user", "key", "port"});
+      item->allow_only({"host", "user", "key", "port", "accelerator"});
       if (!(*item)["host"]) throw item->fault("has an entry with no host", "add 'host: ADDRESS'");
     }
-    Node node = with_login(defaults, *item, config);
+    Node node = with_login(config.default_login, *item, config);
+    if (const auto& accelerator = (*item)["accelerator"]) {
+      node.accelerator = accelerator.text();
+      if (!is_word(node.accelerator, "-_.") || node.accelerator.size() > 63) {
+        throw accelerator.fault(fmt::format("is '{}'", node.accelerator),
+                                "write the type alone, such as T4 or A100-80GB");
+      }
+    }
     for (const auto& host : hosts_in(detailed ? (*item)["host"] : *item)) {
       node.host = host;
       const auto [first, is_new] = first_line.emplace(lower(node.label()), item->origin().line);

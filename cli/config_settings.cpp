@@ -59,20 +59,6 @@ void read_settings(const YamlValue& section, Wishes& wishes) {
   if (const auto& fuse = section["fuse"]) wishes.fuse = fuse.flag();
 }
 
-void read_cluster_ranges(const YamlValue& section, Wishes& wishes) {
-  section.allow_only({"version", "pod_cidr", "service_cidr"});
-  if (!section) return;
-  for (const auto& [key, usual] :
-       {std::pair{"pod_cidr", "10.244.0.0/16"}, {"service_cidr", "10.96.0.0/12"}}) {
-    const std::string range = section[key] ? section[key].text() : usual;
-    if (!contains(range, "/") || !AddressRange::parse(range)) {
-      throw section[key].fault(fmt::format("is '{}'", range),
-                               fmt::format("write a range such as {}", usual));
-    }
-    wishes.cluster_ranges.push_back(range);
-  }
-}
-
 std::uint64_t read_size(const YamlValue& value) {
   const std::string text = replace_all(value.text(), " ", "");
   const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
@@ -99,7 +85,6 @@ std::string read_store_dir(const YamlValue& value) {
 void read_wishes(const YamlValue& root, Config& config) {
   Wishes& wishes = config.wishes;
   read_settings(root["settings"], wishes);
-  read_cluster_ranges(root["kubernetes"], wishes);
   if (const auto& head = root["head"]) {
     wishes.head = head.text();
     if (!is_address(wishes.head)) {

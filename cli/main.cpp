@@ -26,6 +26,8 @@ class CommandLine {
     add_setup(node);
     add_status(node);
     add_rollback(node);
+    add_cluster();
+    add_doctor();
   }
 
   int run(int argc, char** argv) {
@@ -135,13 +137,19 @@ class CommandLine {
     }
   }
 
-  void add_fleet(CLI::App& command) {
-    CLI::Option* limit =
-        command.add_option("--limit", fleet_.limit, "Only these nodes: 10.0.0.[11-12],gpu1")
-            ->type_name("HOSTS")
-            ->check(
-                [](const std::string& hosts) { return trim(hosts).empty() ? "it is empty" : ""; });
+  void add_accept_new(CLI::App& command) {
     command.add_flag("--accept-new", fleet_.accept_new, "Trust and record the keys of new hosts");
+  }
+
+  CLI::Option* add_limit(CLI::App& command) {
+    add_accept_new(command);
+    return command.add_option("--limit", fleet_.limit, "Only these nodes: 10.0.0.[11-12],gpu1")
+        ->type_name("HOSTS")
+        ->check([](const std::string& hosts) { return trim(hosts).empty() ? "it is empty" : ""; });
+  }
+
+  void add_fleet(CLI::App& command) {
+    CLI::Option* limit = add_limit(command);
     command.add_option("--root", fleet_.root, "Act on the files of a system mounted at DIR")
         ->type_name("DIR")
         ->check(existing(CLI::ExistingDirectory))
@@ -177,6 +185,34 @@ class CommandLine {
                             [this] { return node_rollback_command(common_, fleet_, rollback_); });
     command.add_flag("--keep-edited", rollback_.keep_edited, "Leave files that were edited since");
     add_fleet(command);
+  }
+
+  void add_cluster() {
+    CLI::App& cluster =
+        *app_.add_subcommand("cluster", "Build, show or remove the Kubernetes cluster");
+    cluster.require_subcommand(1);
+    add_common(cluster);
+    CLI::App& up =
+        add(cluster, "up", "Build the cluster, or join the blades that it lacks", "cluster up",
+            [this] { return cluster_up_command(common_, fleet_, setup_.bundle); });
+    add_bundle_option(up);
+    add_accept_new(up);
+    add_accept_new(add(cluster, "status", "List the nodes and their accelerators", "cluster status",
+                       [this] { return cluster_status_command(common_, fleet_); }));
+    CLI::App& reset =
+        add(cluster, "reset", "Take the nodes out of the cluster, and delete its data",
+            "cluster reset", [this] { return cluster_reset_command(common_, fleet_); });
+    reset.add_flag("-y,--yes", fleet_.yes, "Do not ask");
+    add_limit(reset);
+  }
+
+  void add_doctor() {
+    CLI::App& command = add(app_, "doctor", "Find what would stop a pod, and name the remedy",
+                            "doctor --log provision.log",
+                            [this] { return doctor_command(common_, fleet_, file_); });
+    command.add_option("--log", file_, "Read a provisioning log instead; - for stdin")
+        ->type_name("FILE");
+    add_limit(command);
   }
 
   // Without the note that CLI11 would add to the option's help.

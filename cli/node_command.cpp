@@ -1,51 +1,25 @@
 #include <fmt/format.h>
 
-#include "cli/commands.hpp"
-#include "cli/console.hpp"
+#include "cli/fleet.hpp"
 #include "cli/node_output.hpp"
 
 namespace airgap {
 namespace {
 
-KnownHosts::Confirm confirmation(const FleetOptions& options, Console& console) {
-  return [accept_new = options.accept_new, &console](const Endpoint& host, const HostKey& key) {
-    const std::string news =
-        fmt::format("{} is a new host, with the key\n  {} {}", Node{host.host, host.port}.label(),
-                    key.type(), key.fingerprint());
-    if (!accept_new) return console.confirm(news + "\nTrust it?");
-    console.say(news);
-    return true;
-  };
-}
-
-Fleet fleet_of(const Config& config, const FleetOptions& options, Console& console) {
-  Fleet fleet{.nodes = config.nodes,
-              .selected = options.limit.empty() ? std::vector<bool>(config.nodes.size(), true)
-                                                : select_nodes(config.nodes, options.limit),
-              .agent = own_executable().parent_path() / "sky-airgap-agent",
-              .known_hosts = config.known_hosts,
-              .confirm_host = confirmation(options, console)};
-  if (!options.root.empty()) {
-    fleet.root = options.root;
-  } else if (config.nodes.empty()) {
-    throw Error{Code::Config, fmt::format("{}: there are no nodes", config.file.string()),
-                "list the blades under 'nodes:', or act on a mounted system with --root"};
+// The usual slip is to add a package and forget `bundle`. Only plain names can be judged here.
+void warn_if_stale(const BundleRequest& request, const BundleFile& bundle, Progress& progress) {
+  std::set<std::string> bundled;
+  for (const auto& artifact : bundle.manifest().artifacts)
+    bundled.insert(normalize_python_name(artifact.name));
+  for (const WantedList* list : {&request.pip, &request.conda}) {
+    for (const auto& [text, origin] : *list) {
+      const std::string name = text.substr(0, text.find_first_of("=<>~![ "));
+      if (!is_word(name, "-_") || name.starts_with('-') || contains(text, ";") ||
+          bundled.contains(normalize_python_name(name)))
+        continue;
+      progress.warn(origin.says(name + " is not in the bundle; run 'sky-airgap bundle' again"));
+    }
   }
-  return fleet;
-}
-
-// The console is gone, and its bars with it, before the reports are printed.
-Reports with_fleet(const Config& config, const FleetOptions& options,
-                   const std::function<Reports(const Fleet&, Progress&)>& work) {
-  Console console;
-  return work(fleet_of(config, options, console), console);
-}
-
-std::optional<BundleFile> bundle_for(const Config& config, const std::string& named) {
-  if (named.empty() && !config.wants_bundle()) return {};
-  BundleFile bundle{named.empty() ? config.beside(kDefaultBundleName) : fs::path{named}};
-  bundle.require_complete();
-  return bundle;
 }
 
 }  // namespace
@@ -57,6 +31,7 @@ int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
   Assignment assignment{config.wishes, bundle ? &*bundle : nullptr};
   assignment.wishes.set_clock = arguments.set_clock;
   const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Progress& progress) {
+    if (bundle) warn_if_stale(config.bundle, *bundle, progress);
     return (arguments.dry_run ? preview_setup : set_up_nodes)(nodes, assignment, progress);
   });
   return print_reports(arguments.dry_run ? NodeTask::DryRun : NodeTask::Setup, reports, common);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/diff.hpp"
+#include "cli/fleet.hpp"
 #include "cli/output.hpp"
 #include "core/json.hpp"
 #include "core/url.hpp"
@@ -46,6 +47,8 @@ Json json_of(NodeTask task, const NodeReport& report) {
             {"bundle", report.generation},
             {"notes", report.notes},
             {"misses", report.misses},
+            {"pods_with_old_limits", report.pods_with_old_limits},
+            {"unbundled_system_images", report.unbundled_system_images},
             {"packages_left", report.packages_left}};
   for (const auto& change : report.changes) {
     Json entry{{"setting", change.setting}, {"summary", summary_of(change)}};
@@ -68,6 +71,7 @@ std::string result_of(NodeTask task, const NodeReport& report) {
   if (!report.differs()) return task == NodeTask::Status ? "no drift" : "nothing to change";
   const bool done = task == NodeTask::Setup;
   Strings parts;
+  if (report.lacks_bundle) parts.emplace_back("it has no bundle");
   if (report.unfinished) parts.emplace_back("a run was cut short");
   if (!report.changes.empty()) {
     parts.push_back(count_of(report.changes.size(), "change") + (done ? " made" : " to make"));
@@ -137,6 +141,10 @@ void print_details(NodeTask task, const Reports& reports) {
   print_grouped(reports, "Asked for and not in the bundle", missed_requests);
   print_grouped(reports, "Packages that stay installed",
                 [](const auto& report) { return indented(report.packages_left); });
+  print_grouped(reports, "Pods that keep their old limits until they are recreated",
+                [](const auto& report) { return indented(report.pods_with_old_limits); });
+  print_grouped(reports, "System images to add to bundle.images, so that they can be pulled again",
+                [](const auto& report) { return indented(report.unbundled_system_images); });
   print_grouped(reports, "Notes", [](const auto& report) { return indented(report.notes); });
 }
 
@@ -172,12 +180,7 @@ int print_reports(NodeTask task, const Reports& reports, const CommonOptions& co
   const bool ok = hosts_in_state(task, reports, "failed").empty() &&
                   hosts_in_state(task, reports, "drifted").empty();
   if (!common.json) print_details(task, reports);
-  for (const auto& report : reports) {
-    if (!report.error) continue;
-    Error error = *report.error;
-    error.cause = report.host + ": " + error.cause;
-    fmt::print(stderr, "{}\n", describe(error));
-  }
+  for (const auto& report : reports) print_node_error(report.host, report.error);
 
   if (common.json) {
     Json nodes = Json::array();

@@ -17,6 +17,17 @@ void print_line(std::string_view line) {
   std::signal(SIGPIPE, before);
 }
 
+void print_wrapped(std::string_view paragraph) {
+  constexpr std::size_t kColumns = 79;
+  std::string line = " ";
+  for (const auto& word : words_of(paragraph)) {
+    if (line.size() > 1 && line.size() + 1 + word.size() > kColumns)
+      print_line(std::exchange(line, " "));
+    line += " " + word;
+  }
+  print_line(line);
+}
+
 void print_json(const Json& json) { print_line(dump(json, 2)); }
 
 void print_table(const std::vector<Strings>& rows) {

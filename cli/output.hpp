@@ -9,6 +9,7 @@ namespace airgap {
 
 // Results, on standard output.
 void print_line(std::string_view line);
+void print_wrapped(std::string_view paragraph);  // Indented, within 80 columns.
 void print_json(const nlohmann::json& json);
 void print_table(const std::vector<Strings>& rows);  // The first row is the heading.
 

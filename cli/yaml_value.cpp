@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "core/json.hpp"
+
 namespace airgap {
 
 class YamlReader {
@@ -27,6 +29,7 @@ class YamlReader {
     if (node.IsScalar()) {
       value.kind_ = YamlValue::Kind::Scalar;
       value.text_ = node.Scalar();
+      value.quoted_ = node.Tag() != "?";
     } else if (node.IsSequence()) {
       value.kind_ = YamlValue::Kind::List;
       for (const auto& item : node) value.children_.push_back(read(item, path, depth + 1));
@@ -147,6 +150,19 @@ std::uint64_t YamlValue::number(std::uint64_t least, std::uint64_t most) const {
                 fmt::format("write a whole number from {} to {}, in digits only", least, most));
   }
   return *value;
+}
+
+Json YamlValue::as_json() const {
+  if (kind_ == Kind::Absent) return nullptr;
+  if (kind_ == Kind::Scalar) {
+    const std::string word = lower(text_);
+    const Json plain = Json::parse(word, nullptr, false);
+    return !quoted_ && (plain.is_number() || plain.is_boolean()) ? plain : Json(text_);
+  }
+  Json json = kind_ == Kind::Map ? Json::object() : Json::array();
+  for (const auto& child : children_)
+    (kind_ == Kind::Map ? json[child.key_] : json.emplace_back()) = child.as_json();
+  return json;
 }
 
 std::vector<const YamlValue*> YamlValue::items() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <nlohmann/json_fwd.hpp>
 #include <vector>
 
 #include "core/error.hpp"
@@ -32,6 +33,9 @@ class YamlValue {
   // A single value counts as a list of one.
   std::vector<const YamlValue*> items() const;
 
+  // With the types that YAML gives: 0 is a number, and "0" is text.
+  nlohmann::json as_json() const;
+
   // "FILE:LINE: KEY PROBLEM"
   Error fault(std::string_view problem, std::string remedy) const;
 
@@ -45,6 +49,7 @@ class YamlValue {
   friend class YamlReader;
 
   Kind kind_ = Kind::Absent;
+  bool quoted_ = false;
   std::string text_, key_, path_;
   Origin origin_;
   std::vector<YamlValue> children_;

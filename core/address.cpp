@@ -44,7 +44,7 @@ std::optional<AddressRange> AddressRange::parse(std::string_view text) {
 
 bool AddressRange::covers(std::string_view address) const {
   const auto other = parse(address);
-  if (!other || other->ipv6_ != ipv6_) return false;
+  if (!other || other->ipv6_ != ipv6_ || other->prefix_bits_ < prefix_bits_) return false;
   for (std::size_t bit = 0; bit < prefix_bits_; ++bit) {
     if (((bytes_.at(bit / 8) ^ other->bytes_.at(bit / 8)) & (0x80 >> bit % 8)) != 0) return false;
   }

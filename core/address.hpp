@@ -17,6 +17,7 @@ class AddressRange {
   // "10.0.0.7" or "10.0.0.7/24"
   static std::optional<AddressRange> parse(std::string_view text);
 
+  // Takes an address, or a range, which must lie wholly inside.
   bool covers(std::string_view address) const;
 
  private:

@@ -49,6 +49,9 @@ constexpr auto kCodeNames = std::to_array<std::pair<Code, std::string_view>>({
     {Code::ServiceFailed, "service-failed"},
     {Code::EditedSince, "edited-since"},
     {Code::Busy, "busy"},
+    {Code::NotSetUp, "not-set-up"},
+    {Code::ForeignCluster, "foreign-cluster"},
+    {Code::ClusterFailed, "cluster-failed"},
 });
 
 }  // namespace

@@ -46,6 +46,9 @@ enum class Code : std::uint8_t {
   ServiceFailed,
   EditedSince,
   Busy,
+  NotSetUp,
+  ForeignCluster,
+  ClusterFailed,
 };
 
 std::string_view name_of(Code code);

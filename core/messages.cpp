@@ -1,10 +1,13 @@
 #include "core/messages.hpp"
 
+#include <poll.h>
+
 #include "core/json.hpp"
 
 namespace airgap {
 
 std::size_t PipeStream::read(std::span<char> buffer) {
+  if (pollfd input{input_, POLLIN}; ::poll(&input, 1, silence_ms_) == 0) return 0;
   return read_some(input_, buffer, "the link between head and agent");
 }
 

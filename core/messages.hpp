@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
@@ -21,9 +22,13 @@ class PipeStream : public Stream {
   PipeStream(int input, int output) : input_(input), output_(output) {}
   std::size_t read(std::span<char> buffer) override;
   void write(std::string_view bytes) override;
+  void end_after_silence(std::chrono::milliseconds limit) {
+    silence_ms_ = static_cast<int>(limit.count());
+  }
 
  private:
   int input_, output_;
+  int silence_ms_ = -1;
 };
 
 // One JSON object a line. A message that names a size is followed by that many raw bytes.

@@ -49,6 +49,19 @@ class LocalProgram : public RemoteProgram {
   PipeStream pipes_;
 };
 
+// While the operator compares fingerprints, sshd may give up on the connections that wait.
+std::unique_ptr<SshSession> open_session(const Node& node, KnownHosts& known_hosts) {
+  const auto started = std::chrono::steady_clock::now();
+  try {
+    return std::make_unique<SshSession>(node, known_hosts);
+  } catch (const Error& error) {
+    const bool waited = known_hosts.has_asked() &&
+                        std::chrono::steady_clock::now() - started > std::chrono::seconds{15};
+    if (!waited || (error.code != Code::Unreachable && error.code != Code::LoginRefused)) throw;
+  }
+  return std::make_unique<SshSession>(node, known_hosts);
+}
+
 std::optional<std::string> next_marked(Messages& messages) {
   constexpr int kMaxNoiseLines = 10000;
   for (int noise = 0; noise < kMaxNoiseLines; ++noise) {
@@ -98,7 +111,7 @@ AgentProgram::AgentProgram(const fs::path& file) : path(file) {
 
 RunningAgent start_agent_over_ssh(const Node& node, KnownHosts& known_hosts,
                                   const AgentProgram& agent) {
-  auto owned = std::make_unique<SshSession>(node, known_hosts);
+  auto owned = open_session(node, known_hosts);
   SshSession& session = *owned;
   auto link = std::make_unique<AgentLink>(std::move(owned));
   const std::string script = fmt::format(

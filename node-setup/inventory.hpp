@@ -14,6 +14,8 @@ struct Node {
   std::uint16_t port = 22;
   std::string user;
   std::filesystem::path key;  // Empty: ssh-agent, then the usual files in ~/.ssh.
+  std::string accelerator;
+  bool implied = false;  // A cluster's head that `nodes` does not list; it comes first.
 
   Endpoint endpoint() const { return {host, port}; }
   std::string label() const { return port == 22 ? host : endpoint().text(); }

@@ -118,6 +118,7 @@ void KnownHosts::require_trusted(const Endpoint& host, const HostKey& key) {
         "if the machine was reinstalled, delete that line; if not, another machine may be "
         "posing as it"};
   }
+  asked_ = true;
   if (!confirm_(host, key)) {
     throw Error{
         Code::HostKeyUnknown, fmt::format("its host key, {}, is not known", shown),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <mutex>
 
@@ -24,6 +25,7 @@ class KnownHosts {
   // Accepted keys are added to the first file.
   KnownHosts(std::vector<fs::path> files, Confirm confirm);
 
+  bool has_asked() const { return asked_; }
   Strings recorded_types(const Endpoint& host);
   // Throws unless the key is recorded for the host, or the host is new and gets confirmed.
   void require_trusted(const Endpoint& host, const HostKey& key);
@@ -37,6 +39,7 @@ class KnownHosts {
 
   std::vector<fs::path> files_;
   Confirm confirm_;
+  std::atomic<bool> asked_ = false;
   std::mutex mutex_;
   std::vector<Record> records_;
 };

@@ -35,15 +35,15 @@ struct NodeReport {
   bool changes_made = false;
   std::size_t blob_count = 0;  // Sent, or still to send.
   std::uint64_t blob_bytes = 0;
-  bool unfinished = false;
+  bool unfinished = false, lacks_bundle = false;
   Strings notes;
 
   std::string generation;
   std::optional<FeltLimit> login_limit, service_limit;
   std::vector<Miss> misses;
-  Strings packages_left;
+  Strings packages_left, pods_with_old_limits, unbundled_system_images;
 
-  bool differs() const { return !changes.empty() || blob_count > 0 || unfinished; }
+  bool differs() const { return !changes.empty() || blob_count > 0 || unfinished || lacks_bundle; }
 };
 using Reports = std::vector<NodeReport>;
 

@@ -22,6 +22,11 @@ bool try_key_file(SshSession& session, const Node& node, const fs::path& key, St
     return libssh2_userauth_publickey_fromfile(session.handle(), node.user.c_str(), nullptr,
                                                key.c_str(), "");
   });
+  if (result == LIBSSH2_ERROR_SOCKET_RECV || result == LIBSSH2_ERROR_SOCKET_SEND ||
+      result == LIBSSH2_ERROR_SOCKET_DISCONNECT) {
+    throw Error{Code::Unreachable, "sshd closed the connection during the login",
+                "see 'journalctl -u ssh' there"};
+  }
   const bool unreadable =
       result == LIBSSH2_ERROR_FILE || result == LIBSSH2_ERROR_KEYFILE_AUTH_FAILED;
   tried.push_back(key.string() +

@@ -18,9 +18,9 @@ constexpr auto kConnectTimeout = 10s;
 constexpr auto kSilenceTimeout = 30s;
 constexpr std::size_t kMaxBufferedBytes = 1UL << 20;
 
-// AES comes first, as libssh2's ChaCha20 is plain C and several times slower.
+// libssh2 1.11's ChaCha20 is plain C and slow, and its AES-GCM is reported to crash on bad lengths.
 constexpr const char* kCiphers =
-    "aes128-gcm@openssh.com,aes256-gcm@openssh.com,aes128-ctr,aes192-ctr,aes256-ctr,"
+    "aes128-ctr,aes192-ctr,aes256-ctr,aes128-gcm@openssh.com,aes256-gcm@openssh.com,"
     "chacha20-poly1305@openssh.com";
 
 // A server with several keys must show one that we can check.

@@ -27,7 +27,7 @@ std::vector<Peer> peers_of(const std::vector<Sighting>& nodes, const std::string
   std::vector<Peer> peers;
   std::map<std::string, int> claims;
   for (const auto& node : nodes) {
-    Peer peer{place(node, head, own_identity).address};
+    Peer peer{.address = place(node, head, own_identity).address, .host = node.host};
     const std::string hostname = node.greeting ? node.greeting->hostname : "";
     for (const std::string& name : {hostname, hostname.substr(0, hostname.find('.')), node.host}) {
       if (is_host_name(name) && !name.starts_with("localhost")) add_once(peer.names, name);

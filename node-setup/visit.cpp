@@ -24,8 +24,30 @@ Visit::Visit(const Node* node, const Fleet& fleet, KnownHosts& known_hosts, Prog
       node_(node),
       fleet_(fleet),
       known_hosts_(known_hosts),
-      progress_(progress),
-      sighting_{.host = node != nullptr ? node->host : ""} {}
+      progress_(progress) {}
+
+std::uint64_t time_ms() {
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds{1};
+}
+
+Sighting Visit::sighting() const {
+  if (peer_address_.empty()) return {node_ != nullptr ? node_->host : ""};
+  return {node_->host, peer_address_, greeting_};
+}
+
+Json Visit::ask(const Json& request) {
+  if (!link_)
+    throw Error{Code::AgentFailed, "the agent on " + report.host + " has ended",
+                "run the same command again"};
+  return link_->ask(request);
+}
+
+Outcome Visit::run(const Strings& argv, const ScratchFiles& files) {
+  const Json reply = ask({{"request", "run"}, {"argv", argv}, {"files", files}});
+  return {reply.at(0), reply.at(1), reply.at(2)};
+}
+
+void Visit::rest() { progress_.finish(report.host); }
 
 void Visit::step(std::string_view doing, std::uint64_t total_bytes) {
   progress_.step(report.host, doing, total_bytes);
@@ -37,28 +59,37 @@ void Visit::connect(const AgentProgram& program) {
                                         : start_agent_on_root(fleet_.root.value_or(""), program);
   link_ = std::move(agent.link);
   link_->on_step = [this](std::string_view doing) { step(doing); };
-  if (node_ == nullptr) return;
-  const auto greeting = link_->ask({{"request", "greet"}}).get<Greeting>();
-  report.hostname = greeting.hostname;
+  greet();
   report.login_limit = agent.login_limit;
-  sighting_ = {node_->host, agent.peer_address, greeting};
+  peer_address_ = agent.peer_address;
+}
+
+void Visit::greet() {
+  ask({{"request", "greet"}}).get_to(greeting_);
+  report.hostname = greeting_.hostname;
+}
+
+void Visit::take(const Assignment& assignment) {
+  wishes_ = assignment.wishes;
+  const Placement placement = place(sighting(), wishes_.head, this_machine_identity());
+  report.is_head = wishes_.is_head = placement.is_head;
+  wishes_.address = placement.address;
+  if (node_ != nullptr && node_->implied) {
+    wishes_.install_apt.clear();
+    wishes_.install_runtime = false;
+  }
 }
 
 void Visit::assess(const Assignment& assignment, const char* purpose) {
   step("checking");
-  wishes_ = assignment.wishes;
-  const Placement placement = place(sighting_, wishes_.head, this_machine_identity());
-  report.is_head = wishes_.is_head = placement.is_head;
-  wishes_.address = placement.address;
-
+  take(assignment);
   const std::string_view manifest =
       assignment.bundle != nullptr ? std::string_view{assignment.bundle->manifest_text()} : "";
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
   auto found = link_
                    ->ask({{"request", "assess"},
                           {"purpose", purpose},
                           {"wishes", wishes_},
-                          {"time_ms", now / std::chrono::milliseconds{1}},
+                          {"time_ms", time_ms()},
                           {"use_installed", assignment.use_installed},
                           {"manifest_bytes", manifest.size()}},
                          [&](const ByteSink& send) { send(manifest); })
@@ -67,6 +98,7 @@ void Visit::assess(const Assignment& assignment, const char* purpose) {
   report.notes = std::move(found.notes);
   report.generation = found.installed_generation;
   report.unfinished = found.unfinished;
+  report.lacks_bundle = found.lacks_bundle;
   missing_blobs_ = std::move(found.missing_blobs);
   report.blob_count = missing_blobs_.size();
   for (const auto& blob : missing_blobs_) report.blob_bytes += blob.size_bytes;
@@ -93,10 +125,10 @@ void Visit::stage(const Assignment& assignment) {
   });
 }
 
-void Visit::apply() {
+void Visit::apply(std::uint64_t run) {
   if (report.changes.empty()) return;
   step("applying " + count_of(report.changes.size(), "change"));
-  report.generation = link_->ask({{"request", "apply"}}).get<std::string>();
+  report.generation = link_->ask({{"request", "apply"}, {"run", run}}).get<std::string>();
   report.changes_made = true;
 }
 
@@ -130,6 +162,29 @@ void Visit::confirm_limits() {
                 "/etc/systemd/system.conf.d and /etc/systemd/system/service.d");
 }
 
+void Visit::count_pods(const Assignment& assignment) {
+  if (node_ == nullptr || (!greeting_.cluster.member && !wishes_.builds_cluster)) return;
+  const auto census = ask({{"request", "pod-census"}}).get<PodCensus>();
+  for (const auto& pod : census.pods) {
+    if (wishes_.nofile && pod.limit.hard != *wishes_.nofile)
+      report.pods_with_old_limits.push_back(pod.name);
+  }
+  if (!greeting_.cluster.built_by_us) {
+    report.unbundled_system_images = census.system_images;
+    for (const auto& image : assignment.bundle != nullptr ? assignment.bundle->manifest().images
+                                                          : std::vector<Image>{}) {
+      std::erase_if(report.unbundled_system_images, [&](const std::string& name) {
+        return name == image.reference() || name.ends_with("@" + image.digest);
+      });
+    }
+  }
+  if (wishes_.nofile && census.runtime_limit && (report.changes.empty() || report.changes_made)) {
+    require_limit(
+        *wishes_.nofile, census.runtime_limit, "the container runtime, and so each new pod,",
+        "the settings are in place, but something overrules them: see 'systemctl cat containerd'");
+  }
+}
+
 void Visit::read_misses() { link_->ask({{"request", "misses"}}).get_to(report.misses); }
 
 void Visit::roll_back(OnEdited on_edited) {
@@ -140,11 +195,16 @@ void Visit::roll_back(OnEdited on_edited) {
   report.changes_made = undone.found_setup;
   report.packages_left = std::move(undone.packages_left);
   report.notes = std::move(undone.notes);
+  if (node_ != nullptr && !undone.failures.empty()) {
+    throw Error{Code::ServiceFailed,
+                "its files are restored, but:\n  " + join(undone.failures, "\n  "),
+                "do those steps there by hand; another rollback would undo the setup before"};
+  }
 }
 
 void Visit::leave() {
   link_.reset();
-  progress_.finish(report.host);
+  rest();
 }
 
 }  // namespace airgap

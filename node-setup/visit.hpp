@@ -1,10 +1,15 @@
 #pragma once
 
+#include "core/process.hpp"
 #include "node-setup/agent_start.hpp"
 #include "node-setup/rollout.hpp"
 #include "node-setup/topology.hpp"
 
 namespace airgap {
+
+using ScratchFiles = std::map<std::string, std::string>;  // Content by name.
+
+std::uint64_t time_ms();
 
 // One stay on one machine. Each phase of a rollout is a method, and adds to the report.
 class Visit {
@@ -13,27 +18,38 @@ class Visit {
   Visit(const Node* node, const Fleet& fleet, KnownHosts& known_hosts, Progress& progress);
 
   void connect(const AgentProgram& program);
+  void greet();
+  void take(const Assignment& assignment);  // Works out the wishes for this machine.
   void assess(const Assignment& assignment, const char* purpose);
   void stage(const Assignment& assignment);
-  void apply();
+  void apply(std::uint64_t run);
   void confirm_login();
   void confirm_limits();
+  void count_pods(const Assignment& assignment);
   void read_misses();
   void roll_back(OnEdited on_edited);
   void leave();
 
-  const Sighting& sighting() const { return sighting_; }
+  nlohmann::json ask(const nlohmann::json& request);
+  // Runs a program there as root, in a private folder that holds `files`.
+  Outcome run(const Strings& argv, const ScratchFiles& files = {});
+  void step(std::string_view doing, std::uint64_t total_bytes = 0);
+  void rest();
+
+  Sighting sighting() const;
+  const Greeting& greeting() const { return greeting_; }  // Empty when it was not reached.
+  const Node* node() const { return node_; }
+  const Wishes& wishes() const { return wishes_; }
   NodeReport report;
 
  private:
-  void step(std::string_view doing, std::uint64_t total_bytes = 0);
-
   const Node* node_;
   const Fleet& fleet_;
   KnownHosts& known_hosts_;
   Progress& progress_;
   std::unique_ptr<AgentLink> link_;
-  Sighting sighting_;
+  std::string peer_address_;
+  Greeting greeting_;
   Wishes wishes_;
   std::vector<Blob> missing_blobs_;
 };

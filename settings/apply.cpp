@@ -86,30 +86,30 @@ Inverse inverse_of(const std::vector<Change>& changes, const Tree& tree) {
 }
 
 // A service that will not restart must not keep the files from being restored.
-Undone undo_pending(Inverse inverse, const Tree& tree, Machine& machine) {
+Undone undo_pending(Inverse inverse, Journal& journal, Machine& machine) {
   Undone undone{.found_setup = true, .packages_left = std::move(inverse.packages_left)};
   for (const auto& path : inverse.edited) {
     undone.notes.push_back(fmt::format("'{}' was edited after the setup, and is left", path));
   }
   for (const auto& change : inverse.changes) {
     try {
-      make(change, tree, machine);
+      make(change, journal.tree(), machine);
       undone.changes.push_back(change);
     } catch (const Error& error) {
       if (std::holds_alternative<PathChange>(change.what)) throw;
-      undone.notes.push_back(fmt::format("could not {}: {}", summary_of(change), error.cause));
+      undone.failures.push_back(fmt::format("could not {}: {}", summary_of(change), error.cause));
     }
   }
-  Journal{tree}.discard_pending();
+  journal.discard_pending();
   return undone;
 }
 
 }  // namespace
 
-void apply_changes(const std::vector<Change>& changes, const Tree& tree, Machine& machine,
+void apply_changes(const std::vector<Change>& changes, Journal journal, Machine& machine,
                    const std::function<void(const Change&)>& announce) {
   if (changes.empty()) return;
-  Journal journal{tree};
+  const Tree& tree = journal.tree();
   journal.begin(changes);
   for (auto change = changes.begin(); change != changes.end(); ++change) {
     try {
@@ -118,19 +118,21 @@ void apply_changes(const std::vector<Change>& changes, const Tree& tree, Machine
     } catch (const std::exception& failure) {
       Error error = as_error(failure);
       const Undone undone = with_context("undoing a setup that failed: " + error.cause, [&] {
-        return undo_pending(inverse_of({changes.begin(), change + 1}, tree), tree, machine);
+        return undo_pending(inverse_of({changes.begin(), change + 1}, tree), journal, machine);
       });
       error.context.push_back(
           fmt::format("applying '{}'; the changes before it were undone", change->setting));
-      for (const auto& note : undone.notes) error.context.push_back("undoing: " + note);
+      for (const Strings* lines : {&undone.notes, &undone.failures}) {
+        for (const auto& line : *lines) error.context.push_back("undoing: " + line);
+      }
       throw error;
     }
   }
   journal.commit();
 }
 
-Undone roll_back(const Tree& tree, Machine& machine, OnEdited on_edited) {
-  Journal journal{tree};
+Undone roll_back(Journal journal, Machine& machine, OnEdited on_edited) {
+  const Tree& tree = journal.tree();
   const auto pending = journal.pending();
   const auto changes = pending ? pending : journal.last();
   if (!changes) return {};
@@ -142,7 +144,7 @@ Undone roll_back(const Tree& tree, Machine& machine, OnEdited on_edited) {
                 "add --keep-edited to leave them and roll back the rest, or move them away first"};
   }
   if (!pending) journal.reopen_last();
-  return undo_pending(std::move(inverse), tree, machine);
+  return undo_pending(std::move(inverse), journal, machine);
 }
 
 }  // namespace airgap

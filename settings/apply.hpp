@@ -14,7 +14,7 @@ class Machine {
 
 // Journals the changes and makes them. When one fails, undoes the others and throws.
 // `announce` is told of each change before it is made.
-void apply_changes(const std::vector<Change>& changes, const Tree& tree, Machine& machine,
+void apply_changes(const std::vector<Change>& changes, Journal journal, Machine& machine,
                    const std::function<void(const Change&)>& announce = {});
 
 struct Undone {
@@ -22,12 +22,13 @@ struct Undone {
   std::vector<Change> changes;  // What was done to undo it.
   Strings packages_left;
   Strings notes;
+  Strings failures;  // Actions that failed; they keep no file from being restored.
 };
 
 // What to do about a file that someone changed after we wrote it. It is never overwritten.
 enum class OnEdited : std::uint8_t { Refuse, Keep };
 
 // Undoes the last setup that changed anything, or one that was cut short.
-Undone roll_back(const Tree& tree, Machine& machine, OnEdited on_edited);
+Undone roll_back(Journal journal, Machine& machine, OnEdited on_edited);
 
 }  // namespace airgap

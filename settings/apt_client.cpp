@@ -1,16 +1,14 @@
 #include <fmt/format.h>
 
-#include "core/address.hpp"
 #include "core/url.hpp"
 #include "settings/paths.hpp"
 #include "settings/settings.hpp"
 
 namespace airgap {
-namespace {
 
 // A signed index lists files that a bundle does not carry, and apt fails on each that it tries.
 // A bundle also outlives its indexes' expiry dates. Signatures are still checked.
-std::string options_text(const Offer& offer, const Wishes& wishes) {
+std::string apt_options(const Offer& offer, const Wishes& wishes, const std::string& mirror) {
   std::string text =
       "Acquire::Check-Valid-Until \"false\";\nAcquire::PDiffs \"false\";\n"
       "#clear Acquire::Languages;\nAcquire::Languages \"none\";\n"
@@ -23,24 +21,21 @@ std::string options_text(const Offer& offer, const Wishes& wishes) {
   if (!wishes.proxy) {
     text += "APT::Install-Recommends \"false\";\nAcquire::Retries::Delay \"false\";\n";
   }
-  // The blade's own sources keep working when they name a host that the bundle was made from.
-  std::set<std::string> hosts;
-  for (const auto& suite : offer.apt_suites) {
-    const auto url = Url::parse(suite.upstream);
-    if (url && url->scheme == "http" && !is_loopback(url->host) && !contains(url->host, ":")) {
-      hosts.insert(url->host);
-    }
-  }
-  for (const auto& host : hosts) {
-    text += fmt::format("Acquire::http::Proxy::{} \"{}\";\n", host, mirror_url(wishes));
+  // A system's own sources keep working when they name a host that the bundle was made from.
+  for (const auto& host : offer.apt_hosts) {
+    text += fmt::format("Acquire::http::Proxy::{} \"{}\";\n", host, mirror);
   }
   return text;
 }
 
-}  // namespace
-
 void plan_apt_client(const Facts& facts, const Wishes& wishes, Draft& draft) {
-  if (!facts.offer || facts.offer->apt_suites.empty()) return;
+  constexpr const char* kOptionsPath = "/etc/apt/apt.conf.d/99sky-airgap-mirror";
+  if (!facts.offer) return;
+  if (facts.offer->apt_suites.empty()) {
+    draft.remove(kOptionsPath);
+    if (draft.remove(kAptSourcesPath)) draft.act({Verb::RefreshApt}, Action{Verb::RefreshApt});
+    return;
+  }
   std::string sources;
   std::set<std::string> linked;
   for (const auto& suite : facts.offer->apt_suites) {
@@ -61,7 +56,7 @@ void plan_apt_client(const Facts& facts, const Wishes& wishes, Draft& draft) {
     if (linked.insert(keyring).second) draft.symlink(keyring, suite.keyring);
     sources += fmt::format("Signed-By: {}\n", keyring);
   }
-  draft.drop_in("/etc/apt/apt.conf.d/99sky-airgap-mirror", options_text(*facts.offer, wishes));
+  draft.drop_in(kOptionsPath, apt_options(*facts.offer, wishes, mirror_url(wishes)));
   if (draft.drop_in(kAptSourcesPath, sources) || draft.will_change(kMirrorConfigPath)) {
     draft.act({Verb::RefreshApt}, Action{Verb::RefreshApt});
   }

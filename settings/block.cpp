@@ -62,6 +62,14 @@ std::string without_block(std::string_view text) {
   return replace_all(rest, kSetAside, "");
 }
 
+std::size_t next_section(std::string_view text, std::size_t from) {
+  for (const auto& line : lines_of(text.substr(from))) {
+    if (trim(line).starts_with('[')) return from;
+    from += line.size() + 1;
+  }
+  return std::string::npos;
+}
+
 std::string set_aside(std::string_view text, const std::function<bool(std::string_view)>& clashes) {
   Strings lines = split(text, '\n');
   for (auto& line : lines) {

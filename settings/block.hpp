@@ -19,6 +19,9 @@ std::string with_block(std::string_view text, std::string_view body,
 // Also brings back the lines that set_aside commented out.
 std::string without_block(std::string_view text);
 
+// The offset of the first line from `from` on that opens an INI section or a TOML table.
+std::size_t next_section(std::string_view text, std::size_t from);
+
 // Comments out the operator's lines that would clash with ours. `clashes` sees each line in order.
 std::string set_aside(std::string_view text, const std::function<bool(std::string_view)>& clashes);
 

@@ -19,6 +19,7 @@ constexpr auto kVerbs = std::to_array<VerbName>({
     {Verb::Restart, "restart", "restart"},
     {Verb::Reload, "reload", "reload"},
     {Verb::Stop, "stop", "stop"},
+    {Verb::RestartRuntime, "restart-runtime", "restart"},
     {Verb::StartMirror, "start-mirror", "start the mirror"},
     {Verb::RefreshApt, "refresh-apt", "refresh apt's lists of the mirror"},
     {Verb::InstallDebs, "install-debs", "install"},

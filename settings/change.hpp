@@ -20,14 +20,15 @@ struct KernelChange {
 
 enum class Verb : std::uint8_t {
   ReloadSystemd,
-  Restart,        // UNIT
-  Reload,         // UNIT
-  Stop,           // UNIT
-  StartMirror,    // Restarts it, and waits until it serves the configured generation.
-  RefreshApt,     // Replaces apt's lists of our sources.
-  InstallDebs,    // NAME=VERSION...
-  BuildRuntime,   // PREFIX
-  RemoveRuntime,  // PREFIX
+  Restart,         // UNIT
+  Reload,          // UNIT
+  Stop,            // UNIT
+  RestartRuntime,  // UNIT. Checks its configuration before, and its CRI plugin after.
+  StartMirror,     // Restarts it, and waits until it serves the configured generation.
+  RefreshApt,      // Replaces apt's lists of our sources.
+  InstallDebs,     // NAME=VERSION...
+  BuildRuntime,    // PREFIX
+  RemoveRuntime,   // PREFIX
   SetClock,
 };
 

@@ -7,8 +7,6 @@ namespace airgap {
 
 void plan_clock(const Facts& facts, const Wishes& wishes, Draft& draft) {
   constexpr std::int64_t kMeasurableSkewS = 2;
-  // apt and TLS refuse what is dated in the future.
-  constexpr std::int64_t kHarmfulSkewS = 60;
   const std::int64_t skew_s = std::abs(facts.clock_skew_s);
   if (skew_s <= kMeasurableSkewS) return;
 
@@ -20,6 +18,11 @@ void plan_clock(const Facts& facts, const Wishes& wishes, Draft& draft) {
   }
   if (wishes.set_clock) {
     draft.act({Verb::SetClock}, std::nullopt);
+    if (wishes.ntp.empty() && !facts.tree.exists("/sbin/hwclock")) {
+      draft.note(
+          "with no hwclock and no ntp, the old time returns at the next boot: add util-linux-extra "
+          "to install.apt");
+    }
   } else if (skew_s > kHarmfulSkewS) {
     throw Error{Code::ClockSkew, finding,
                 "run 'sky-airgap node setup --set-clock' to copy the head's time"};

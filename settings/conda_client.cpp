@@ -13,7 +13,12 @@ std::string yaml_quoted(const std::string& text) {
 }  // namespace
 
 void plan_conda_client(const Facts& facts, const Wishes& wishes, Draft& draft) {
-  if (!facts.offer || facts.offer->conda_channels.empty()) return;
+  constexpr const char* kPath = "/etc/conda/condarc.d/90-sky-airgap.yml";
+  if (!facts.offer) return;
+  if (facts.offer->conda_channels.empty()) {
+    draft.remove(kPath);
+    return;
+  }
   const std::string base = mirror_url(wishes) + "/conda";
   std::string mirrored;
   std::string upstreams;
@@ -31,7 +36,7 @@ void plan_conda_client(const Facts& facts, const Wishes& wishes, Draft& draft) {
       fmt::format("channels:\n{0}{1}default_channels:\n{0}custom_channels:\n{2}{3}", mirrored,
                   wishes.proxy ? upstreams : "", by_name,
                   wishes.proxy ? "channel_priority: flexible\n" : "channel_alias: " + base + "\n");
-  draft.drop_in("/etc/conda/condarc.d/90-sky-airgap.yml", body);
+  draft.drop_in(kPath, body);
 }
 
 }  // namespace airgap

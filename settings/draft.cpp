@@ -68,6 +68,13 @@ bool Draft::symlink(const fs::path& path, const fs::path& target) {
   return put(path, ours(Entry::Kind::Symlink, target, 0777), files_);
 }
 
+bool Draft::remove(const fs::path& path) {
+  const fs::path resolved = facts_.tree.resolve_parent(path);
+  const auto before = facts_.tree.read(resolved);
+  if (before) files_.push_back({setting_, PathChange{resolved, before, std::nullopt}});
+  return before.has_value();
+}
+
 void Draft::symlink_after_actions(const fs::path& path, const fs::path& target) {
   put(path, ours(Entry::Kind::Symlink, target, 0777), actions_);
 }
@@ -84,7 +91,12 @@ void Draft::reload_systemd() {
 }
 
 void Draft::act(Action action, std::optional<Action> undo) {
-  if (facts_.live) actions_.push_back({setting_, ActionChange{std::move(action), std::move(undo)}});
+  const bool planned = std::ranges::any_of(actions_, [&](const Change& change) {
+    const auto* earlier = std::get_if<ActionChange>(&change.what);
+    return earlier != nullptr && earlier->action == action;
+  });
+  if (facts_.live && !planned)
+    actions_.push_back({setting_, ActionChange{std::move(action), std::move(undo)}});
 }
 
 void Draft::restart(const std::string& unit) {

@@ -21,10 +21,12 @@ class Draft {
   bool edit(const fs::path& path, const std::function<std::string(const std::string&)>& rewrite);
   bool block(const fs::path& path, std::string_view body);
   bool symlink(const fs::path& path, const fs::path& target);
+  bool remove(const fs::path& path);
   void folder(const fs::path& path);
   void kernel_value(const std::string& key, std::uint64_t value);
 
   void reload_systemd();
+  // An action that several settings ask for is taken once.
   void act(Action action, std::optional<Action> undo);
   // Rollback restarts the unit again or, if it was not running, stops it.
   void restart(const std::string& unit);

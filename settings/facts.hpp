@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -25,7 +26,10 @@ struct Offer {
   std::vector<CondaChannel> conda_channels;
   std::string apt_architecture;
   std::vector<AptSuite> apt_suites;
-  std::string runtime_id;  // Empty when the bundle has no runtime.
+  Strings apt_hosts;  // Those for which the mirror answers as a proxy.
+  Strings images, registries;
+  std::string sandbox_image;  // Empty when the bundle has no pause image.
+  std::string runtime_id;     // Empty when the bundle has no runtime.
 };
 
 // What is known of a machine. Settings read nothing else, and change nothing.
@@ -42,7 +46,17 @@ struct Facts {
   std::uint64_t nofile_ceiling = 1073741816;  // The most that fs.nr_open takes.
   std::int64_t clock_skew_s = 0;              // Ahead of the head's when positive.
   Strings debs_to_install;                    // "NAME=VERSION", from a simulated install.
+  std::string sandbox_image;                  // The one that the container runtime uses now.
+  Strings present_images;
+
+  bool installs(const std::string& package) const {
+    return std::ranges::any_of(debs_to_install,
+                               [&](const auto& deb) { return deb.starts_with(package + "="); });
+  }
 };
+
+// apt and TLS refuse what is dated in the future.
+inline constexpr std::int64_t kHarmfulSkewS = 60;
 
 inline constexpr const char* kMirrorUnit = "sky-airgap-mirror.service";
 inline constexpr const char* kResolvedUnit = "systemd-resolved.service";
@@ -50,7 +64,13 @@ inline constexpr const char* kNetworkManagerUnit = "NetworkManager.service";
 inline constexpr const char* kTimesyncdUnit = "systemd-timesyncd.service";
 inline constexpr const char* kChronyUnit = "chrony.service";
 inline constexpr const char* kSshUnit = "ssh.service";
-inline constexpr auto kUnitsOfInterest = {kMirrorUnit,    kResolvedUnit, kNetworkManagerUnit,
-                                          kTimesyncdUnit, kChronyUnit,   kSshUnit};
+inline constexpr const char* kContainerdUnit = "containerd.service";
+inline constexpr const char* kK3sUnit = "k3s.service";
+inline constexpr const char* kK3sAgentUnit = "k3s-agent.service";
+inline constexpr const char* kKubeletUnit = "kubelet.service";
+inline constexpr const char* kPodNetworkUnit = "sky-airgap-network.service";
+inline constexpr auto kUnitsOfInterest = {
+    kMirrorUnit,     kResolvedUnit, kNetworkManagerUnit, kTimesyncdUnit, kChronyUnit,    kSshUnit,
+    kContainerdUnit, kK3sUnit,      kK3sAgentUnit,       kKubeletUnit,   kPodNetworkUnit};
 
 }  // namespace airgap

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <ctime>
-
 #include "core/files.hpp"
 #include "core/json.hpp"
 #include "settings/wishes.hpp"
@@ -27,8 +25,9 @@ std::optional<std::vector<Change>> read_changes(const fs::path& path) try {
 
 }  // namespace
 
-Journal::Journal(const Tree& tree)
-    : directory_(tree.locate(fs::path{kStateDir} / "journal")),
+Journal::Journal(const Tree& tree, const char* name)
+    : tree_(tree),
+      directory_(tree.locate(fs::path{kStateDir} / name)),
       pending_(directory_ / "pending.json") {}
 
 std::uint64_t Journal::last_number() const {
@@ -50,12 +49,23 @@ std::optional<std::vector<Change>> Journal::last() const {
   return read_changes(numbered(last_number()));
 }
 
+std::uint64_t Journal::last_run() const {
+  const auto text = read_file_if_present(fs::exists(pending_) ? pending_ : numbered(last_number()));
+  const Json json = Json::parse(text.value_or(""), nullptr, false);
+  return json.is_object() ? json.value("run", std::uint64_t{0}) : 0;
+}
+
+Journal Journal::for_run(std::uint64_t run) && {
+  run_ = run;
+  return std::move(*this);
+}
+
 void Journal::begin(const std::vector<Change>& changes) {
   if (fs::create_directories(directory_)) {
     sync_directory(directory_.parent_path());
     sync_directory(directory_.parent_path().parent_path());
   }
-  const Json json{{"format", kJournalFormat}, {"time", std::time(nullptr)}, {"changes", changes}};
+  const Json json{{"format", kJournalFormat}, {"run", run_}, {"changes", changes}};
   write_atomically(pending_, dump(json, 1) + "\n", 0600);  // It holds copies of private files.
 }
 

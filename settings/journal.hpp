@@ -9,10 +9,17 @@ namespace airgap {
 // crash at any point leads back to the state before that setup.
 class Journal {
  public:
-  explicit Journal(const Tree& tree);
+  // `node setup` and `cluster up` each have their own, in the folder `name`.
+  explicit Journal(const Tree& tree, const char* name = "journal");
+
+  const Tree& tree() const { return tree_; }
 
   std::optional<std::vector<Change>> pending() const;
   std::optional<std::vector<Change>> last() const;
+
+  // A run is one `node setup`, on all of its nodes; a later run has a higher number.
+  std::uint64_t last_run() const;
+  Journal for_run(std::uint64_t run) &&;
 
   void begin(const std::vector<Change>& changes);  // Durable before the first change is made.
   void commit();                                   // The pending setup becomes the last.
@@ -23,6 +30,8 @@ class Journal {
   std::uint64_t last_number() const;
   fs::path numbered(std::uint64_t number) const;
 
+  Tree tree_;
+  std::uint64_t run_ = 0;
   fs::path directory_, pending_;
 };
 

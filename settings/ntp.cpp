@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "core/error.hpp"
 #include "settings/settings.hpp"
 
@@ -9,11 +7,6 @@ namespace airgap {
 namespace {
 
 constexpr const char* kChronyConf = "/etc/chrony/chrony.conf";
-
-bool is_coming(const Facts& facts, const std::string& package) {
-  return std::ranges::any_of(facts.debs_to_install,
-                             [&](const auto& deb) { return deb.starts_with(package + "="); });
-}
 
 // A daemon that is yet to be installed reads our file when its package starts it.
 void start_anew(const Facts& facts, const std::string& unit, bool changed, Draft& draft) {
@@ -28,13 +21,13 @@ void configure_chrony(const Facts& facts, const Wishes& wishes, Draft& draft) {
       has(lines_of(facts.tree.text(kChronyConf)), "confdir /etc/chrony/conf.d");
   const bool changed = has_drop_ins ? draft.drop_in("/etc/chrony/conf.d/sky-airgap.conf", body)
                                     : draft.block(kChronyConf, body);
-  if (!is_coming(facts, "chrony")) start_anew(facts, kChronyUnit, changed, draft);
+  if (!facts.installs("chrony")) start_anew(facts, kChronyUnit, changed, draft);
 }
 
 void configure_timesyncd(const Facts& facts, const Wishes& wishes, Draft& draft) {
   const bool changed = draft.drop_in("/etc/systemd/timesyncd.conf.d/90-sky-airgap.conf",
                                      fmt::format("[Time]\nNTP=\nNTP={}\n", join(wishes.ntp, " ")));
-  if (is_coming(facts, "systemd-timesyncd")) return;
+  if (facts.installs("systemd-timesyncd")) return;
   if (facts.in_container && !facts.active_units.contains(kTimesyncdUnit)) {
     draft.note("systemd-timesyncd does not run in a container; its host keeps the time");
     return;
@@ -51,9 +44,9 @@ void configure_timesyncd(const Facts& facts, const Wishes& wishes, Draft& draft)
 void plan_ntp(const Facts& facts, const Wishes& wishes, Draft& draft) {
   if (wishes.ntp.empty()) return;
   // A removed package leaves its configuration behind, so on a live machine the program decides.
-  const bool chrony = facts.tree.exists("/usr/sbin/chronyd") || is_coming(facts, "chrony");
+  const bool chrony = facts.tree.exists("/usr/sbin/chronyd") || facts.installs("chrony");
   const bool timesyncd =
-      facts.tree.exists("/lib/systemd/systemd-timesyncd") || is_coming(facts, "systemd-timesyncd");
+      facts.tree.exists("/lib/systemd/systemd-timesyncd") || facts.installs("systemd-timesyncd");
   if (chrony || (!facts.live && !timesyncd && facts.tree.exists(kChronyConf))) {
     configure_chrony(facts, wishes, draft);
   } else if (timesyncd) {

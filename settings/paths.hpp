@@ -11,6 +11,8 @@ inline constexpr const char* kMirrorConfigPath = "/etc/sky-airgap/mirror.json";
 inline constexpr const char* kMissLogPath = "/var/lib/sky-airgap/misses.log";
 inline constexpr const char* kAptSourcesPath = "/etc/apt/sources.list.d/00-sky-airgap.sources";
 inline constexpr const char* kRuntimePath = "/opt/sky-airgap/runtime";
+inline constexpr const char* kCniPluginDir = "/opt/cni/bin";
+inline constexpr const char* kNvidiaRuntimePath = "/usr/bin/nvidia-container-runtime";
 // In a runtime's prefix, once it is wholly built.
 inline constexpr const char* kRuntimeReadyMark = ".sky-airgap-ready";
 

@@ -30,6 +30,11 @@ constexpr auto kSettings = std::to_array<Listed>({
     {"conda", plan_conda_client, Scope::BladesOnly},
     {"apt", plan_apt_client, Scope::BladesOnly},
     {"runtime", plan_runtime, Scope::EveryNode},
+    {"containerd", plan_runtime_unit, Scope::EveryNode},
+    {"containerd", plan_containerd, Scope::EveryNode},
+    {"k3s", plan_k3s, Scope::EveryNode},
+    {"kubelet", plan_kubelet, Scope::EveryNode},
+    {"pods", plan_pod_clients, Scope::EveryNode},
     {"packages", plan_packages, Scope::EveryNode},
 });
 

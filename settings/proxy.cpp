@@ -29,11 +29,10 @@ Strings direct_hosts(const Facts& facts, const Wishes& wishes) {
 
 }  // namespace
 
-void plan_proxy(const Facts& facts, const Wishes& wishes, Draft& draft) {
-  if (!wishes.proxy) return;
-  const std::string& proxy = *wishes.proxy;
-  const Strings direct = direct_hosts(facts, wishes);
-  const std::string no_proxy = join(direct, ",");
+std::vector<std::pair<std::string, std::string>> proxy_variables(const Facts& facts,
+                                                                 const Wishes& wishes) {
+  const std::string proxy = wishes.proxy.value_or("");
+  const std::string no_proxy = join(direct_hosts(facts, wishes), ",");
   // pam_env stops reading the file at a line beyond its buffer of 8192 bytes.
   constexpr std::size_t kMaxValueBytes = 8000;
   if (no_proxy.size() > kMaxValueBytes) {
@@ -42,19 +41,32 @@ void plan_proxy(const Facts& facts, const Wishes& wishes, Draft& draft) {
                             no_proxy.size(), kMaxValueBytes),
                 "split the nodes over several config files, or leave out settings.proxy"};
   }
-
   // Clients differ on which letter case wins, so both get the same value.
+  return {{"http_proxy", proxy},  {"HTTP_PROXY", proxy},  {"https_proxy", proxy},
+          {"HTTPS_PROXY", proxy}, {"no_proxy", no_proxy}, {"NO_PROXY", no_proxy}};
+}
+
+std::string apt_proxy_options(const std::string& proxy) {
+  return fmt::format("Acquire::http::Proxy \"{0}\";\nAcquire::https::Proxy \"{0}\";\n", proxy);
+}
+
+void plan_proxy(const Facts& facts, const Wishes& wishes, Draft& draft) {
+  constexpr const char* kServicesPath = "/etc/systemd/system.conf.d/90-sky-airgap-proxy.conf";
+  if (!wishes.proxy) {
+    if (facts.offer && facts.tree.exists(kServicesPath)) {
+      draft.note(
+          "an earlier setup's proxy stays for logins, services and apt, but the mirror no longer "
+          "uses it");
+    }
+    return;
+  }
   Strings names;
   std::string login;
   std::string services = "[Manager]\n";
-  for (const auto& [lower_name, value] :
-       {std::pair{"http_proxy", proxy}, {"https_proxy", proxy}, {"no_proxy", no_proxy}}) {
-    for (const std::string& name : {std::string{lower_name}, upper(lower_name)}) {
-      names.push_back(name);
-      login += fmt::format("{}=\"{}\"\n", name, value);
-      services +=
-          fmt::format("DefaultEnvironment=\"{}={}\"\n", name, replace_all(value, "%", "%%"));
-    }
+  for (const auto& [name, value] : proxy_variables(facts, wishes)) {
+    names.push_back(name);
+    login += fmt::format("{}=\"{}\"\n", name, value);
+    services += fmt::format("DefaultEnvironment=\"{}={}\"\n", name, replace_all(value, "%", "%%"));
   }
   // The last assignment wins, so the block moves below any that was added since.
   draft.edit("/etc/environment", [&](const std::string& text) {
@@ -65,13 +77,12 @@ void plan_proxy(const Facts& facts, const Wishes& wishes, Draft& draft) {
   });
   draft.drop_in("/etc/sudoers.d/90-sky-airgap-proxy",
                 fmt::format("Defaults env_keep += \"{}\"\n", join(names, " ")), 0440);
-  if (draft.drop_in("/etc/systemd/system.conf.d/90-sky-airgap-proxy.conf", services)) {
+  if (draft.drop_in(kServicesPath, services)) {
     draft.reload_systemd();
   }
 
-  std::string apt =
-      fmt::format("Acquire::http::Proxy \"{0}\";\nAcquire::https::Proxy \"{0}\";\n", proxy);
-  for (const auto& host : direct) {
+  std::string apt = apt_proxy_options(*wishes.proxy);
+  for (const auto& host : direct_hosts(facts, wishes)) {
     if (contains(host, ":") || !(is_address(host) || is_host_name(host))) continue;
     apt += fmt::format(
         "Acquire::http::Proxy::{0} \"DIRECT\";\nAcquire::https::Proxy::{0} \"DIRECT\";\n", host);

@@ -15,15 +15,6 @@ std::string key_of(std::string_view line) {
 
 std::size_t indent_of(std::string_view line) { return line.find_first_not_of(" \t"); }
 
-// The offset of the first line from `from` on that opens a section or table.
-std::size_t next_section(std::string_view text, std::size_t from) {
-  for (const auto& line : lines_of(text.substr(from))) {
-    if (trim(line).starts_with('[')) return from;
-    from += line.size() + 1;
-  }
-  return std::string::npos;
-}
-
 // pip refuses a file that has a section or a key twice.
 std::string with_pip_index(const std::string& text, const std::string& index) {
   std::size_t open_indent = std::string::npos;  // A value continues on lines indented further.
@@ -40,7 +31,9 @@ std::string with_pip_index(const std::string& text, const std::string& index) {
     at = feed == std::string::npos ? feed : next_section(theirs, feed + 1);
     if (global) return with_block(theirs, body, at);
   }
-  return with_block(theirs, "[global]\n" + body);
+  // Outside the block, as the operator may add keys below it.
+  return with_block(theirs + (theirs.empty() || theirs.ends_with('\n') ? "" : "\n") + "[global]\n",
+                    body);
 }
 
 // Top-level keys must precede every table, and of two default indexes the first counts.
@@ -62,7 +55,11 @@ std::string with_uv_index(const std::string& text, const std::string& index, boo
 }  // namespace
 
 void plan_python_clients(const Facts& facts, const Wishes& wishes, Draft& draft) {
-  if (!facts.offer || !facts.offer->python_index) return;
+  if (!facts.offer) return;
+  if (!facts.offer->python_index) {
+    for (const char* path : {"/etc/pip.conf", "/etc/uv/uv.toml"}) draft.edit(path, without_block);
+    return;
+  }
   const std::string index = mirror_url(wishes) + "/pypi/simple/";
   draft.edit("/etc/pip.conf", [&](const std::string& text) { return with_pip_index(text, index); });
   draft.edit("/etc/uv/uv.toml", [&](const std::string& text) {

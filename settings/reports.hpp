@@ -7,9 +7,17 @@ namespace airgap {
 
 // The agent's answers to the head's requests.
 
+struct Membership {
+  bool member = false, built_by_us = false;
+  Strings kubectl;  // On a control plane, the command that reaches the cluster as its admin.
+  Strings ranges;   // Of pods, then of services, where this machine can tell.
+};
+
 struct Greeting {
   std::string hostname, identity;
   Strings addresses;  // ADDRESS/PREFIX
+  Membership cluster;
+  std::uint64_t last_run = 0;  // Of the setup that a rollback would undo.
 };
 
 struct Assessment {
@@ -17,6 +25,7 @@ struct Assessment {
   Strings notes;
   std::vector<Blob> missing_blobs;
   std::string installed_generation;
+  bool lacks_bundle = false;
   bool unfinished = false;  // A setup or rollback was cut short, and is not undone yet.
 };
 
@@ -29,6 +38,48 @@ struct FeltLimit {
 };
 inline constexpr const char* kPrintLimits = "echo $(ulimit -Sn) $(ulimit -Hn)";
 
+struct PodCensus {
+  struct Pod {
+    std::string name;  // NAMESPACE/NAME
+    FeltLimit limit;
+  };
+  std::optional<FeltLimit> runtime_limit;  // What a new pod gets.
+  std::vector<Pod> pods;
+  Strings system_images;
+};
+
+// One check of `doctor`, at one layer of one machine. It passed unless it has a fault.
+struct Finding {
+  std::string check;  // "limits", "dns", "mirror", "proxy", "clock", "disk", "pods" or "services".
+  std::string layer;  // "login", "service", "runtime" or "pod".
+  std::string fault;  // Stable, like an error's code.
+  std::string cause, remedy;
+  std::string peer;  // For traffic between pods, the node at the other end.
+};
+using Findings = std::vector<Finding>;
+
+// What a probe pod is to try.
+struct ProbeOrder {
+  struct Other {
+    std::string node, pod_address, service_address;
+  };
+  std::string token;
+  std::optional<std::uint64_t> nofile;
+  Strings dns;
+  std::string mirror, proxy;  // URLs; empty for none.
+  std::vector<Other> others;
+};
+inline constexpr std::uint16_t kProbePort = 8080;
+
+// Passes when the limit is the wished one or, with none wished, enough for Ray.
+Finding judge_limit(const char* layer, const FeltLimit& limit, std::optional<std::uint64_t> wished);
+
+void to_json(nlohmann::json& json, const PodCensus& census);
+void from_json(const nlohmann::json& json, PodCensus& census);
+void to_json(nlohmann::json& json, const Finding& finding);
+void from_json(const nlohmann::json& json, Finding& finding);
+void to_json(nlohmann::json& json, const ProbeOrder& order);
+void from_json(const nlohmann::json& json, ProbeOrder& order);
 void to_json(nlohmann::json& json, const Greeting& greeting);
 void from_json(const nlohmann::json& json, Greeting& greeting);
 void to_json(nlohmann::json& json, const Assessment& assessment);

@@ -13,10 +13,16 @@ namespace airgap {
 inline constexpr const char* kStateDir = "/var/lib/sky-airgap";
 inline constexpr std::uint16_t kDefaultMirrorPort = 7480;
 
+// From the distribution, for each node of a cluster that we build.
+inline constexpr auto kClusterDebs = {"containerd", "runc",      "containernetworking-plugins",
+                                      "iptables",   "conntrack", "iproute2",
+                                      "kmod"};
+
 // A member of the cluster. One that did not answer is known by its address or by a name alone.
 struct Peer {
   std::string address;
   Strings names;
+  std::string host;  // As airgap.yaml has it.
 };
 
 // What the operator wants of one machine. A setting that is empty is left alone.
@@ -34,7 +40,8 @@ struct Wishes {
   std::optional<std::uint64_t> keep_free_bytes;  // Default: what the kubelet wants free.
   std::uint16_t mirror_port = kDefaultMirrorPort;
 
-  std::string head;        // Its address on the private LAN.
+  std::string head;  // Its address on the private LAN.
+  bool builds_cluster = false;
   Strings cluster_ranges;  // Pods and services.
   std::vector<Peer> peers;
 

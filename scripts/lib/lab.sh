@@ -35,7 +35,7 @@ lab_up() {
     mkdir -p "$LAB_SHARE"
     build_image
     share_programs
-    record_cgroups
+    make_cgroups
     ssh-keygen -q -t ed25519 -N '' -C lab -f "$LAB_KEY"
     make_network "$LAB_SWITCH" 10.77.0.1
     make_network "$LAB_OUTSIDE" "$OUTSIDE_ADDRESS"

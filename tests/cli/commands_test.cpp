@@ -94,6 +94,21 @@ TEST_CASE_METHOD(Site, "node: a damaged bundle changes nothing") {
   CHECK_THAT(sky({"verify", "airgap.bundle"}).err, ContainsSubstring("vocab.txt"));
 }
 
+TEST_CASE_METHOD(Site, "node: a bundle that is stale, or on no node, does not pass unnoticed") {
+  bundle();
+  configure("bundle: {files: [data/vocab.txt], pip: [six>=1]}\n");
+  CHECK_THAT(node({"setup", "--dry-run"}).err, ContainsSubstring("six is not in the bundle"));
+  fs::remove(dir / "airgap.bundle");
+  CHECK_THAT(node({"status"}).out, ContainsSubstring("it has no bundle"));
+}
+
+TEST_CASE_METHOD(Site, "doctor: a log is read with no config") {
+  write_file(dir / "pod.log", "starting\nBack-off pulling image: ErrImagePull\n");
+  const Outcome outcome = sky({"doctor", "--log", "pod.log", "--json", "-f", "absent.yaml"});
+  CHECK(outcome.status == 1);
+  CHECK(Json::parse(outcome.out)["causes"][0]["line"] == 2);
+}
+
 TEST_CASE_METHOD(Site, "node: two setups do not interleave") {
   const auto held = try_lock(root);
   REQUIRE(held.has_value());
@@ -126,11 +141,11 @@ TEST_CASE_METHOD(Site, "bundle: verify, inspect and serve work on the result") {
 }
 
 TEST_CASE_METHOD(Site, "bundle: content that this version cannot pack is refused, not skipped") {
-  configure("bundle:\n  files: [data/vocab.txt]\n  images: [registry.example/app:1]\n");
+  configure("bundle:\n  files: [data/vocab.txt]\n  models: [hf:org/model]\n");
   const Outcome outcome = sky({"bundle"});
   CHECK(outcome.status == 2);
   CHECK_THAT(outcome.err,
-             ContainsSubstring("airgap.yaml:7: this version cannot bundle bundle.images"));
+             ContainsSubstring("airgap.yaml:7: this version cannot bundle bundle.models"));
   CHECK_FALSE(fs::exists(dir / "airgap.bundle"));
 }
 

@@ -1,6 +1,5 @@
 #!/bin/bash
 # Every setting, client and failure of `node setup`, on a head and three real blades.
-# The parts run in order, and each leaves the lab as the next expects it.
 # shellcheck source-path=SCRIPTDIR
 set -euo pipefail
 umask 022
@@ -16,9 +15,5 @@ lab_down
 lab_up 3
 prepare_site
 
-for part in ssh refusals settings clients updates proxy outages rollback packages; do
-    echo "# $part ($SECONDS s)"
-    # shellcheck source=/dev/null
-    . "$(dirname "$0")/blades/$part.sh"
-done
+run_parts "$(dirname "$0")/blades" ssh refusals settings clients updates proxy outages rollback packages
 conclude lab

@@ -5,7 +5,11 @@ PASSED=0 FAILED=0 SKIPPED=0
 OUTPUT='' STATUS=0
 
 # capture COMMAND...: leaves its output in OUTPUT and its exit status in STATUS.
-capture() { OUTPUT=$("$@" 2>&1 </dev/null) && STATUS=0 || STATUS=$?; }
+capture() {
+    local started=$SECONDS
+    OUTPUT=$("$@" 2>&1 </dev/null) && STATUS=0 || STATUS=$?
+    ((SECONDS - started < 15)) || printf '      (%s s: %.70s)\n' $((SECONDS - started)) "$*"
+}
 
 # judge PROMISE TEST...: judges what was last captured.
 judge() {
@@ -52,6 +56,16 @@ must() {
     ((STATUS == 0)) || die "'$*' failed:"$'\n'"$OUTPUT"
 }
 
+# run_parts FOLDER PART...: each leaves the lab as the next expects it. LAB_PARTS names fewer.
+run_parts() {
+    local part
+    for part in ${LAB_PARTS:-${*:2}}; do
+        echo "# $part ($SECONDS s)"
+        # shellcheck source=/dev/null
+        . "$1/$part.sh"
+    done
+}
+
 conclude() {
     echo "$1: $PASSED passed, $FAILED failed, $SKIPPED skipped"
     ((FAILED == 0))
@@ -60,5 +74,6 @@ conclude() {
 # on INDEX COMMAND: a fresh SSH login as the ordinary user.
 on() { ssh_as "$LAB_USER" "$1" "$2"; }
 root_on() { ssh_as root "$1" "$2"; }
+sky() { on 0 "sky-airgap $* 2>&1"; }
 # in_service INDEX COMMAND: as a new systemd service.
 in_service() { root_on "$1" "systemd-run --quiet --wait --pipe --collect $2"; }

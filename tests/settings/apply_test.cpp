@@ -47,8 +47,9 @@ TEST_CASE_METHOD(Blade, "apply: a failure at any step leaves the blade as it was
     const auto fail_once = [&](const Change&) {
       if (step++ == failing) throw Error{Code::DiskFull, "full", ""};
     };
-    CHECK(error_from([&] { apply_changes(changes, facts.tree, machine, fail_once); }).code ==
-          Code::DiskFull);
+    CHECK(error_from([&] {
+            apply_changes(changes, Journal{facts.tree}, machine, fail_once);
+          }).code == Code::DiskFull);
     REQUIRE(snapshot() == original);
     CHECK(facts.active_units.empty());
     CHECK_FALSE(undo().found_setup);
@@ -60,7 +61,7 @@ TEST_CASE_METHOD(Blade, "apply: a setup whose process died is found, and undone"
   wish_for_everything();
   const pid_t child = ::fork();
   if (child == 0) {
-    apply_changes(plan().changes, facts.tree, machine, [](const Change& change) {
+    apply_changes(plan().changes, Journal{facts.tree}, machine, [](const Change& change) {
       if (change.setting == "fuse") ::_exit(0);
     });
     ::_exit(1);
@@ -77,7 +78,8 @@ TEST_CASE_METHOD(Blade, "apply: a file that changes between plan and write is no
   const auto changes = plan().changes;
   write_file(root / "etc/hosts", "theirs\n");
   const auto edited = snapshot();
-  CHECK(error_from([&] { apply_changes(changes, facts.tree, machine); }).code == Code::EditedSince);
+  CHECK(error_from([&] { apply_changes(changes, Journal{facts.tree}, machine); }).code ==
+        Code::EditedSince);
   CHECK(snapshot() == edited);
 }
 

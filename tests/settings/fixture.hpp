@@ -31,17 +31,18 @@ struct Blade {
   Blade() { make_system(root.path()); }
 
   void wish_for_everything() {
-    wishes = {.nofile = 2000000,
-              .proxy = "http://me:p%40ss@10.0.0.1:3128",
-              .no_proxy = {".corp.example"},
-              .dns = {"10.0.0.1"},
-              .ntp = {"10.0.0.1"},
-              .hosts = true,
-              .fuse = true,
-              .head = "10.0.0.1",
-              .cluster_ranges = {"10.244.0.0/16"},
-              .peers = {{"10.0.0.11", {"blade1"}}, {"10.0.0.12", {"blade2"}}},
-              .address = "10.0.0.11"};
+    wishes = {
+        .nofile = 2000000,
+        .proxy = "http://me:p%40ss@10.0.0.1:3128",
+        .no_proxy = {".corp.example"},
+        .dns = {"10.0.0.1"},
+        .ntp = {"10.0.0.1"},
+        .hosts = true,
+        .fuse = true,
+        .head = "10.0.0.1",
+        .cluster_ranges = {"10.244.0.0/16"},
+        .peers = {{"10.0.0.11", {"blade1"}, "192.0.2.11"}, {"10.0.0.12", {"blade2"}, "blade2"}},
+        .address = "10.0.0.11"};
     facts.offer = Offer{.generation = "abc",
                         .agent = "/agent",
                         .python_index = true,
@@ -51,12 +52,13 @@ struct Blade {
                                         "/apt/deb.example/debian",
                                         "stable",
                                         {"main"},
-                                        "/store/0123456789abcdef"}}};
+                                        "/store/0123456789abcdef"}},
+                        .apt_hosts = {"deb.example"}};
   }
   Plan plan() const { return make_plan(facts, wishes); }
-  void set_up() { apply_changes(plan().changes, facts.tree, machine); }
+  void set_up() { apply_changes(plan().changes, Journal{facts.tree}, machine); }
   Undone undo(OnEdited on_edited = OnEdited::Refuse) {
-    return roll_back(facts.tree, machine, on_edited);
+    return roll_back(Journal{facts.tree}, machine, on_edited);
   }
   std::string text(const char* path) const { return facts.tree.text(path); }
   auto snapshot() const { return snapshot_of(root.path()); }

@@ -83,7 +83,7 @@ TEST_CASE_METHOD(Blade, "hosts: a node that is down stays in the others' files")
   CHECK_THAT(
       text("/etc/hosts"),
       ContainsSubstring("newline\n# BEGIN sky-airgap\n10.0.0.11 blade1\n10.0.0.12 blade2\n"));
-  wishes.peers = {{"10.0.0.11", {}}, {"", {"blade2"}}};
+  wishes.peers = {{"192.0.2.11", {}, "192.0.2.11"}, {"", {"blade2"}, "blade2"}};
   CHECK(plan().changes.empty());
   wishes.peers.pop_back();
   set_up();
@@ -168,6 +168,26 @@ TEST_CASE_METHOD(Blade,
   CHECK(parsed.out + parsed.err ==
         "{'native-tls': True, 'index': [{'url': 'http://127.0.0.1:7480/pypi/simple/', "
         "'default': True}, {'url': 'https://old.example'}]}\n");
+}
+
+TEST_CASE_METHOD(Blade, "pip: a key that the operator adds below our block keeps its section") {
+  wish_for_everything();
+  set_up();
+  write_file(root / "etc/pip.conf", text("/etc/pip.conf") + "timeout = 60\n");
+  undo();
+  CHECK(text("/etc/pip.conf") == "[global]\ntimeout = 60\n");
+}
+
+TEST_CASE_METHOD(Blade, "clients: one is not left pointing at a kind that the bundle has dropped") {
+  wish_for_everything();
+  set_up();
+  facts.offer = Offer{.generation = "files only"};
+  set_up();
+  for (const auto& [path, content] : snapshot()) {
+    CAPTURE(path);
+    CHECK_THAT(content, !ContainsSubstring("127.0.0.1:7480"));
+  }
+  CHECK(plan().changes.empty());
 }
 
 TEST_CASE_METHOD(Blade, "block: half a marked block is refused, by the file's name") {

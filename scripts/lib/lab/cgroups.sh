@@ -2,20 +2,31 @@
 # Each machine lives in a cgroup subtree below the caller's own, so that the caller's limits hold
 # and so that we know exactly which processes are the lab's.
 
-# One line for each hierarchy that systemd needs: one on cgroup v2, up to three on a hybrid machine.
+# One line for each hierarchy that is mounted: one on cgroup v2, several on a hybrid machine.
 own_cgroups() {
     local controllers path
     while IFS=: read -r _ controllers path; do
         if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then
             [[ -n $controllers ]] || echo "/sys/fs/cgroup${path%/}"
-        elif [[ $controllers =~ ^(|name=systemd|pids)$ ]]; then
+        else
             controllers=${controllers#name=}
             [[ ! -d /sys/fs/cgroup/${controllers:=unified} ]] || echo "/sys/fs/cgroup/$controllers${path%/}"
         fi
     done </proc/self/cgroup
 }
 
-record_cgroups() { own_cgroups | sed "s|\$|/$LAB_NAME|" >"$LAB_DIR/cgroups"; }
+make_cgroups() {
+    local tree
+    own_cgroups | sed "s|\$|/$LAB_NAME|" >"$LAB_DIR/cgroups"
+    while read -r tree; do
+        mkdir -p "$tree"
+        # A new cpuset of v1 has no CPU, and takes no process.
+        if [[ -e $tree/cpuset.mems && -e $tree/cgroup.clone_children ]]; then
+            cp "$tree/../cpuset.cpus" "$tree/../cpuset.mems" "$tree/"
+            echo 1 >"$tree/cgroup.clone_children"
+        fi
+    done <"$LAB_DIR/cgroups"
+}
 
 # enter_cgroup NAME: moves this process.
 enter_cgroup() {

@@ -24,12 +24,16 @@ boot() {
     # A fresh /run, as a machine that lost power leaves nspawn's bookkeeping behind.
     mkdir -p /run/systemd/nspawn
     mount -t tmpfs tmpfs /run/systemd/nspawn
-    SYSTEMD_NSPAWN_LOCK=0 exec systemd-nspawn --boot --quiet --keep-unit --register=no \
+    # For pods: the machine's own network sysctls, runc's system calls, and a disk for containerd's
+    # overlays, which cannot lie on an overlay.
+    mkdir -p "$disk/containerd"
+    SYSTEMD_NSPAWN_API_VFS_WRITABLE=network SYSTEMD_NSPAWN_LOCK=0 exec systemd-nspawn --boot --quiet --keep-unit --register=no \
         --directory="$disk/root" --machine="$LAB_NAME-$1" --hostname="$(name_of "$1")" \
         --network-namespace-path=/proc/self/ns/net --console=read-only --link-journal=no \
         --resolv-conf=off --timezone=off --rlimit="RLIMIT_NOFILE=$(ulimit -Hn)" \
         --drop-capability=CAP_SYS_TIME,CAP_SYS_RESOURCE,CAP_SYS_MODULE,CAP_AUDIT_CONTROL \
-        --bind-ro="$LAB_SHARE:/mnt/share"
+        --capability=CAP_NET_ADMIN --system-call-filter='@keyring bpf' \
+        --bind="$disk/containerd:/var/lib/containerd" --bind-ro="$LAB_SHARE:/mnt/share"
 }
 
 # keep_powered INDEX

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2016
 # The real clients, with no flag that names the mirror and no proxy.
 
-works 'the pip that comes with Python installs a wheel, in any letter case' 'Successfully installed six' on 1 "$RUNTIME/python -m venv by-pip && by-pip/bin/pip install Six"
+works 'the pip that comes with Python installs a wheel, in any letter case' 'Successfully installed [Ss]ix' on 1 "$RUNTIME/python -m venv by-pip && by-pip/bin/pip install Six"
 works "pip does so beside the operator's own pip.conf" "timeout='7'.*Successfully installed six" on 3 \
     "$RUNTIME/pip config list && $RUNTIME/pip install --target wheels six"
 works 'uv seeds an environment and installs a wheel' '\+ six==' on 1 \

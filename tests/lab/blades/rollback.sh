@@ -2,7 +2,8 @@
 # Back to the start.
 
 # blade1 has had two repairs since its first setup. Undoing one brings its fault back.
-works 'rollback undoes one setup at a time' 'Rolled back 1 node' sky node rollback --limit 10.77.0.11
+works 'rollback undoes the last setup, only where that changed anything' 'blade1 +rolled back.*Rolled back 1 node' \
+    sky node rollback
 must root_on 1 'test ! -e /etc/fuse.conf'
 must sky node rollback --limit 10.77.0.11
 fails 'a file that was edited since is not overwritten' 1 'edited-since.*limits.d/90-sky-airgap.conf' \

@@ -13,6 +13,7 @@ for index in 0 1; do
     works "a service on $(name_of $index) has the limit" '16384 +16384' in_service "$index" "$limits"
 done
 works 'sudo keeps the limit' '16384 +16384' on 1 "sudo $limits"
+must root_on 1 "systemctl restart user@\$(id -u $LAB_USER)"
 works "a user's own service has the limit" '16384 +16384' on 1 "systemd-run --user -q --wait --pipe $limits"
 works 'the task limit is lifted, for services and for logins' '^infinity[[:space:]]+infinity$' \
     on 1 'systemctl show -P TasksMax dbus.service user-$(id -u).slice'

@@ -12,8 +12,6 @@ DEBIAN=$(debian_mirror)
 SITE_SOURCE="deb http://upstream.example/apt/${DEBIAN#*://} $LAB_SUITE main"
 declare -a PRISTINE
 
-sky() { on 0 "sky-airgap $*"; }
-
 # configure [SETTING...] [-- LINE...]: writes the head's airgap.yaml, with more settings or lines.
 configure() {
     local settings=()

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "agent/content.hpp"
+#include "settings/cluster_node.hpp"
+#include "settings/reports.hpp"
+
+namespace airgap {
+
+// Readies this machine for kubeadm, or brings its routes up to date. Returns how much it changed.
+std::size_t prepare_cluster_member(const MemberWishes& wishes, Machine& machine);
+
+// Runs `kubeadm reset`, and undoes all that prepare_cluster_member did.
+Strings reset_cluster_member(Machine& machine);
+
+}  // namespace airgap

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <chrono>
+
+#include "settings/reports.hpp"
+#include "settings/wishes.hpp"
+
+namespace airgap {
+
+struct Examination {
+  Findings findings;
+  std::string sandbox_image;  // Every node has it, so the probe pod runs in it.
+};
+
+// The checks of `doctor` at the layers below a pod.
+Examination examine_machine(const Wishes& wishes, std::chrono::milliseconds clock_skew);
+
+}  // namespace airgap

@@ -1,0 +1,51 @@
+#include "cli/fleet.hpp"
+
+#include <fmt/format.h>
+
+namespace airgap {
+namespace {
+
+KnownHosts::Confirm confirmation(const FleetOptions& options, Console& console) {
+  return [accept_new = options.accept_new, &console](const Endpoint& host, const HostKey& key) {
+    const std::string news =
+        fmt::format("{} is a new host, with the key\n  {} {}", Node{host.host, host.port}.label(),
+                    key.type(), key.fingerprint());
+    if (!accept_new) return console.confirm(news + "\nTrust it?");
+    console.say(news);
+    return true;
+  };
+}
+
+}  // namespace
+
+Fleet fleet_of(const Config& config, const FleetOptions& options, Console& console) {
+  Fleet fleet{.nodes = config.nodes,
+              .selected = options.limit.empty() ? std::vector<bool>(config.nodes.size(), true)
+                                                : select_nodes(config.nodes, options.limit),
+              .agent = own_executable().parent_path() / "sky-airgap-agent",
+              .known_hosts = config.known_hosts,
+              .confirm_host = confirmation(options, console)};
+  if (!options.root.empty()) {
+    fleet.root = options.root;
+  } else if (config.nodes.empty()) {
+    throw Error{Code::Config, fmt::format("{}: there are no nodes", config.file.string()),
+                "list the blades under 'nodes:', or act on a mounted system with --root"};
+  }
+  return fleet;
+}
+
+std::optional<BundleFile> bundle_for(const Config& config, const std::string& named) {
+  if (named.empty() && !config.wants_bundle()) return {};
+  BundleFile bundle{named.empty() ? config.beside(kDefaultBundleName) : fs::path{named}};
+  bundle.require_complete();
+  return bundle;
+}
+
+void print_node_error(const std::string& host, const std::optional<Error>& error) {
+  if (!error) return;
+  Error named = *error;
+  named.cause = host + ": " + named.cause;
+  fmt::print(stderr, "{}\n", describe(named));
+}
+
+}  // namespace airgap

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+
+#include "core/text.hpp"
+
+namespace airgap {
+
+// From "NAME=VALUE" lines, with or without quotes. The last of a name wins.
+std::map<std::string, std::string> variables_in(const Strings& assignments);
+
+// What a set of environment variables says about the proxy.
+struct ProxySettings {
+  std::string proxy;
+  std::vector<Strings> exceptions;  // One list for each spelling of no_proxy that is set.
+
+  // Whether some client would send traffic for this address or range to the proxy.
+  bool swallows(const std::string& range) const;
+};
+ProxySettings proxy_settings_in(const std::map<std::string, std::string>& variables);
+
+}  // namespace airgap

@@ -1,0 +1,319 @@
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "core/address.hpp"
+#include "core/json.hpp"
+#include "node-setup/cluster/cluster.hpp"
+#include "settings/cluster_node.hpp"
+#include "settings/container_host.hpp"
+
+namespace airgap {
+namespace {
+
+constexpr const char* kTask = "cluster";
+
+Outcome kubeadm(Visit& visit, Strings arguments, const std::string& configuration = "") {
+  arguments.insert(arguments.begin(), fs::path{kKubernetesBinDir} / "kubeadm");
+  if (configuration.empty()) return visit.run(arguments);
+  arguments.emplace_back("--config=kubeadm.yaml");
+  return visit.run(arguments, {{"kubeadm.yaml", configuration}});
+}
+
+std::string output_of(const Outcome& outcome) {
+  if (outcome.ok()) return outcome.out;
+  throw Error{Code::ClusterFailed, "kubeadm failed:\n" + last_lines(outcome.complaint(), 12),
+              "mend what it names, or see 'journalctl -u kubelet -u containerd' there; then run "
+              "the same command again"};
+}
+
+// A half-made member would pass for a whole one on the next run.
+void enter_cluster(Visit& visit, const Strings& arguments, const std::string& configuration) {
+  const Outcome outcome = kubeadm(visit, arguments, configuration);
+  if (!outcome.ok()) visit.ask({{"request", "cluster-reset"}});
+  output_of(outcome);
+  visit.report.changes_made = true;
+  visit.greet();
+}
+
+class ClusterBuild {
+ public:
+  ClusterBuild(const Fleet& fleet, const Assignment& assignment, const ClusterSpec& spec,
+               Progress& progress)
+      : crew_(fleet, progress),
+        assignment_(crew_.inform(assignment)),
+        bundle_(*assignment.bundle),
+        spec_(spec),
+        progress_(progress) {}
+
+  ClusterOutcome run() {
+    require_our_cluster(crew_);
+    check_nodes();
+    Visit& head = find_head();
+    check_network(head);
+    if (!head.greeting().cluster.member) start_control_plane(head);
+    Kubectl kubectl{crew_};
+    check_version(head, kubectl);
+    install_addons(head, kubectl);
+    join_blades(head, kubectl);
+    connect_pods(kubectl);
+    find_head();
+    apply_manifests(kubectl);
+    label_accelerators(kubectl);
+    await_ready(kubectl);
+
+    ClusterOutcome outcome{.nodes = kubectl.nodes(),
+                           .kubeconfig = kubectl.run({"config", "view", "--raw"})};
+    progress_.finish(kTask);
+    outcome.reports = crew_.finish();
+    return outcome;
+  }
+
+ private:
+  void step(std::string_view doing) { progress_.step(kTask, doing, 0); }
+
+  // Pods would start with the old limits, and keep them.
+  void check_nodes() {
+    crew_.each([&](Visit& visit) {
+      visit.assess(assignment_, "status");
+      if (visit.report.differs()) {
+        throw Error{Code::NotSetUp, "its settings or its bundle are not those of airgap.yaml",
+                    "run 'sky-airgap node setup' first"};
+      }
+      visit.confirm_limits();
+      if (visit.wishes().address.empty()) {
+        throw Error{Code::SettingRefused, "it has no address on the head's network",
+                    "check 'head' in airgap.yaml"};
+      }
+    });
+  }
+
+  Visit& find_head() {
+    for (Visit& visit : crew_.visits()) {
+      if (!visit.report.is_head && visit.node()->host != assignment_.wishes.head) continue;
+      if (!visit.report.error) return visit;
+      Error error = *visit.report.error;
+      error.cause = fmt::format("the head, {}: {}", visit.report.host, error.cause);
+      throw error;
+    }
+    throw Error{Code::Config, "no node has the head's address", "check 'head' in airgap.yaml"};
+  }
+
+  void check_network(const Visit& head) {
+    const Strings wished{spec_.pod_cidr, spec_.service_cidr};
+    if (const Strings& ranges = head.greeting().cluster.ranges;
+        !ranges.empty() && ranges != wished) {
+      throw Error{Code::Config,
+                  "the cluster has the ranges " + join(ranges, " and ") + ", which cannot change",
+                  "put them back in airgap.yaml, or run 'sky-airgap cluster reset' first"};
+    }
+    // A member's own pod bridge is in the pods' range, rightly.
+    Strings networks;
+    std::string lan;
+    for (const Visit& visit : crew_.visits()) {
+      for (const auto& range : visit.greeting().addresses) {
+        if (without_prefix(range) == assignment_.wishes.head) lan = range;
+        if (!visit.greeting().cluster.member) networks.push_back(range);
+      }
+    }
+    spec_.check_ranges(networks, crew_.visits().size());
+    crew_.each([&](Visit& visit) {
+      if (spec_.bridge_network &&
+          !AddressRange::parse(lan).value_or(AddressRange{}).covers(visit.wishes().address)) {
+        throw Error{
+            Code::SettingRefused,
+            "it is not on the head's subnet, so plain routes cannot carry its pods' traffic",
+            "set kubernetes.network to none, and list a CNI in kubernetes.manifests"};
+      }
+    });
+  }
+
+  // Clones share a host name, and Kubernetes would take them for one node.
+  MemberIdentity identity_of(const Visit& visit) const {
+    const std::string& address = visit.wishes().address;
+    const std::string name = lower(visit.greeting().hostname);
+    const auto peer = std::ranges::find(assignment_.wishes.peers, address, &Peer::address);
+    const bool unique =
+        peer != assignment_.wishes.peers.end() && has(peer->names, visit.greeting().hostname);
+    return {unique && is_word(name, "-.") ? name : "node-" + replace_all(address, ".", "-"),
+            address};
+  }
+
+  void prepare(Visit& visit, const std::vector<ClusterNodeInfo>& nodes) const {
+    MemberWishes wishes{.address = visit.wishes().address,
+                        .pod_cidr = spec_.pod_cidr,
+                        .service_cidr = spec_.service_cidr,
+                        .isolate = visit.report.is_head && spec_.isolate_head,
+                        .bridge_network = spec_.bridge_network,
+                        .allows_swap = spec_.allows_swap()};
+    for (const auto& node : nodes) {
+      if (node.address == wishes.address) {
+        wishes.pod_subnet = node.pod_subnet;
+      } else if (spec_.bridge_network && is_address(node.address) &&
+                 AddressRange::parse(node.pod_subnet)) {
+        wishes.routes.push_back({node.pod_subnet, node.address});
+      }
+    }
+    visit.ask({{"request", "cluster-prepare"}, {"wishes", wishes}});
+  }
+
+  std::string head_configuration(const Visit& head) const {
+    return init_configuration(spec_, identity_of(head), !head.node()->implied);
+  }
+
+  void start_control_plane(Visit& head) const {
+    with_context("starting the control plane on " + head.report.host, [&] {
+      head.step("starting the control plane");
+      prepare(head, {});
+      enter_cluster(head, {"init", "--skip-phases=addon", "--skip-token-print"},
+                    head_configuration(head));
+      head.rest();
+    });
+  }
+
+  void check_version(const Visit& head, Kubectl& kubectl) const {
+    const auto nodes = kubectl.nodes();
+    const ClusterNodeInfo* node = node_of(head, nodes);
+    if (node == nullptr || node->version.starts_with("v" + spec_.version)) return;
+    throw Error{Code::Unsupported,
+                fmt::format("the cluster runs Kubernetes {}, and cannot be upgraded to {}",
+                            node->version, spec_.version),
+                "put that version back in airgap.yaml, or run 'sky-airgap cluster reset' first"};
+  }
+
+  // They are patched before they exist, so that no pod ever runs unpatched. Later edits stay.
+  void install_addons(Visit& head, Kubectl& kubectl) {
+    if (!kubectl
+             .run({"get", "service", "kube-dns", "--namespace=kube-system", "--ignore-not-found",
+                   "--output=name"})
+             .empty())
+      return;
+    step("installing kube-proxy and CoreDNS");
+    std::string manifest;
+    for (const char* addon : {"kube-proxy", "coredns"}) {
+      manifest +=
+          "\n---\n" + output_of(kubeadm(head, {"init", "phase", "addon", addon, "--print-manifest"},
+                                        head_configuration(head)));
+    }
+    // The head may have a resolver that the blades, where CoreDNS may run, do not.
+    std::atomic<bool> all_have_dns = true;
+    crew_.each([&](Visit& visit) {
+      if (name_servers_in(visit.run({"cat", kPodResolverPath}).out).empty()) all_have_dns = false;
+    });
+    find_head();
+    kubectl.run({"apply", "--kustomize=."},
+                {{"addons.yaml", all_have_dns ? manifest : without_dns_forwarding(manifest)},
+                 {"kustomization.yaml", kustomization_for(spec_, "addons.yaml")}});
+  }
+
+  void join_blades(Visit& head, Kubectl& kubectl) {
+    const auto nodes = kubectl.nodes();
+    const bool any_new = std::ranges::any_of(crew_.visits(), [](const Visit& visit) {
+      return !visit.report.error && !visit.greeting().cluster.member;
+    });
+    const std::string command =
+        any_new ? output_of(kubeadm(head, {"token", "create", "--ttl=30m", "--print-join-command",
+                                           "--kubeconfig=/etc/kubernetes/admin.conf"}))
+                : "";
+    // A blade that was reset or reinstalled is still listed, and kubeadm would refuse its name.
+    for (const Visit& visit : crew_.visits()) {
+      const ClusterNodeInfo* stale = node_of(visit, nodes);
+      if (stale != nullptr && !visit.report.error && !visit.greeting().cluster.member)
+        kubectl.run({"delete", "node", stale->name});
+    }
+    step("joining the blades");
+    crew_.each([&](Visit& visit) {
+      if (!visit.greeting().cluster.member) {
+        visit.step("joining");
+        prepare(visit, {});
+        enter_cluster(visit, {"join"}, join_configuration(spec_, identity_of(visit), command));
+      } else if (!visit.report.is_head && node_of(visit, nodes) == nullptr) {
+        throw Error{Code::ClusterFailed, "it was joined once, but this cluster does not list it",
+                    "run 'sky-airgap cluster reset --limit " + visit.report.host +
+                        "', then this command again"};
+      }
+    });
+  }
+
+  void connect_pods(Kubectl& kubectl) {
+    step("connecting the pod network");
+    auto nodes = kubectl.nodes();
+    const auto lacks_subnet = [](const ClusterNodeInfo& node) {
+      return node.pod_subnet.empty() || node.address.empty();
+    };
+    for (int attempt = 0; std::ranges::any_of(nodes, lacks_subnet); ++attempt) {
+      if (attempt == 120) {
+        throw Error{Code::ClusterFailed, "a node got no range for its pods",
+                    "see 'kubectl describe nodes' on the head"};
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds{500});
+      nodes = kubectl.nodes();
+    }
+    crew_.each([&](Visit& visit) { prepare(visit, nodes); });
+  }
+
+  void apply_manifests(Kubectl& kubectl) {
+    for (const Blob& blob : bundle_.manifest().kubernetes.value_or(KubernetesContent{}).manifests) {
+      step("applying a manifest");
+      std::string text;
+      if (const auto opened = bundle_.open(blob.digest))
+        opened->read([&](std::string_view bytes) { text += bytes; });
+      // A large CRD does not fit the annotation that a client-side apply writes.
+      kubectl.run({"apply", "--server-side", "--force-conflicts", "--filename=manifest.yaml"},
+                  {{"manifest.yaml", decode_text(text)}});
+    }
+  }
+
+  void label_accelerators(Kubectl& kubectl) {
+    const auto nodes = kubectl.nodes();
+    for (Visit& visit : crew_.visits()) {
+      const ClusterNodeInfo* node = node_of(visit, nodes);
+      if (visit.report.error || node == nullptr) continue;
+      const std::string& stated = visit.node()->accelerator;
+      const std::string label =
+          stated.empty()
+              ? accelerator_label(visit.ask({{"request", "accelerator"}}).get<std::string>())
+              : lower(stated);
+      if (!label.empty() && label != node->accelerator) {
+        kubectl.run({"label", "--overwrite", "node", node->name,
+                     fmt::format("{}={}", kAcceleratorLabel, label)});
+      }
+      if (node->control_plane && !node->runs_pods && !visit.node()->implied) {
+        kubectl.run({"taint", "node", node->name, "node-role.kubernetes.io/control-plane-"});
+      }
+    }
+  }
+
+  void await_ready(Kubectl& kubectl) {
+    step("waiting for the nodes and CoreDNS");
+    const auto nodes = kubectl.nodes();
+    Strings wait{"wait", "--for=condition=Ready", "--timeout=180s"};
+    for (const Visit& visit : crew_.visits()) {
+      const ClusterNodeInfo* node = node_of(visit, nodes);
+      if (node != nullptr && !visit.report.error) wait.push_back("node/" + node->name);
+    }
+    kubectl.run(wait);
+    kubectl.run({"wait", "--for=condition=Available", "--timeout=180s", "--namespace=kube-system",
+                 "deployment/coredns"});
+  }
+
+  Crew crew_;
+  Assignment assignment_;
+  const BundleFile& bundle_;
+  const ClusterSpec& spec_;
+  Progress& progress_;
+};
+
+}  // namespace
+
+ClusterOutcome bring_cluster_up(const Fleet& fleet, const Assignment& assignment,
+                                const ClusterSpec& spec, Progress& progress) {
+  const auto& bundled = assignment.bundle->manifest().kubernetes;
+  if (!bundled || bundled->cluster_configuration != image_configuration(spec)) {
+    throw Error{Code::BundleIncomplete, "the bundle was not made for this kubernetes section",
+                "run 'sky-airgap bundle' and 'sky-airgap node setup' again"};
+  }
+  return ClusterBuild{fleet, assignment, spec, progress}.run();
+}
+
+}  // namespace airgap

@@ -1,0 +1,80 @@
+#include <algorithm>
+
+#include "node-setup/doctor/doctor.hpp"
+
+namespace airgap {
+namespace {
+
+bool failed(const Finding& finding) { return !finding.fault.empty(); }
+bool is_between_pods(const Finding& finding) {
+  return finding.check == "pods" && !finding.peer.empty();
+}
+
+// It fails with every peer that it tried, and one of those does well with another.
+bool is_cut_off(const Chart& chart, const std::vector<Chart>& charts) {
+  const auto passes_with_third = [&](const Chart& other) {
+    return std::ranges::any_of(other.findings, [&](const Finding& finding) {
+      return is_between_pods(finding) && !failed(finding) && finding.peer != chart.host;
+    });
+  };
+  const auto tried = std::ranges::count_if(chart.findings, is_between_pods);
+  const auto lost = std::ranges::count_if(
+      chart.findings, [](const auto& f) { return is_between_pods(f) && failed(f); });
+  return tried > 1 && lost == tried && std::ranges::any_of(charts, passes_with_third);
+}
+
+void drop_inherited(Findings& findings) {
+  const Findings all = findings;
+  const auto any_failed = [&](auto matches) {
+    return std::ranges::any_of(
+        all, [&](const Finding& finding) { return failed(finding) && matches(finding); });
+  };
+  const bool no_traffic =
+      any_failed([](const Finding& other) { return other.fault == "no-pod-traffic"; });
+  std::erase_if(findings, [&](const Finding& finding) {
+    if (finding.layer != "pod" || !failed(finding) || finding.fault == "pod-proxy-swallows")
+      return false;
+    if (no_traffic && finding.check != "pods" && finding.check != "limits") return true;
+    return any_failed([&](const Finding& other) {
+      const bool feeds_pods =
+          other.layer == "runtime" || (other.layer == "service" && other.check != "limits");
+      return other.check == finding.check && feeds_pods;
+    });
+  });
+}
+
+// One line for each fault, naming all the peers that it concerns.
+void merge_peers(Findings& findings) {
+  Findings merged;
+  for (const Finding& finding : findings) {
+    const auto same = std::ranges::find_if(merged, [&](const Finding& other) {
+      return failed(finding) && !finding.peer.empty() && other.fault == finding.fault;
+    });
+    if (same == merged.end()) {
+      merged.push_back(finding);
+    } else {
+      same->peer += ", " + finding.peer;
+    }
+  }
+  for (Finding& finding : merged) finding.cause += failed(finding) ? finding.peer : "";
+  findings = std::move(merged);
+}
+
+}  // namespace
+
+void keep_root_causes(std::vector<Chart>& charts) {
+  Strings cut_off;
+  for (const auto& chart : charts) {
+    if (is_cut_off(chart, charts)) cut_off.push_back(chart.host);
+  }
+  for (Chart& chart : charts) {
+    drop_inherited(chart.findings);
+    if (!has(cut_off, chart.host)) {
+      std::erase_if(chart.findings,
+                    [&](const Finding& finding) { return has(cut_off, finding.peer); });
+    }
+    merge_peers(chart.findings);
+  }
+}
+
+}  // namespace airgap
