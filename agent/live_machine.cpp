@@ -23,12 +23,11 @@ void systemctl(const std::string& verb, const Strings& units) {
   run_checked(command, Code::ServiceFailed, "see 'journalctl -xe' on that machine");
 }
 
-void stop(const std::string& unit) {
-  constexpr int kNoSuchUnit = 5;  // A setup may have been cut short before it loaded the unit.
-  const Outcome outcome = run({.argv = {"systemctl", "stop", unit}, .timeout = 180s});
-  if (!outcome.ok() && outcome.status != kNoSuchUnit) {
-    throw Error{Code::ServiceFailed, outcome.complaint(), "see 'journalctl -xe' on that machine"};
-  }
+// A setup may have been cut short before it loaded a unit, or the unit was removed since.
+bool is_there(const std::string& unit) {
+  const Outcome state = run(
+      {.argv = {"systemctl", "show", "--property=LoadState,ActiveState", unit}, .timeout = 30s});
+  return !contains(state.out, "=not-found") || contains(state.out, "=active");
 }
 
 void start_mirror() {
@@ -87,7 +86,11 @@ void LiveMachine::perform(const Action& action) {
     case Verb::Reload:
       return systemctl("reload", arguments);
     case Verb::Stop:
-      return stop(arguments.at(0));
+      if (is_there(arguments.at(0))) systemctl("stop", arguments);
+      return;
+    case Verb::RestartIfThere:
+      if (is_there(arguments.at(0))) restart_unit(arguments.at(0));
+      return;
     case Verb::RestartRuntime:
       return restart_runtime_unit(arguments.at(0));
     case Verb::StartMirror:

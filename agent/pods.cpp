@@ -4,6 +4,7 @@
 #include "agent/live_machine.hpp"
 #include "core/files.hpp"
 #include "core/json.hpp"
+#include "core/log.hpp"
 #include "core/process.hpp"
 #include "core/proxy_settings.hpp"
 #include "settings/cluster_node.hpp"
@@ -90,8 +91,8 @@ void count_container(const fs::path& bundle, PodCensus& census) try {
     census.pods.push_back(
         {space + "/" + notes.at("io.kubernetes.cri.sandbox-name").get<std::string>(), *limit});
   }
-} catch (
-    const std::exception&) {  // NOLINT(bugprone-empty-catch): it has just ended, or is no pod's.
+} catch (const std::exception& failure) {
+  log_debug(failure.what());  // It has just ended, or is no pod's.
 }
 
 }  // namespace

@@ -53,6 +53,8 @@ struct Inverse {
 void invert_path(const Change& change, const PathChange& path, const Tree& tree, Inverse& inverse) {
   const auto found = tree.read(path.path);
   if (found == path.before) return;  // Never made, or undone before a crash.
+  // A program that has deleted its own state, as `kubeadm reset` does, must not get it back.
+  if (!found && path.path.starts_with("/var/lib/")) return;
   const bool our_folder =
       is_kind(found, Entry::Kind::Folder) && is_kind(path.after, Entry::Kind::Folder);
   if (!found || found == path.after || our_folder) {

@@ -17,6 +17,7 @@ struct VerbName {
 constexpr auto kVerbs = std::to_array<VerbName>({
     {Verb::ReloadSystemd, "reload-systemd", "reload systemd's configuration"},
     {Verb::Restart, "restart", "restart"},
+    {Verb::RestartIfThere, "restart-if-there", "restart"},
     {Verb::Reload, "reload", "reload"},
     {Verb::Stop, "stop", "stop"},
     {Verb::RestartRuntime, "restart-runtime", "restart"},

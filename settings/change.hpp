@@ -21,6 +21,7 @@ struct KernelChange {
 enum class Verb : std::uint8_t {
   ReloadSystemd,
   Restart,         // UNIT
+  RestartIfThere,  // UNIT, which may have been removed since the setup.
   Reload,          // UNIT
   Stop,            // UNIT
   RestartRuntime,  // UNIT. Checks its configuration before, and its CRI plugin after.

@@ -48,9 +48,10 @@ std::string hosts_file(const std::string& theirs, const Wishes& wishes) {
       fmt::format("[host.{}]\n  capabilities = [\"pull\", \"resolve\"]\n", mirror);
   const std::string rest = without_block(theirs);
   // Hosts are tried in order, then `server`, which is the upstream unless it is set. Where no
-  // upstream can be reached, a miss should fail at once.
+  // upstream can be reached, a miss should fail at once. containerd 1.6 ignores a file with no
+  // host.
   const bool upstream_reachable = wishes.proxy || wishes.is_head || !trim(rest).empty();
-  return with_block(rest, upstream_reachable ? host : "server = " + mirror + "\n",
+  return with_block(rest, (upstream_reachable ? "" : "server = " + mirror + "\n") + host,
                     next_section(rest, 0));
 }
 

@@ -101,7 +101,7 @@ void Draft::act(Action action, std::optional<Action> undo) {
 
 void Draft::restart(const std::string& unit) {
   act({Verb::Restart, {unit}},
-      Action{facts_.active_units.contains(unit) ? Verb::Restart : Verb::Stop, {unit}});
+      Action{facts_.active_units.contains(unit) ? Verb::RestartIfThere : Verb::Stop, {unit}});
 }
 
 bool Draft::will_change(const fs::path& path) const {

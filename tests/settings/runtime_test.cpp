@@ -83,6 +83,8 @@ TEST_CASE_METHOD(PodHost, "containerd: mirrors follow the bundle's registries, w
   CHECK(TomlText{text("/etc/containerd/certs.d/k8s.example/hosts.toml")}.string_at({"server"}) ==
         "http://127.0.0.1:7480");
 
+  CHECK(TomlText{text("/etc/containerd/certs.d/k8s.example/hosts.toml")}.has({"host"}));
+
   facts.offer = Offer{.registries = {"corp.example"}};
   converge();
   const std::string theirs = text("/etc/containerd/certs.d/corp.example/hosts.toml");
@@ -158,6 +160,10 @@ TEST_CASE_METHOD(PodHost, "kubelet: a loopback resolver is replaced by resolved'
   CHECK_THAT(text("/etc/sky-airgap/pod/resolv.conf"),
              ContainsSubstring("\nnameserver 10.0.0.53\nsearch corp.example\n"));
   CHECK(restarts(kKubeletUnit) == 1);
+
+  fs::remove(root / "var/lib/kubelet/config.yaml");
+  undo();
+  CHECK(!facts.tree.exists("/var/lib/kubelet/config.yaml"));
 }
 
 TEST_CASE_METHOD(PodHost, "k3s: its own files and unit change, and containerd's do not") {

@@ -2,6 +2,8 @@
 # A cluster made by plain kubeadm, which runs work: each fault before `node setup`, and its absence after.
 
 cp -r "$REGISTRY_DIR/bin" "$LAB_SHARE/"
+must skopeo copy --src-tls-verify=false "docker://$REGISTRY_ADDRESS/k8s/coredns:v1.8.4" \
+    "docker-archive:$LAB_SHARE/coredns.tar:$REGISTRY/k8s/coredns:v1.8.4"
 must root_on 0 '/mnt/share/site/plain-kubeadm.sh 0'
 must root_on 1 "/mnt/share/site/plain-kubeadm.sh 1 $(root_on 0 'kubeadm token create --print-join-command')"
 start_pod old blade1
@@ -11,6 +13,7 @@ create_pod always blade1 'imagePullPolicy: Always,'
 look_up="timeout 5 getent hosts $LAB_DNS_NAME || { echo unresolved; false; }"
 
 works 'before: a pod has the low limit' '^4096:4096$' in_pod old "$LIMITS"
+soon 'before: CoreDNS asks itself' 'Loop .* detected' kubectl -n kube-system logs -l k8s-app=kube-dns
 fails 'before: its name lookup fails' 1 unresolved in_pod old "$look_up"
 fails 'before: pip fails' 1 'No matching distribution' in_pod old "RES_OPTIONS='timeout:1 attempts:1 ndots:1' $PIP_INSTALL"
 fails 'before: sudo apt-get fails' 100 'resolv' in_pod old "$APT_INSTALL"

@@ -1,6 +1,6 @@
 #!/bin/bash
 # plain-kubeadm.sh INDEX [JOIN_COMMAND...]: runs on a lab machine, and sets it up as an operator would
-# have, faults included. The images are still there from the cluster before.
+# have, faults included. The other images are still there from the cluster before.
 set -euo pipefail
 index=$1
 ln -sf /mnt/share/bin/* /usr/local/bin/
@@ -28,6 +28,7 @@ Restart=always
 EOF
 systemctl daemon-reload
 systemctl restart containerd
+ctr -n k8s.io images import /mnt/share/coredns.tar
 (($# == 1)) || exec "${@:2}"
 
 cat >kubeadm.yaml <<'EOF'
