@@ -168,9 +168,14 @@ std::vector<Fetched> Supply::fetch(const std::vector<Download>& downloads, int a
 
 void Supply::require(const std::vector<Pin>& pins) {
   std::vector<Pin> whole;
+  std::set<Blob> archives;  // Several tools may come out of one.
   for (const auto& pin : pins) {
     if (depot_.has(pin.blob) || depot_.open_sound(pin.blob)) continue;
-    whole.push_back(pin.member.empty() ? pin : archive_of(pin));
+    if (pin.member.empty()) {
+      whole.push_back(pin);
+    } else if (archives.insert(pin.archive).second) {
+      whole.push_back(archive_of(pin));
+    }
   }
   require_whole_files(whole);
   for (const auto& pin : pins) {

@@ -7,7 +7,7 @@
 namespace airgap {
 namespace {
 
-struct Entry {
+struct FileEntry {
   Pin pin;  // All but its blob.
   std::optional<Digest> digest;
   Origin origin;
@@ -31,7 +31,7 @@ class FilesSource : public Source {
   }
 
   void resolve(const Section& old, Section& section) override {
-    std::vector<const Entry*> remote;
+    std::vector<const FileEntry*> remote;
     std::vector<Download> downloads;
     for (const auto& entry : entries_) {
       const auto kept = std::ranges::find(old.pins, entry.pin.url, &Pin::url);
@@ -93,7 +93,7 @@ class FilesSource : public Source {
     if (!is_web_url(wanted.text)) {
       throw refuse("is not an http or https URL", "download it yourself, and list the file");
     }
-    Entry entry{.pin = {.kind = "file", .name = file_name_in(shown)}, .origin = wanted.origin};
+    FileEntry entry{.pin = {.kind = "file", .name = file_name_in(shown)}, .origin = wanted.origin};
     job().paths.locate(entry.pin, wanted.text);
     if (!contains(served_at(entry.pin), "/") || entry.pin.name.empty() ||
         !is_utf8(entry.pin.name)) {
@@ -151,7 +151,7 @@ class FilesSource : public Source {
         portable);
   }
 
-  void add(Entry entry, const std::string& asked) {
+  void add(FileEntry entry, const std::string& asked) {
     const auto [other, is_new] = served_.emplace(served_at(entry.pin), asked);
     if (is_new) {
       asked_.push_back(asked);
@@ -165,7 +165,7 @@ class FilesSource : public Source {
   }
 
   Strings asked_;
-  std::vector<Entry> entries_;
+  std::vector<FileEntry> entries_;
   std::map<std::string, std::string> served_;
 };
 

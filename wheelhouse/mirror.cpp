@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "wheelhouse/forward.hpp"
 #include "wheelhouse/registry_path.hpp"
@@ -177,10 +178,16 @@ HttpReply Mirror::miss(const Resource& resource, const HttpRequest& request) con
     }
   }
   // For a blade's own source that the bundle lacks, a 404 fails all of `apt-get update`; a 503 is
-  // only a warning, as it was when the host could not be reached. But only a 404 sends apt on from
-  // InRelease to the Release of a suite that has no other.
-  const bool absent_source = resource.as_proxy && contains(path, "/dists/") &&
-                             !routes_.contains(path.substr(0, path.rfind('/')) + "/Release");
+  // only a warning, as it was when the host could not be reached. But only a 404 sends apt on: from
+  // InRelease to Release, and to another compression of a list.
+  const std::string folder = path.substr(0, std::min(path.find("/by-hash/"), path.rfind('/')));
+  const bool has_other = std::ranges::any_of(
+      std::array{"", ".xz", ".bz2", ".lzma", ".gz", ".lz4", ".zst"}, [&](const char* ending) {
+        return routes_.contains(folder + "/Packages" + ending) ||
+               routes_.contains(folder + "/Translation-en" + ending);
+      });
+  const bool absent_source = resource.as_proxy && contains(path, "/dists/") && !has_other &&
+                             !routes_.contains(folder + "/Release");
   return plain(absent_source ? 503 : 404,
                "not in the bundle; 'sky-airgap bundle --add-missing' adds what was asked for");
 }

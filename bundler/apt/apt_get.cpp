@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kSuiteFolder = "/suite-";
 
 // apt's output less its running commentary.
-std::string reason_in(const Outcome& outcome) {
+std::string apt_reason_in(const Outcome& outcome) {
   const std::size_t start = outcome.out.find("The following packages have unmet");
   return (start == std::string::npos ? "" : outcome.out.substr(start)) + outcome.err;
 }
@@ -113,7 +113,7 @@ std::vector<AptGet::Deb> AptGet::closure(const WantedList& packages, Recommends 
   const Outcome outcome = run_apt(arguments);
   if (!outcome.ok()) {
     throw Error{Code::Unsolvable,
-                blame(names, "the apt list has no solution for the target", reason_in(outcome)),
+                blame(names, "the apt list has no solution for the target", apt_reason_in(outcome)),
                 "check the names, or add the repository that has them to target.apt_sources"};
   }
   std::vector<Deb> debs;

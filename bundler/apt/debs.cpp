@@ -72,7 +72,7 @@ std::string publish_suites(const Section& section, Supply& supply, Manifest& man
     for (const auto& pin : pinned.pins) {
       if (&pin == pinned.keyring()) continue;
       manifest.routes.push_back({root + pinned.path_of(pin), kBinaryType, pin.blob});
-      if (PinnedSuite::is_package_list(pin)) {
+      if (PinnedSuite::is_package_list(pin) || contains(pinned.path_of(pin), "/i18n/")) {
         manifest.routes.push_back({root + pinned.by_hash_path_of(pin), kBinaryType, pin.blob});
       }
     }

@@ -15,7 +15,8 @@ struct AptEntry {
   std::string signed_by;  // Paths, fingerprints or an armored key.
   bool trusted = false;
   bool check_valid_until = true;
-  fs::path folder;  // Where a relative keyring lies.
+  bool with_translations = false;  // The English descriptions, which apt asks for by default.
+  fs::path folder;                 // Where a relative keyring lies.
   Origin origin;
 };
 

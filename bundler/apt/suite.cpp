@@ -76,6 +76,7 @@ class SuiteFetcher {
       const bool has_all = offers_all() && fetch_listed(component + "/binary-all/Packages");
       const std::string list = fmt::format("{}/binary-{}/Packages", component, architecture);
       if (!has_all || is_listed(list)) fetch_list(list);
+      if (entry_.with_translations) fetch_listed(component + "/i18n/Translation-en");
     }
     return std::move(result_);
   }
@@ -266,7 +267,8 @@ std::vector<PinnedSuite> read_suites(const Section& section) {
       if (pin.kind != "index" || !pin.name.starts_with(prefix)) continue;
       // Another suite's folder may lie inside this one's.
       const std::string rest = pin.name.substr(prefix.size());
-      const std::string component = rest.substr(0, rest.find("/binary-"));
+      const std::string component =
+          rest.substr(0, std::min(rest.find("/binary-"), rest.find("/i18n/")));
       if (contains(rest, "/") && !has(pinned.suite.components, component)) continue;
       if (!has(split(pin.name, '/'), "..")) pinned.pins.push_back(pin);
     }

@@ -8,9 +8,9 @@
 namespace airgap {
 namespace {
 
-class ListReader {
+class CondaListReader {
  public:
-  explicit ListReader(Paths& paths) : paths_(paths) {}
+  explicit CondaListReader(Paths& paths) : paths_(paths) {}
 
   void add(const Wanted& entry) {
     if (entry.text.ends_with(".yml") || entry.text.ends_with(".yaml")) {
@@ -132,7 +132,7 @@ class ListReader {
 }  // namespace
 
 CondaList read_conda_list(const WantedList& entries, Paths& paths) {
-  ListReader reader{paths};
+  CondaListReader reader{paths};
   for (const auto& entry : entries) reader.add(entry);
   return reader.finish();
 }

@@ -12,7 +12,7 @@ namespace airgap {
 namespace {
 
 constexpr const char* kStatus = "var/lib/dpkg/status";
-constexpr int kAttempts = 2;
+constexpr int kAttemptsForAnImage = 2;
 
 bool matters_to_apt(const std::string& path, std::uint64_t size_bytes) {
   constexpr std::uint64_t kMostBytes = 1UL << 20;
@@ -46,6 +46,12 @@ std::string with_mirrors(std::string text, const ImageRoot& root) {
     text = replace_all(text, word, url != urls.end() ? *url : "unlisted:" + list.string());
   }
   return text;
+}
+
+bool wants_translations(const ImageRoot& root) {
+  return std::ranges::none_of(apt_files(root, "apt.conf", {"", ".conf"}), [](const auto& file) {
+    return contains(file.second, "Acquire::Languages \"none\"");
+  });
 }
 
 bool is_image_listed(const Pin& pin) {
@@ -172,6 +178,7 @@ class ImageAptSource : public Source {
     // A repository inside the image needs no mirror.
     std::erase_if(entries,
                   [](const AptEntry& entry) { return path_in_url(entry.uri).has_value(); });
+    for (auto& entry : entries) entry.with_translations = wants_translations(root);
     return entries;
   }
 
@@ -197,8 +204,8 @@ class ImageAptSource : public Source {
       }
       supply().access.learn_from(entry.uri);
       attempt(what, [&] {
-        suites.push_back(
-            pin_suite(entry, keys_in(root, entry), any_os_, supply(), kAttempts, settled_));
+        suites.push_back(pin_suite(entry, keys_in(root, entry), any_os_, supply(),
+                                   kAttemptsForAnImage, settled_));
         settled_.push_back(suites.back());
       });
     }

@@ -12,7 +12,7 @@
 namespace airgap {
 namespace {
 
-struct Entry {
+struct ImageEntry {
   std::optional<ImageName> name;  // Absent for all the images of a local entry.
   std::string written_name;
   std::string transport;  // Empty for a registry.
@@ -25,7 +25,7 @@ struct Entry {
 struct Found {
   ImageName name;
   std::vector<Pin> pins;
-  const Entry* entry;
+  const ImageEntry* entry;
 
   const Digest& digest() const { return pins.at(0).blob.digest; }
 };
@@ -77,7 +77,7 @@ class ImagesSource : public Source {
   void resolve(const Section& old, Section& section) override {
     // The first to claim a tag has it: a local image, then the registry's word, then a tag that
     // only labels a digest.
-    std::ranges::stable_sort(entries_, {}, [](const Entry& entry) {
+    std::ranges::stable_sort(entries_, {}, [](const ImageEntry& entry) {
       return std::tuple{entry.transport.empty(), entry.name && entry.name->digest,
                         entry.name ? entry.name->text() : "", entry.path};
     });
@@ -128,8 +128,8 @@ class ImagesSource : public Source {
   }
 
  private:
-  Entry read_entry(const Wanted& wanted) const {
-    Entry entry{.written_name = wanted.text, .origin = wanted.origin};
+  ImageEntry read_entry(const Wanted& wanted) const {
+    ImageEntry entry{.written_name = wanted.text, .origin = wanted.origin};
     if (wanted.text.starts_with(kFromRegistry)) entry.written_name.erase(0, kFromRegistry.size());
     for (const std::string transport : {"docker-archive:", "oci-archive:", "oci:"}) {
       if (!wanted.text.starts_with(transport)) continue;
@@ -151,14 +151,15 @@ class ImagesSource : public Source {
     return entry;
   }
 
-  void warn_of_lost_digest(const Entry& entry, const ImageName& name, const Found& saved) const {
+  void warn_of_lost_digest(const ImageEntry& entry, const ImageName& name,
+                           const Found& saved) const {
     job().progress.warn(entry.origin.says(fmt::format(
         "{} is pinned by digest, but '{}' does not keep an image's digest: there it is {}. Use "
         "the tag, or save it with 'skopeo copy --all --preserve-digests' as an OCI layout",
         name.text(), job().paths.portable(saved.entry->path), oci_digest(saved.digest()))));
   }
 
-  void find_locally(const Entry& entry) {
+  void find_locally(const ImageEntry& entry) {
     const LocalImages& local = opened_.try_emplace(entry.path, job(), entry.path).first->second;
     for (const auto& image : local.select(entry.name, entry.written_name)) {
       const ImageName name = image.name.value_or(ImageName{});
@@ -187,7 +188,7 @@ class ImagesSource : public Source {
     }
   }
 
-  void find_in_registry(const Entry& entry, const ImageName& name, const Section& old) {
+  void find_in_registry(const ImageEntry& entry, const ImageName& name, const Section& old) {
     const Found* saved = nullptr;
     for (const auto& found : found_) {
       if (found.name.place() != name.place()) continue;
@@ -266,7 +267,7 @@ class ImagesSource : public Source {
     found_.push_back(std::move(found));
   }
 
-  std::vector<Entry> listed_, entries_;
+  std::vector<ImageEntry> listed_, entries_;
   std::map<fs::path, LocalImages> opened_;
   std::vector<Found> found_;
   std::set<Digest> listed_digests_;

@@ -168,7 +168,7 @@ class KubernetesSource : public Source {
         pins.push_back(pin_of(package, job(), supply()));
       }
     }
-    supply().require(pins);
+    for (const auto& pin : pins) supply().require({pin});  // One package may hold two programs.
     step("unpacking");
     for (std::size_t at = 0; at < count; ++at) {
       pins.at(at) = supply().extract_tool(pins.at(at), std::string{"bin/"} + kPrograms.at(at).name);

@@ -28,9 +28,9 @@ bool is_sdist(std::string_view name) {
                              [&](const char* ending) { return name.ends_with(ending); });
 }
 
-class ListReader {
+class PipListReader {
  public:
-  explicit ListReader(Paths& paths) : paths_(paths) {}
+  explicit PipListReader(Paths& paths) : paths_(paths) {}
 
   enum class Role : std::uint8_t { Requirement, Constraint };
 
@@ -223,10 +223,10 @@ class ListReader {
 }  // namespace
 
 PipList read_pip_list(const std::vector<PipEntries>& groups, Paths& paths) {
-  ListReader reader{paths};
+  PipListReader reader{paths};
   for (const auto& group : groups) {
     for (const auto& entry : group.entries) {
-      reader.add(entry, group.folder, ListReader::Role::Requirement);
+      reader.add(entry, group.folder, PipListReader::Role::Requirement);
     }
   }
   return reader.finish();

@@ -61,6 +61,10 @@ struct Apt {
       text +=
           fmt::format(" {} {} {}/Packages.gz\n", Digest::of(packed).hex(), packed.size(), folder);
     }
+    const std::string english = "Package: app\nDescription-md5: " + std::string(32, '0') + "\n";
+    write_file(suite / "main/i18n/Translation-en", english);
+    text +=
+        fmt::format(" {} {} main/i18n/Translation-en\n", Digest::of(english).hex(), english.size());
     write_file(suite / "InRelease", key.gpg({"--clearsign"}, text));
   }
 
@@ -84,7 +88,8 @@ struct Apt {
     write_file(
         folder / "apt.conf",
         fmt::format("Dir \"{0}/\"; Dir::State::status \"{0}/status\"; APT::Sandbox::User root;\n"
-                    "APT::Architecture arm64; APT::Architectures {{ arm64; }};\n{1}",
+                    "APT::Architecture arm64; APT::Architectures {{ arm64; }};\n"
+                    "Acquire::Languages none;\n{1}",
                     folder.string(), settings));
     return folder;
   }

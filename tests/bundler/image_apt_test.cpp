@@ -31,8 +31,9 @@ struct ImageApt : Apt {
   // The debs that a pod's apt downloads, with nothing but the proxy set.
   Strings install(const std::string& suite, const std::string& package) {
     const Served served{project.options.output};
-    const fs::path pod = machine("deb " + url + " " + suite + " main",
-                                 "Acquire::http::Proxy::127.0.0.1 \"" + served.url("\";"));
+    const fs::path pod =
+        machine("deb " + url + " " + suite + " main",
+                "Acquire::Languages en; Acquire::http::Proxy::127.0.0.1 \"" + served.url("\";"));
     write_file(pod / "status", status);
     write_file(pod / "etc/apt/trusted.gpg.d/key.asc", read_file(project.file("key.asc")));
     const ScopedVariable config{"APT_CONFIG", pod / "apt.conf"};

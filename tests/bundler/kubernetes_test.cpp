@@ -47,6 +47,7 @@ TEST_CASE("upstream: a Kubernetes bundle has three programs and just the images 
           "[upstream]") {
   if (!run({.argv = {"unshare", "-rn", "true"}}).ok())
     SKIP("kubeadm cannot be cut off the network");
+  if (this_arch() != "x86_64") SKIP("conda-forge has Kubernetes only for x86_64");
   Project project{Project::Machine::Real};
   // The registry's fixture moves HOME, where the way to conda-forge may be written.
   if (const auto condarc = read_file_if_present(home_directory() / ".condarc")) {
@@ -54,8 +55,7 @@ TEST_CASE("upstream: a Kubernetes bundle has three programs and just the images 
   }
   const Registry registry{project, "one.example"};
   Layout layout{project.scratch("layout")};
-  const std::string image = layout.index(
-      {layout.image({{{"app", "amd"}}}), layout.image({{{"app", "arm"}}}, "linux/arm64")});
+  const std::string image = layout.image({{{"app", "tiny"}}});
   Strings expected;
   for (const std::string name :
        {"cni:1", "k8s/coredns:v1.8.4", "k8s/etcd:3.5.16", "k8s/kube-apiserver:v1.34.3",
@@ -95,13 +95,6 @@ TEST_CASE("upstream: a Kubernetes bundle has three programs and just the images 
   project.check_out_afresh();
   project.bundle_locked();
   CHECK(project.bundle_hash() == hash);
-
-  // The head cannot run the kubeadm of another architecture.
-  project.request.target = {.os = "debian-12",
-                            .arch = this_arch() == "x86_64" ? "aarch64" : "x86_64"};
-  const BundleResult other = project.bundle();
-  CHECK(versions(other, "image") == expected);
-  CHECK(other.manifest.kubernetes.value_or(content).kubeadm != content.kubeadm);
 }
 
 }  // namespace

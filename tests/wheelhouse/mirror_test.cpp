@@ -32,6 +32,8 @@ struct Served {
                    {"/v2/two.example:5000/team/app/manifests/v1", kIndexType,
                     store.add_bytes("two")},
                    {"/v2/docker.io/library/os/manifests/12", kIndexType, store.add_bytes("os")},
+                   {"/apt/deb.example/debian/dists/a/main/binary-amd64/Packages.xz",
+                    "application/x-xz", digits},
                    {"/files/digits", "text/plain", digits},
                    {"/pypi/simple/my-pkg-x/", "application/json", store.add_bytes("{}")},
                    {"/pypi/simple/my-pkg-x/", "text/html", store.add_bytes("<html>")},
@@ -159,6 +161,15 @@ TEST_CASE("mirror: with a proxy the bundle comes first, and only its own hosts a
   CHECK_THAT(served.exchange("CONNECT deb.example:443 HTTP/1.1\r\n\r\n"),
              StartsWith("HTTP/1.1 405"));
   CHECK(forwarded == Strings{"http://deb.example/debian/pool/b.deb Basic bWU6cEBzcw=="});
+}
+
+TEST_CASE_METHOD(Served, "mirror: apt is sent on from a variant of an index that is bundled") {
+  const std::string suite = "http://deb.example/debian/dists/a/";
+  for (const char* file :
+       {"main/binary-amd64/Packages.gz", "main/binary-amd64/by-hash/SHA256/00"}) {
+    CHECK_THAT(get(suite + file), StartsWith("HTTP/1.1 404"));
+  }
+  CHECK_THAT(get(suite + "contrib/binary-amd64/Packages.xz"), StartsWith("HTTP/1.1 503"));
 }
 
 TEST_CASE_METHOD(Served, "mirror: containerd learns all about a manifest from one HEAD") {
