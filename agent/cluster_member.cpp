@@ -47,10 +47,10 @@ void remove_network_leftovers() {
   run({{"ip", "link", "delete", "cni0"}});
   fs::remove_all("/run/sky-airgap-ipam");
   Strings rules = lines_of(run({{"iptables-save"}}).out);
-  std::erase_if(rules, [](const auto& rule) {
+  const std::size_t removed = std::erase_if(rules, [](const auto& rule) {
     return contains(rule, "KUBE-") || contains(rule, "CNI-HOSTPORT-") || contains(rule, "CNI-DN-");
   });
-  run({.argv = {"iptables-restore"}, .input = join(rules, "\n") + "\n"});
+  if (removed > 0) run({.argv = {"iptables-restore"}, .input = join(rules, "\n") + "\n"});
 }
 
 }  // namespace
@@ -68,6 +68,7 @@ std::size_t prepare_cluster_member(const MemberWishes& wishes, Machine& machine)
 
 Strings reset_cluster_member(Machine& machine) {
   const Tree tree;
+  const bool has_our_etcd = tree.exists("/etc/kubernetes/manifests/etcd.yaml");
   if (is_cluster_member(tree)) {
     run_checked({.argv = {fs::path{kKubernetesBinDir} / "kubeadm", "reset", "--force",
                           "--skip-phases=remove-etcd-member"},
@@ -75,7 +76,7 @@ Strings reset_cluster_member(Machine& machine) {
                 Code::ServiceFailed,
                 "see 'journalctl -u kubelet -u containerd' there, then run the same command again");
     // Our one control plane has no etcd cluster to leave; its data goes with it.
-    fs::remove_all("/var/lib/etcd/member");
+    if (has_our_etcd) fs::remove_all("/var/lib/etcd/member");
   }
   Strings notes;
   for (Undone undone;

@@ -8,6 +8,26 @@
 #include "core/json.hpp"
 
 namespace airgap {
+namespace {
+
+// The parser often stumbles only some lines below what a paste brought in.
+std::string remedy_for_syntax(const std::string& text) {
+  int number = 0;
+  for (const auto& line : lines_of(text)) {
+    ++number;
+    if (contains(line.substr(0, line.find_first_not_of(" \t")), "\t")) {
+      return fmt::format("indent line {} with spaces, not tabs", number);
+    }
+    if (contains(line.substr(0, line.find('#')), "\xC2\xA0")) {
+      return fmt::format("line {} has a non-breaking space; type a plain one", number);
+    }
+    if (line.starts_with("```")) return fmt::format("remove the ``` on line {}", number);
+  }
+  return "check the indentation and brackets there; inside [ ], quote a value that has brackets or "
+         "commas of its own, as in [\"ray[default]\"]";
+}
+
+}  // namespace
 
 class YamlReader {
  public:
@@ -88,15 +108,8 @@ YamlValue YamlValue::parse(const std::string& text, const std::string& file) try
   }
   return values.empty() ? YamlValue{} : std::move(values[0]);
 } catch (const YAML::Exception& error) {
-  const Strings lines = lines_of(text);
-  const auto index = static_cast<std::size_t>(std::max(0, error.mark.line));
-  const bool tabbed = index < lines.size() &&
-                      contains(lines[index].substr(0, lines[index].find_first_not_of(" \t")), "\t");
   throw Error{Code::Config, Origin{file, error.mark.line + 1}.says("not valid YAML: " + error.msg),
-              tabbed
-                  ? "indent with spaces, not tabs"
-                  : "check the indentation and brackets there; inside [ ], quote a value that has "
-                    "brackets or commas of its own, as in [\"ray[default]\"]"};
+              remedy_for_syntax(text)};
 }
 
 Error YamlValue::fault(std::string_view problem, std::string remedy) const {

@@ -62,6 +62,8 @@ TEST_CASE("config: bad input gets the line, the cause and a remedy") {
       {"settings:\n  ntp: \"a\\nb\"", ":2: settings.ntp holds a line break", "one line"},
       {"settings: [nofile]", ":1: settings must hold", "nofile, proxy"},
       {"settings:\n\tnofile: 4096", ":2: ", "spaces"},
+      {"head:\xC2\xA0x\nnodes: [b1]", "not valid YAML", "line 1 has a non-breaking space"},
+      {"```yaml\nnodes: [b1]\n```", "not valid YAML", "``` on line 1"},
       {"bundle:\n  pip: [ray[default]]", ":2: not valid YAML", "quote"},
       {"nodes:\n  - b[1-3]\n  - b2", ":3: nodes has b2 already, on line 2", "once"},
       {"nodes:\n  - me@b1", ":2: 'me@b1'", "user: USER"},

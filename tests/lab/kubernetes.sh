@@ -17,5 +17,5 @@ lab_down
 lab_up 2
 serve_registry
 prepare_site
-run_parts "$(dirname "$0")/kubernetes" up pods faults isolation membership existing
+run_parts "$(dirname "$0")/kubernetes" up pods faults isolation membership unlisted-head existing
 conclude kubernetes

@@ -18,4 +18,3 @@ soon 'status counts them per node and in total' 't4: 1 per node, 2 in total' at_
 works 'cluster reset takes the cluster down' 'Reset: 10.77.0.10, 10.77.0.11, 10.77.0.12' at_site cluster reset --yes
 works 'it leaves no pod, route, rule or program' '^$' root_on 1 \
     'ctr -n k8s.io tasks ls -q; ip route show proto 177; iptables-save | grep -E "SKY|KUBE"; pgrep kubelet; ls /usr/local/bin /etc/cni/net.d/* 2>/dev/null | grep -v :; true'
-while on 0 'sudo test -d /var/lib/sky-airgap/journal'; do must at_site node rollback; done
