@@ -81,11 +81,15 @@ std::string LocalImages::read(const Blob& blob, std::uint64_t most_bytes) const 
 void LocalImages::offer(const Blob& blob) const { find("blobs/sha256/" + blob.digest.hex()); }
 
 void LocalImages::list_layout(const Blob& index) {
-  std::vector<OciEntry> listed =
+  const std::vector<OciEntry> all =
       OciDocument::parse(read(index, kMostListBytes), job_.paths.portable(path_)).entries;
   // A layout may list one name once for each platform, and the first counts.
-  std::ranges::stable_partition(
-      listed, [&](const OciEntry& entry) { return entry.platform == oci_platform(job_.target); });
+  std::vector<OciEntry> listed;
+  for (const bool suits : {true, false}) {
+    std::ranges::copy_if(all, std::back_inserter(listed), [&](const OciEntry& entry) {
+      return (entry.platform == oci_platform(job_.target)) == suits;
+    });
+  }
   for (const auto& entry : listed) {
     const std::string label = annotation(entry, "org.opencontainers.image.ref.name");
     std::string full = annotation(entry, "io.containerd.image.name");
@@ -147,7 +151,8 @@ std::vector<LocalImages::Entry> LocalImages::select(const std::optional<ImageNam
                       written, job_.paths.portable(path_), name->text(), written));
     }
     const bool keeps_name =
-        found->name && (bare || (name->tag.empty() && found->name->place() == name->place()));
+        found->name &&
+        (bare || (name->tag.empty() && found->name.value_or(*name).place() == name->place()));
     return {{keeps_name ? found->name : name, found->label, found->top}};
   }
   Strings names;

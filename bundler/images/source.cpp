@@ -77,9 +77,13 @@ class ImagesSource : public Source {
   void resolve(const Section& old, Section& section) override {
     // The first to claim a tag has it: a local image, then the registry's word, then a tag that
     // only labels a digest.
-    std::ranges::stable_sort(entries_, {}, [](const ImageEntry& entry) {
-      return std::tuple{entry.transport.empty(), entry.name && entry.name->digest,
-                        entry.name ? entry.name->text() : "", entry.path};
+    std::ranges::sort(entries_, {}, [](const ImageEntry& entry) {
+      return std::tuple{entry.transport.empty(),
+                        entry.name && entry.name->digest,
+                        entry.name ? entry.name->text() : "",
+                        entry.path,
+                        !entry.listed,
+                        entry.origin.line};
     });
     for (const auto& entry : entries_) {
       try {
