@@ -76,14 +76,15 @@ Mirror::Mirror(const Manifest& manifest, const BlobSource& blobs, MirrorOptions 
       fallbacks_.push_back({"/apt/" + url->authority() + "/", "apt", url->public_text()});
     }
   }
-  std::ranges::stable_sort(fallbacks_, std::greater{},
-                           [](const Fallback& fallback) { return fallback.prefix.size(); });
 }
 
 const Fallback* Mirror::fallback_for(std::string_view path) const {
-  const auto found = std::ranges::find_if(
-      fallbacks_, [&](const Fallback& fallback) { return path.starts_with(fallback.prefix); });
-  return found == fallbacks_.end() ? nullptr : &*found;
+  const Fallback* longest = nullptr;
+  for (const Fallback& fallback : fallbacks_) {
+    const bool longer = longest == nullptr || fallback.prefix.size() > longest->prefix.size();
+    if (longer && path.starts_with(fallback.prefix)) longest = &fallback;
+  }
+  return longest;
 }
 
 std::optional<std::string> Mirror::canonical_path(const std::string& path) const {

@@ -35,7 +35,7 @@ class Mirror {
   HttpReply miss(const Resource& resource, const HttpRequest& request) const;
 
   std::unordered_map<std::string, std::vector<Route>> routes_;
-  std::vector<Fallback> fallbacks_;  // Longest prefix first.
+  std::vector<Fallback> fallbacks_;
   std::vector<Image> images_;
   const BlobSource& blobs_;
   MirrorOptions options_;

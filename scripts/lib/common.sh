@@ -48,6 +48,18 @@ debian_mirror() {
     echo "${uri%/}"
 }
 
+# Puts docker-registry on PATH. Its package is only unpacked, as installing it would start a server.
+provide_registry() {
+    local folder=$DEV_CACHE/docker-registry
+    [[ -x $folder/usr/bin/docker-registry ]] || (
+        mkdir -p "$folder" && cd "$folder" || exit
+        as_root apt-get update -qq
+        apt-get download -qq -o "APT::Sandbox::User=$(id -un)" docker-registry
+        dpkg-deb -x docker-registry_*.deb .
+    )
+    PATH=$folder/usr/bin:$PATH
+}
+
 # wait_until SECONDS COMMAND...: repeats COMMAND until it succeeds.
 wait_until() {
     local deadline=$((SECONDS + $1))

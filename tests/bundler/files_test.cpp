@@ -10,10 +10,10 @@ TEST_CASE("files: each is served by its full name, and by its base name when tha
   write_file(project.file("data/a/vocab.txt"), "a");
   write_file(project.file("data/b/vocab.txt"), "b");
   write_file(project.file("data/empty"), "");
-  write_file(project.file("../shared/notes.md"), "notes");
+  write_file(project.file("../common/notes.md"), "notes");
   project.request.files =
       entries({upstream.url("/dl/tool%201+.tgz#sha256=" + Digest::of("tool").hex()), "data/",
-               "data/empty", "../shared/notes.md"});
+               "data/empty", "../common/notes.md"});
   project.bundle();
 
   const Served served{project.options.output};

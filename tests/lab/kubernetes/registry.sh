@@ -60,21 +60,14 @@ fill_registry() {
     touch "$REGISTRY_DIR/filled"
 }
 
-# The package is only unpacked: installing it would start a registry for everyone.
-unpack_registry() {
-    apt-get download -qq -o APT::Sandbox::User=root docker-registry
-    dpkg-deb -x docker-registry_*.deb files
-    install -D -t "$REGISTRY_DIR" files/usr/bin/docker-registry
-}
-
 serve_registry() {
     mkdir "$LAB_DIR/assembly"
-    [[ -x $REGISTRY_DIR/docker-registry ]] || (cd "$LAB_DIR/assembly" && unpack_registry)
+    provide_registry
     printf 'version: 0.1\nstorage: {filesystem: {rootdirectory: "%s"}}\nhttp: {addr: "%s"}\n' \
         "$REGISTRY_DIR/content" "$REGISTRY_ADDRESS" >"$LAB_DIR/registry.yml"
     (
         enter_cgroup registry
-        setsid --fork "$REGISTRY_DIR/docker-registry" serve "$LAB_DIR/registry.yml" </dev/null >"$LAB_DIR/registry.log" 2>&1
+        setsid --fork docker-registry serve "$LAB_DIR/registry.yml" </dev/null >"$LAB_DIR/registry.log" 2>&1
     )
     wait_until 20 curl -f --noproxy '*' "$REGISTRY_ADDRESS/v2/" || die "the registry did not start: $(<"$LAB_DIR/registry.log")"
     [[ -e $REGISTRY_DIR/filled ]] || (
