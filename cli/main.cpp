@@ -19,8 +19,7 @@ class CommandLine {
     add_init();
     add_bundle();
     add_bundle_readers();
-    CLI::App& node =
-        *app_.add_subcommand("node", "Set up the nodes, show their state, or undo a setup");
+    CLI::App& node = *app_.add_subcommand("node", "Set up the nodes, show drift, or undo a setup");
     node.require_subcommand(1);
     add_common(node);
     add_setup(node);

@@ -13,6 +13,9 @@ namespace {
 constexpr const char* kPasswords =
     "sky:$2y$04$dFk.2gQ6I.nHyiHViNjwTuuyFHgnorL0gOvTCuvajalvCyGnqd2vG\n";
 
+// Looked up at start, as each test's project narrows PATH.
+const std::string kRegistryProgram = find_on_path("docker-registry").value_or("docker-registry");
+
 void require_program(const std::string& name) {
   if (!find_on_path(name)) SKIP(name << " is not installed");
 }
@@ -84,7 +87,7 @@ std::string digest_in(const std::string& descriptor) {
 
 Registry::Registry(Project& project, const std::string& host, Login login) {
   require_program("skopeo");
-  require_program("docker-registry");
+  require_program(kRegistryProgram);
   Json config{{"version", "0.1"},
               {"storage", {{"filesystem", {{"rootdirectory", (folder_ / "data").string()}}}}},
               {"http", {{"addr", "127.0.0.1:0"}}}};
@@ -94,8 +97,9 @@ Registry::Registry(Project& project, const std::string& host, Login login) {
   }
   write_file(folder_ / "config.yml", dump(config));
   write_file(folder_ / "log", "");
-  server_.emplace(Command{.argv = {"sh", "-c", "exec docker-registry serve config.yml >>log 2>&1"},
-                          .directory = folder_.path()});
+  server_.emplace(
+      Command{.argv = {"sh", "-c", "exec \"$0\" serve config.yml >>log 2>&1", kRegistryProgram},
+              .directory = folder_.path()});
   constexpr std::string_view kReady = "listening on ";
   std::string log;
   for (int tries = 0; tries < 3000 && !contains(log, kReady); ++tries) {
