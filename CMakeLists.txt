@@ -31,11 +31,13 @@ find_package(yaml-cpp REQUIRED)
 pkg_check_modules(SSH2 REQUIRED IMPORTED_TARGET libssh2>=1.11)
 
 add_subdirectory(core)
+add_subdirectory(yaml)
 add_subdirectory(wheelhouse)
 add_subdirectory(bundler)
 add_subdirectory(settings)
 add_subdirectory(agent)
 add_subdirectory(node-setup)
+add_subdirectory(skypilot)
 add_subdirectory(cli)
 
 option(BUILD_TESTING "Define the test programs" ON)

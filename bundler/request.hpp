@@ -32,7 +32,7 @@ struct BundleRequest {
   Origin target_origin;
   // Each is a line of sources.list, or the path of a .list or .sources file.
   WantedList apt_sources;
-  WantedList pip, conda, apt, files, images;
+  WantedList pip, conda, apt, files, images, models;
   // Debs that the blades get and that images do not.
   WantedList blade_apt;
   std::optional<KubernetesRequest> kubernetes;

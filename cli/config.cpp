@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "cli/yaml_value.hpp"
 #include "core/files.hpp"
 #include "core/process.hpp"
+#include "yaml/value.hpp"
 
 namespace airgap {
 namespace {

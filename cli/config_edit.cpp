@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "cli/yaml_value.hpp"
+#include "yaml/value.hpp"
 
 namespace airgap {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cli/config.hpp"
-#include "cli/yaml_value.hpp"
 #include "core/address.hpp"
 #include "core/json.hpp"
+#include "yaml/value.hpp"
 
 namespace airgap {
 namespace {

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "cli/config.hpp"
-#include "cli/yaml_value.hpp"
 #include "core/files.hpp"
+#include "yaml/value.hpp"
 
 namespace airgap {
 namespace {

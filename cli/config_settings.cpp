@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "cli/config.hpp"
-#include "cli/yaml_value.hpp"
 #include "core/address.hpp"
 #include "core/url.hpp"
+#include "yaml/value.hpp"
 
 // These values end up in files of many syntaxes on the blades, so each is held to characters that
 // mean nothing in any of them. "%" is the exception, and is escaped where it is written.

@@ -52,6 +52,8 @@ constexpr auto kCodeNames = std::to_array<std::pair<Code, std::string_view>>({
     {Code::NotSetUp, "not-set-up"},
     {Code::ForeignCluster, "foreign-cluster"},
     {Code::ClusterFailed, "cluster-failed"},
+    {Code::TaskNeedsInternet, "task-needs-internet"},
+    {Code::SkyPilotMismatch, "skypilot-mismatch"},
 });
 
 }  // namespace

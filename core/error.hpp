@@ -49,6 +49,8 @@ enum class Code : std::uint8_t {
   NotSetUp,
   ForeignCluster,
   ClusterFailed,
+  TaskNeedsInternet,
+  SkyPilotMismatch,
 };
 
 std::string_view name_of(Code code);

@@ -11,6 +11,11 @@ inline constexpr const char* kMirrorConfigPath = "/etc/sky-airgap/mirror.json";
 inline constexpr const char* kMissLogPath = "/var/lib/sky-airgap/misses.log";
 inline constexpr const char* kAptSourcesPath = "/etc/apt/sources.list.d/00-sky-airgap.sources";
 inline constexpr const char* kRuntimePath = "/opt/sky-airgap/runtime";
+// Pods mount this folder at the same path. It has this blade's files for their clients.
+inline constexpr const char* kPodFilesDir = "/etc/sky-airgap/pod";
+// A symlink to the bundle's shared files, and where pods mount it.
+inline constexpr const char* kSharedDir = "/var/lib/sky-airgap/shared";
+inline constexpr const char* kSharedDirInPods = "/mnt/sky-airgap";
 inline constexpr const char* kCniPluginDir = "/opt/cni/bin";
 inline constexpr const char* kNvidiaRuntimePath = "/usr/bin/nvidia-container-runtime";
 // In a runtime's prefix, once it is wholly built.

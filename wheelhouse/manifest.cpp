@@ -10,7 +10,8 @@
 namespace airgap {
 
 AIRGAP_JSON_FIELDS(Artifact, kind, name, version, blob)
-AIRGAP_JSON_FIELDS(Route, path, media_type, blob)
+AIRGAP_JSON_FIELDS(Route, path, media_type, blob, headers)
+AIRGAP_JSON_FIELDS(SharedFile, path, blob)
 AIRGAP_JSON_FIELDS(Fallback, prefix, kind, upstream)
 AIRGAP_JSON_FIELDS(CondaChannel, name, upstream)
 AIRGAP_JSON_FIELDS(AptSuite, upstream, suite, components, keyring)
@@ -20,7 +21,7 @@ AIRGAP_JSON_FIELDS(Image, registry, repository, tag, digest)
 AIRGAP_JSON_FIELDS(KubernetesContent, version, kubeadm, kubelet, kubectl, cluster_configuration,
                    sandbox_image, manifests)
 AIRGAP_JSON_FIELDS(Manifest, target, artifacts, routes, fallbacks, conda_channels, apt, runtime,
-                   images, kubernetes)
+                   images, kubernetes, shared)
 
 namespace {
 
@@ -64,6 +65,8 @@ std::string Manifest::serialize() const {
   sort_without_repeats(sorted.fallbacks, [](const Fallback& fallback) {
     return std::tie(fallback.prefix, fallback.upstream);
   });
+  sort_without_repeats(sorted.shared,
+                       [](const SharedFile& file) { return std::tie(file.path, file.blob); });
   const auto place = [](const Route& route) { return std::tie(route.path, route.media_type); };
   if (const auto clash = std::ranges::adjacent_find(sorted.routes, {}, place);
       clash != sorted.routes.end()) {
@@ -72,6 +75,8 @@ std::string Manifest::serialize() const {
                 "rename one of them, or leave one out"};
   }
   Json json = sorted;
+  // A lock keeps giving the same bundle.
+  if (shared.empty()) json.erase("shared");
   json["format"] = kManifestFormat;
   return dump(json) + "\n";
 }
@@ -80,6 +85,7 @@ std::set<Blob> Manifest::blobs() const {
   std::set<Blob> all;
   for (const auto& artifact : artifacts) all.insert(artifact.blob);
   for (const auto& route : routes) all.insert(route.blob);
+  for (const auto& file : shared) all.insert(file.blob);
   if (apt) {
     for (const auto& suite : apt->suites) {
       if (suite.keyring) all.insert(*suite.keyring);

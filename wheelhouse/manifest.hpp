@@ -24,6 +24,13 @@ struct Route {
   std::string path;  // Not percent-encoded, and with no "." segment.
   std::string media_type;
   Blob blob;
+  std::optional<std::map<std::string, std::string>> headers;  // Added to the reply.
+};
+
+// A file of the read-only folder that each blade offers its pods. It takes no room of its own.
+struct SharedFile {
+  std::string path;  // Relative, with no "." or ".." segment.
+  Blob blob;
 };
 
 // What a path means that is under `prefix` and has no route. The longest prefix counts.
@@ -93,6 +100,7 @@ struct Manifest {
   std::optional<RuntimeContent> runtime;
   std::vector<Image> images;
   std::optional<KubernetesContent> kubernetes;
+  std::vector<SharedFile> shared;
 
   // `what` names the manifest's home in errors.
   static Manifest parse(std::string_view text, std::string_view what);

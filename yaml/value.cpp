@@ -1,4 +1,4 @@
-#include "cli/yaml_value.hpp"
+#include "yaml/value.hpp"
 
 #include <fmt/format.h>
 #include <yaml-cpp/yaml.h>

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "bundler/request.hpp"
+
+namespace airgap {
+
+// One Python environment that a task makes or uses. Entries are as the lists in airgap.yaml take
+// them, with paths relative to the task's file.
+struct TaskEnvironment {
+  std::string name;    // Empty for the image's own, which is conda's base where there is conda.
+  std::string python;  // "3.9"; empty when the task leaves it to the image or to conda.
+  WantedList conda;
+  std::vector<WantedList> pip;  // One list for each command, as a later one may undo an earlier.
+};
+
+// A line of a task that will not work offline as it stands.
+struct TaskLine {
+  Origin origin;
+  std::string text, why, instead;
+};
+
+// What one task fetches. A file holds several when it is a pipeline.
+struct TaskNeeds {
+  WantedList pod_images;    // What the task may run in; empty for the default image.
+  WantedList other_images;  // Init containers and the like.
+  WantedList apt, models, files;
+  std::vector<TaskEnvironment> environments;
+  std::vector<TaskLine> unknown;  // What these fetch cannot be told from the text.
+  std::vector<TaskLine>
+      to_rewrite;  // What these fetch is listed above, but they need the internet.
+};
+
+// Reads the text and runs none of it. Throws Code::Config.
+std::vector<TaskNeeds> scan_task_file(const std::filesystem::path& file);
+
+class YamlValue;
+// Adds the images that a `pod_config` section names.
+void scan_pod_config(const YamlValue& pod_config, TaskNeeds& needs);
+
+}  // namespace airgap
