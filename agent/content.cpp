@@ -1,5 +1,6 @@
 #include "agent/content.hpp"
 
+#include "agent/share_build.hpp"
 #include "core/address.hpp"
 #include "core/error.hpp"
 #include "core/url.hpp"
@@ -81,6 +82,8 @@ Offer Content::offer() const {
     offer.runtime_id =
         Digest::of(join(runtime->conda, "\n") + "\n\n" + join(runtime->pip, "\n")).short_hex();
   }
+  offer.share_id = share_id_of(manifest_.shared);
+  for (const auto& file : manifest_.shared) offer.shared_sizes[file.path] = file.blob.size_bytes;
   return offer;
 }
 

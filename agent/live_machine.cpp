@@ -10,6 +10,7 @@
 #include "agent/pods.hpp"
 #include "agent/probes.hpp"
 #include "agent/runtime_build.hpp"
+#include "agent/share_build.hpp"
 #include "settings/paths.hpp"
 
 namespace airgap {
@@ -55,6 +56,17 @@ void set_clock(std::chrono::milliseconds skew) {
   if (find_on_path("hwclock")) run({.argv = {"hwclock", "--systohc"}, .timeout = 30s});
 }
 
+const Content& content_in(const Supplies& supplies) {
+  if (supplies.content == nullptr) throw std::logic_error{"an install was planned with no bundle"};
+  return *supplies.content;
+}
+
+void change_share(const Action& action, const Tree& tree, const Supplies& supplies) {
+  const fs::path folder = tree.locate(action.arguments.at(0));
+  if (action.verb == Verb::RemoveShare) return remove_share(folder);
+  build_share(content_in(supplies).manifest().shared, content_in(supplies).store(), folder);
+}
+
 [[noreturn]] void refuse_effect() {
   throw Error{Code::SettingRefused, "the system is mounted, not running", "boot it"};
 }
@@ -67,10 +79,7 @@ void restart_unit(const std::string& unit) {
   systemctl("restart", {unit});
 }
 
-const Content& LiveMachine::content() const {
-  if (supplies_.content == nullptr) throw std::logic_error{"an install was planned with no bundle"};
-  return *supplies_.content;
-}
+const Content& LiveMachine::content() const { return content_in(supplies_); }
 
 void LiveMachine::set_kernel_value(const std::string& key, std::uint64_t value) {
   write_all(open_file(kernel_value_path(key), O_WRONLY).get(), std::to_string(value), key);
@@ -104,6 +113,9 @@ void LiveMachine::perform(const Action& action) {
       return build_runtime(content(), mirror_url(supplies_.wishes), arguments.at(0));
     case Verb::RemoveRuntime:
       return remove_runtime(arguments.at(0));
+    case Verb::BuildShare:
+    case Verb::RemoveShare:
+      return change_share(action, Tree{}, supplies_);
     case Verb::SetClock:
       return set_clock(supplies_.clock_skew);
   }
@@ -113,6 +125,9 @@ void MountedMachine::set_kernel_value(const std::string& /*key*/, std::uint64_t 
   refuse_effect();
 }
 
-void MountedMachine::perform(const Action& /*action*/) { refuse_effect(); }
+void MountedMachine::perform(const Action& action) {
+  if (action.verb != Verb::BuildShare && action.verb != Verb::RemoveShare) refuse_effect();
+  change_share(action, tree_, supplies_);
+}
 
 }  // namespace airgap

@@ -30,11 +30,18 @@ class LiveMachine : public Machine {
   const Supplies& supplies_;
 };
 
-// A mounted system. A journal from the time when it was running may name effects; none happens.
+// A mounted system. A journal from the time when it was running may name effects; only those
+// on files happen.
 class MountedMachine : public Machine {
  public:
+  MountedMachine(const Tree& tree, const Supplies& supplies) : tree_(tree), supplies_(supplies) {}
+
   void set_kernel_value(const std::string& key, std::uint64_t value) override;
   void perform(const Action& action) override;
+
+ private:
+  const Tree& tree_;
+  const Supplies& supplies_;
 };
 
 }  // namespace airgap

@@ -244,7 +244,7 @@ class Session {
   std::optional<Content> content_;
   Supplies supplies_;
   LiveMachine live_machine_{supplies_};
-  MountedMachine mounted_machine_;
+  MountedMachine mounted_machine_{tree_, supplies_};
   std::vector<Change> changes_;
   Strings last_command_;
 };

@@ -26,6 +26,8 @@ constexpr auto kVerbs = std::to_array<VerbName>({
     {Verb::InstallDebs, "install-debs", "install"},
     {Verb::BuildRuntime, "build-runtime", "build the runtime in"},
     {Verb::RemoveRuntime, "remove-runtime", "remove the runtime in"},
+    {Verb::BuildShare, "build-share", "link the shared files in"},
+    {Verb::RemoveShare, "remove-share", "remove the shared files in"},
     {Verb::SetClock, "set-clock", "set the clock to the head's"},
 });
 constexpr std::array<std::string_view, 3> kEntryKinds{"file", "symlink", "folder"};

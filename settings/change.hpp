@@ -30,6 +30,8 @@ enum class Verb : std::uint8_t {
   InstallDebs,     // NAME=VERSION...
   BuildRuntime,    // PREFIX
   RemoveRuntime,   // PREFIX
+  BuildShare,      // FOLDER
+  RemoveShare,     // FOLDER
   SetClock,
 };
 

@@ -99,6 +99,10 @@ void Draft::act(Action action, std::optional<Action> undo) {
     actions_.push_back({setting_, ActionChange{std::move(action), std::move(undo)}});
 }
 
+void Draft::act_on_files(Action action, std::optional<Action> undo) {
+  files_.push_back({setting_, ActionChange{std::move(action), std::move(undo)}});
+}
+
 void Draft::restart(const std::string& unit) {
   act({Verb::Restart, {unit}},
       Action{facts_.active_units.contains(unit) ? Verb::RestartIfThere : Verb::Stop, {unit}});

@@ -30,6 +30,8 @@ struct Offer {
   Strings images, registries;
   std::string sandbox_image;  // Empty when the bundle has no pause image.
   std::string runtime_id;     // Empty when the bundle has no runtime.
+  std::string share_id;       // Names the list of shared files, also an empty one.
+  std::map<std::string, std::uint64_t> shared_sizes;  // In bytes, by path.
 };
 
 // What is known of a machine. Settings read nothing else, and change nothing.

@@ -30,6 +30,7 @@ constexpr auto kSettings = std::to_array<Listed>({
     {"conda", plan_conda_client, Scope::BladesOnly},
     {"apt", plan_apt_client, Scope::BladesOnly},
     {"runtime", plan_runtime, Scope::EveryNode},
+    {"shared", plan_shared_files, Scope::EveryNode},
     {"containerd", plan_runtime_unit, Scope::EveryNode},
     {"containerd", plan_containerd, Scope::EveryNode},
     {"k3s", plan_k3s, Scope::EveryNode},

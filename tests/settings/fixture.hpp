@@ -53,7 +53,8 @@ struct Blade {
                                         "stable",
                                         {"main"},
                                         "/store/0123456789abcdef"}},
-                        .apt_hosts = {"deb.example"}};
+                        .apt_hosts = {"deb.example"},
+                        .share_id = "empty"};
   }
   Plan plan() const { return make_plan(facts, wishes); }
   void set_up() { apply_changes(plan().changes, Journal{facts.tree}, machine); }

@@ -20,7 +20,7 @@ TEST_CASE_METHOD(Blade, "plan: the head keeps its own clients, resolver, proxy a
   wish_for_everything();
   wishes.is_head = true;
   facts.clock_skew_s = 1000;
-  CHECK(settings_in(plan()) == std::set<std::string>{"fuse", "mirror", "nofile"});
+  CHECK(settings_in(plan()) == std::set<std::string>{"fuse", "mirror", "nofile", "shared"});
 }
 
 TEST_CASE_METHOD(Blade, "plan: on a mounted system only files change") {
