@@ -30,6 +30,16 @@ find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(SSH2 REQUIRED IMPORTED_TARGET libssh2>=1.11)
 
+# Lets TARGET include "embedded/NAME.hpp", which defines NAME as the text of FILE. Scripts stay in
+# files of their own, where shellcheck reads them.
+function(embed_text target name file)
+  file(READ ${file} text)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/embedded/${name}.hpp @ONLY CONTENT
+       "#pragma once\ninline constexpr const char* @name@ = R\"embedded(@text@)embedded\";\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
+endfunction()
+
 add_subdirectory(core)
 add_subdirectory(yaml)
 add_subdirectory(wheelhouse)

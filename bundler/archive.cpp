@@ -59,6 +59,7 @@ class Reader {
     };
     TarMember member{.name = from_root(name),
                      .size_bytes = static_cast<std::uint64_t>(archive_entry_size(entry_)),
+                     .modified = archive_entry_mtime(entry_),
                      .read = [this](const ByteSink& sink) { copy_to(sink); }};
     if (const char* same = archive_entry_hardlink(entry_)) {
       member.kind = TarMember::Kind::HardLink;
@@ -168,6 +169,52 @@ void each_member(const OpenBlob& tar, std::string_view subject,
                  const std::function<void(const TarMember&)>& visit) {
   Reader reader{tar, subject, Reader::Content::Tar};
   while (const auto name = reader.next()) visit(reader.member(*name));
+}
+
+void each_zip_member(const OpenBlob& zip, std::string_view subject,
+                     const std::function<void(const TarMember&)>& visit) {
+  Reader reader{zip, subject, Reader::Content::Members};
+  while (const auto name = reader.next()) visit(reader.member(*name));
+}
+
+void compress_with_zstd(const OpenBlob& file, const ByteSink& sink) {
+  struct Output {
+    const ByteSink& sink;
+    std::exception_ptr failure;
+  } output{sink};
+  const auto on_write = [](archive*, void* data, const void* bytes,
+                           std::size_t count) -> la_ssize_t {
+    auto& to = *static_cast<Output*>(data);
+    try {
+      to.sink({static_cast<const char*>(bytes), count});
+    } catch (...) {
+      to.failure = std::current_exception();
+      return -1;
+    }
+    return static_cast<la_ssize_t>(count);
+  };
+  const std::unique_ptr<archive, int (*)(archive*)> writer{archive_write_new(), archive_write_free};
+  const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry{archive_entry_new(),
+                                                                       archive_entry_free};
+  const auto check = [&](la_ssize_t status) {
+    if (output.failure) std::rethrow_exception(output.failure);
+    if (status >= ARCHIVE_OK) return;
+    const char* why = archive_error_string(writer.get());
+    throw Error{Code::Unsupported,
+                fmt::format("cannot compress with zstd: {}", why != nullptr ? why : ""),
+                "use a libarchive that was built with libzstd"};
+  };
+  archive_entry_set_filetype(entry.get(), AE_IFREG);
+  check(archive_write_add_filter_zstd(writer.get()));
+  check(archive_write_set_format_raw(writer.get()));
+  check(archive_write_set_bytes_in_last_block(writer.get(), 1));
+  check(archive_write_open(writer.get(), &output, nullptr, on_write, nullptr));
+  check(archive_write_header(writer.get(), entry.get()));
+  file.read([&](std::string_view bytes) {
+    throw_if_interrupted();
+    check(archive_write_data(writer.get(), bytes.data(), bytes.size()));
+  });
+  check(archive_write_close(writer.get()));
 }
 
 void decompress(const OpenBlob& file, std::string_view subject, const ByteSink& sink) {

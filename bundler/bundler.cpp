@@ -3,18 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <future>
+#include <list>
 
-#include "bundler/source.hpp"
-#include "bundler/target.hpp"
+#include "bundler/resolution.hpp"
 #include "core/interrupt.hpp"
 
 namespace airgap {
 namespace {
 
-constexpr const char* kEnvironment = "blades";
-
-using Sources = std::vector<std::unique_ptr<Source>>;
+using Resolutions = std::list<Resolution>;
 
 Error outdated(const BundleOptions& options, Strings differences) {
   constexpr std::size_t kMostShown = 20;
@@ -28,11 +25,11 @@ Error outdated(const BundleOptions& options, Strings differences) {
           "run 'sky-airgap bundle' without --locked, and keep the new lock"};
 }
 
-void check_options(const BundleOptions& options, const LockedEnvironment* old) {
+void check_options(const BundleOptions& options, bool has_lock) {
   if (options.locked && options.update) {
     throw Error{Code::Usage, "--locked keeps the pins and --update moves them", "give only one"};
   }
-  if (options.locked && old == nullptr) {
+  if (options.locked && !has_lock) {
     throw Error{Code::LockOutdated,
                 fmt::format("--locked needs '{}', which is not there", options.lock_file.string()),
                 "run 'sky-airgap bundle' without --locked to make it"};
@@ -57,157 +54,92 @@ void check_names_to_update(const BundleOptions& options, const std::vector<Pin>&
   }
 }
 
-std::vector<Pin> pins_of(const Sections& sections) {
+std::vector<Pin> pins_of(const Answers& answers) {
   std::vector<Pin> pins;
-  for (const auto& [name, section] : sections) {
-    pins.insert(pins.end(), section.pins.begin(), section.pins.end());
+  for (const auto& [environment, answer] : answers) {
+    for (const auto& [source, section] : answer.sections) {
+      pins.insert(pins.end(), section.pins.begin(), section.pins.end());
+    }
   }
   return pins;
 }
 
-// Why the old section no longer answers the question; empty when it does.
-Strings differences(const Job& job, const std::string& source, const Section& old,
-                    const Question& question) {
-  Strings found;
-  const auto compare = [&](const Strings& before, const Strings& now) {
-    const Strings was = as_set(before);
-    const Strings is = as_set(now);
-    for (const auto& line : is) {
-      if (std::ranges::binary_search(was, line)) continue;
-      found.push_back(fmt::format("{}: '{}' is new", source, line));
-    }
-    for (const auto& line : was) {
-      if (std::ranges::binary_search(is, line)) continue;
-      found.push_back(fmt::format("{}: '{}' is gone", source, line));
-    }
-    if (was == is && before != now) found.push_back(source + ": the order has changed");
-  };
-  compare(old.question.asked, question.asked);
-  compare(old.question.given, question.given);
-  for (const auto& pin : old.pins) {
-    // A local repository's index may move on, like any other; the lock keeps the old one.
-    const fs::path path = job.paths.base_dir() / pin.path;
-    if (pin.kind == "index" || pin.path.empty() || !fs::is_regular_file(path)) continue;
-    job.progress.step(source, "checking local files", 0);
-    if (job.depot.add_local(path) != (pin.member.empty() ? pin.blob : pin.archive)) {
-      found.push_back(fmt::format("{}: the content of '{}' has changed", source, pin.path));
-    }
+// Downloads what the first `count` environments pin, and describes it.
+Manifest content_of(Resolutions& all, std::size_t count, Progress& progress) {
+  std::vector<Resolution*> parts;
+  for (auto& resolution : all) {
+    if (parts.size() == count) break;
+    resolution.download();
+    // Where environments differ, as on the order of conda's channels, the blades have their way.
+    parts.insert(resolution.name() == kBladesEnvironment ? parts.begin() : parts.end(),
+                 &resolution);
   }
-  return found;
-}
-
-Section section_in(const Sections& sections, const std::string& name) {
-  return sections.contains(name) ? sections.at(name) : Section{};
-}
-
-// All differences at once, and before anything is downloaded.
-void require_current(const Job& job, const Sources& sources, const LockedEnvironment& old) {
-  Strings found;
-  const auto compare = [&](const char* key, const std::string& before, const std::string& now) {
-    if (!now.empty() && now != before) {
-      found.push_back(fmt::format("target.{} is '{}', but was '{}'", key, now, before));
-    }
-  };
-  compare("os", old.target.os, job.target.os);
-  compare("arch", old.target.arch, job.target.arch);
-  compare("glibc", old.target.glibc, job.target.glibc);
-  compare("python", old.target.python, job.target.python);
-  if (!found.empty()) throw outdated(job.options, found);
-  for (const auto& source : sources) {
-    const Strings more = differences(job, source->name(), section_in(old.sections, source->name()),
-                                     source->question(old.sections).value_or(Question{}));
-    found.insert(found.end(), more.begin(), more.end());
-  }
-  if (!found.empty()) throw outdated(job.options, found);
-}
-
-std::optional<Section> answer(const Job& job, Source& source, const Sections& earlier,
-                              const Section& old) {
-  const auto question = source.question(earlier);
-  if (!question) return {};
-  // A section may have no pins only because an upstream was down.
-  const bool moves_all = job.options.update && job.options.update->empty();
-  if (job.options.locked || (!moves_all && std::ranges::none_of(old.pins, [&](const Pin& pin) {
-        return job.moves(pin);
-      }) && differences(job, source.name(), old, *question).empty())) {
-    return old;
-  }
-  Section section{.question = *question};
-  source.resolve(old, section);
-  section.sort_pins();
-  return section;
-}
-
-// Each source works in a thread of its own, and waits only for those that it builds on.
-Sections gather(const Job& job, const Sources& sources, const Sections& old) {
-  using Answer = std::shared_future<std::optional<Section>>;
-  std::map<std::string, Answer> answers;
-  for (const auto& source : sources) {
-    std::map<std::string, Answer> awaited;
-    for (const auto& name : source->builds_on()) awaited[name] = answers.at(name);
-    const Answer own = std::async(std::launch::async, [&job, &old, &source, awaited] {
-      Sections earlier;
-      for (const auto& [name, other] : awaited) {
-        if (const auto& section = other.get()) earlier[name] = *section;
+  Manifest manifest{.target = parts.at(0)->answer().target};
+  std::map<std::string, std::pair<Source*, std::vector<const Section*>>> by_source;
+  for (const Resolution* part : parts) {
+    for (const auto& source : part->sources()) {
+      const auto found = part->answer().sections.find(source->name());
+      if (found == part->answer().sections.end()) continue;
+      for (const auto& pin : found->second.pins) {
+        manifest.artifacts.push_back({pin.kind, pin.name, pin.version, pin.blob});
       }
-      return answer(job, *source, earlier, section_in(old, source->name()));
-    });
-    answers[source->name()] = own;
-  }
-  Sections sections;
-  for (const auto& source : sources) {
-    if (const auto& section = answers.at(source->name()).get()) sections[source->name()] = *section;
-  }
-  // The bulk of the downloads waits for all answers, so that a mistake is not reported after them.
-  std::vector<std::future<void>> downloads;
-  for (const auto& source : sources) {
-    if (!sections.contains(source->name())) continue;
-    downloads.push_back(std::async(std::launch::async, [&job, &sections, &source] {
-      source->supply().require(sections.at(source->name()).pins);
-      job.progress.finish(source->name());
-    }));
-  }
-  for (auto& download : downloads) download.get();
-  return sections;
-}
-
-Manifest manifest_of(const Job& job, const Sources& sources, const Sections& sections) {
-  Manifest manifest{.target = job.target};
-  for (const auto& source : sources) {
-    if (!sections.contains(source->name())) continue;
-    const Section& section = sections.at(source->name());
-    for (const auto& pin : section.pins) {
-      manifest.artifacts.push_back({pin.kind, pin.name, pin.version, pin.blob});
-    }
-    source->publish(section, manifest);
-    job.progress.finish(source->name());
-  }
-  if (job.options.locked) manifest.target.python = job.locked_python;
-  // As a reader of the bundle will see it: sorted, and without repeats.
-  return Manifest::parse(manifest.serialize(), "the new bundle");
-}
-
-// Fetches anew what was found damaged in the cache or in an earlier bundle.
-void replace_faulty(const Sources& sources, const Sections& sections,
-                    const std::vector<Blob>& faulty) {
-  for (const auto& source : sources) {
-    for (const auto& pin : section_in(sections, source->name()).pins) {
-      if (std::ranges::binary_search(faulty, pin.blob)) source->supply().open(pin);
+      source->publish(found->second, manifest);
+      progress.finish(source->label());
+      auto& [first, sections] = by_source[source->name()];
+      if (first == nullptr) first = source.get();
+      sections.push_back(&found->second);
     }
   }
+  for (const auto& [name, kind] : by_source) {
+    kind.first->publish_index(kind.second, manifest);
+    progress.finish(kind.first->label());
+  }
+  return manifest;
 }
 
-std::unique_ptr<TempFile> pack(const Job& job, const Sources& sources, const Sections& sections,
+// The bulk of the downloads waits for all answers, so that a mistake is not reported after them.
+Answers resolve_rounds(const std::vector<Round>& rounds, const Workshop& workshop,
+                       const Answers& old, Resolutions& all) {
+  Answers answers;
+  for (const auto& round : rounds) {
+    std::vector<Resolution*> current;
+    Strings differences;
+    for (auto& environment : round(answers)) {
+      const auto locked = old.find(environment.name);
+      const auto earlier = [&all, &workshop, count = all.size()] {
+        return content_of(all, count, workshop.progress);
+      };
+      current.push_back(&all.emplace_back(std::move(environment), workshop,
+                                          locked != old.end() ? &locked->second : nullptr,
+                                          earlier));
+      if (!workshop.options.locked) continue;
+      for (const auto& line : current.back()->differences()) differences.push_back(line);
+    }
+    if (!differences.empty()) throw outdated(workshop.options, differences);
+    for (Resolution* resolution : current) {
+      resolution->resolve();
+      answers[resolution->name()] = resolution->answer();
+    }
+  }
+  for (const auto& [name, answer] : old) {
+    if (!workshop.options.locked || answers.contains(name)) continue;
+    throw outdated(workshop.options, {fmt::format("the environment '{}' is gone", name)});
+  }
+  return answers;
+}
+
+std::unique_ptr<TempFile> pack(const Workshop& workshop, Resolutions& all,
                                const Manifest& manifest) {
   constexpr std::uint64_t kTarBytesPerFile = 1024;
-  const fs::path folder = fs::absolute(job.options.output).parent_path();
+  const fs::path folder = fs::absolute(workshop.options.output).parent_path();
   std::uint64_t size_bytes = manifest.serialize().size() + 4 * kTarBytesPerFile;
   for (const auto& blob : manifest.blobs()) size_bytes += blob.size_bytes + kTarBytesPerFile;
   require_space(folder, size_bytes, "the bundle needs");
 
   for (bool repaired = false;; repaired = true) {
     auto staged = std::make_unique<TempFile>(folder);
-    const std::vector<Blob> faulty = write_bundle(*staged, manifest, job.depot, job.progress);
+    const std::vector<Blob> faulty =
+        write_bundle(*staged, manifest, workshop.depot, workshop.progress);
     if (faulty.empty()) return staged;
     if (repaired) {
       const auto artifact = std::ranges::find(manifest.artifacts, faulty[0], &Artifact::blob);
@@ -217,56 +149,29 @@ std::unique_ptr<TempFile> pack(const Job& job, const Sources& sources, const Sec
                                                                    : faulty[0].digest.hex()),
                   "wait until nothing writes to it, then run the same command again"};
     }
-    replace_faulty(sources, sections, faulty);
+    for (auto& resolution : all) resolution.repair(faulty);
   }
-}
-
-std::vector<PinChange> changes_between(const std::vector<Pin>& before,
-                                       const std::vector<Pin>& after) {
-  // A name may have several pins: an image's tags, or a deb for the blades and for an image.
-  std::map<std::tuple<std::string, std::string, std::size_t>, std::array<const Pin*, 2>> pairs;
-  const auto enter = [&](const std::vector<Pin>& pins, const std::vector<Pin>& others,
-                         std::size_t side) {
-    std::set<std::tuple<std::string, std::string, std::string, Blob>> known;
-    const auto identity = [](const Pin& pin) {
-      return std::tuple{pin.kind, pin.name, pin.version, pin.blob};
-    };
-    for (const auto& pin : others) known.insert(identity(pin));
-    std::map<std::pair<std::string, std::string>, std::size_t> counts;
-    for (const auto& pin : pins) {
-      const bool part_of_image = pin.kind != "image" && !pin.notes.text("from").empty();
-      if (part_of_image || !known.insert(identity(pin)).second) continue;
-      pairs[{pin.kind, pin.name, counts[{pin.kind, pin.name}]++}].at(side) = &pin;
-    }
-  };
-  enter(before, after, 0);
-  enter(after, before, 1);
-  std::vector<PinChange> changes;
-  for (const auto& [key, pins] : pairs) {
-    const bool both = pins[0] != nullptr && pins[1] != nullptr;
-    const bool same_version = both && pins[0]->version == pins[1]->version;
-    const auto shown = [&](const Pin* pin) -> std::string {
-      if (pin == nullptr) return {};
-      if (pin->version.empty()) return pin->blob.digest.short_hex();
-      return same_version ? pin->version + " " + pin->blob.digest.short_hex() : pin->version;
-    };
-    changes.push_back({std::get<0>(key), std::get<1>(key), shown(pins[0]), shown(pins[1])});
-  }
-  return changes;
 }
 
 }  // namespace
 
 BundleResult make_bundle(const BundleRequest& request, const BundleOptions& options,
+                         Progress& progress) {
+  const Round only = [&](const Answers&) {
+    return std::vector<Environment>{{kBladesEnvironment, request}};
+  };
+  return make_bundle({only}, options, progress);
+}
+
+BundleResult make_bundle(const std::vector<Round>& rounds, const BundleOptions& options,
                          Progress& progress) try {
   const auto old_text = read_file_if_present(options.lock_file);
-  Lock lock = old_text ? Lock::parse(*old_text, options.lock_file.string()) : Lock{};
-  const bool had_lock = lock.environments.contains(kEnvironment);
-  const LockedEnvironment old = lock.environments[kEnvironment];
-  const std::vector<Pin> old_pins = pins_of(old.sections);
-  check_options(options, had_lock ? &old : nullptr);
+  const Answers old =
+      old_text ? Lock::parse(*old_text, options.lock_file.string()).environments : Answers{};
+  const bool had_lock = old.contains(kBladesEnvironment);
+  const std::vector<Pin> old_pins = pins_of(old);
+  check_options(options, had_lock);
   check_names_to_update(options, old_pins);
-  const Target target = settle_target(request, options.locked ? &old.target : nullptr);
 
   // A folder that cannot be written should show now, not after the downloads.
   {
@@ -276,19 +181,19 @@ BundleResult make_bundle(const BundleRequest& request, const BundleOptions& opti
   const TempDir scratch{options.cache_dir / "tmp"};
   std::set<Digest> locked;
   for (const auto& pin : old_pins) locked.insert({pin.blob.digest, pin.archive.digest});
-  Paths paths{request.base_dir};
   Depot depot{options, std::move(locked)};
-  const Job job{request,        options, target, options.locked ? old.target.python : "",
-                scratch.path(), paths,   depot,  progress};
+  const Workshop workshop{options, scratch.path(), depot, progress};
 
-  const Sources sources = all_sources(job);
-  if (options.locked) require_current(job, sources, old);
-  const Sections sections = gather(job, sources, old.sections);
-  BundleResult result{.manifest = manifest_of(job, sources, sections)};
-  const auto bundle = pack(job, sources, sections, result.manifest);
+  Resolutions all;
+  Lock lock{resolve_rounds(rounds, workshop, old, all)};
+  Manifest manifest = content_of(all, all.size(), progress);
+  if (options.locked) manifest.target.python = old.at(kBladesEnvironment).target.python;
+  // As a reader of the bundle will see it: sorted, and without repeats.
+  BundleResult result{.manifest = Manifest::parse(manifest.serialize(), "the new bundle")};
+  const auto bundle = pack(workshop, all, result.manifest);
 
   // Both files are staged before either is published.
-  lock.environments[kEnvironment] = {result.manifest.target, sections};
+  lock.environments.at(kBladesEnvironment).target = result.manifest.target;
   const std::string text = lock.serialize();
   std::optional<TempFile> staged_lock;
   if (!options.locked && text != decode_text(old_text.value_or(""))) {
@@ -301,7 +206,7 @@ BundleResult make_bundle(const BundleRequest& request, const BundleOptions& opti
 
   result.lock_written = staged_lock.has_value();
   result.downloaded_bytes = depot.downloaded_bytes();
-  if (had_lock) result.pin_changes = changes_between(old_pins, pins_of(sections));
+  if (had_lock) result.pin_changes = changes_between(old_pins, pins_of(lock.environments));
   return result;
 } catch (const fs::filesystem_error& error) {
   throw as_error(error);

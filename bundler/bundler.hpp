@@ -1,15 +1,11 @@
 #pragma once
 
-#include "bundler/request.hpp"
+#include "bundler/environment.hpp"
+#include "bundler/pin_changes.hpp"
 #include "core/progress.hpp"
 #include "wheelhouse/manifest.hpp"
 
 namespace airgap {
-
-// A difference between the old lock and the new. An empty version means absent.
-struct PinChange {
-  std::string kind, name, old_version, new_version;
-};
 
 struct BundleResult {
   Manifest manifest;
@@ -20,6 +16,10 @@ struct BundleResult {
 
 // Resolves, downloads and packs. On failure the lock and the output are as they were.
 BundleResult make_bundle(const BundleRequest& request, const BundleOptions& options,
+                         Progress& progress);
+
+// The same for several environments, of which one is the blades'.
+BundleResult make_bundle(const std::vector<Round>& rounds, const BundleOptions& options,
                          Progress& progress);
 
 }  // namespace airgap

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,6 +36,10 @@ struct BundleRequest {
   WantedList pip, conda, apt, files, images, models;
   // Debs that the blades get and that images do not.
   WantedList blade_apt;
+  // Debs that one image gets, by its entry in `images`.
+  std::map<std::string, WantedList> image_apt;
+  bool pip_no_deps = false;
+  std::string pip_as_of;  // A date. Where the index can tell, no wheel is newer.
   std::optional<KubernetesRequest> kubernetes;
   bool runtime = false;  // Blades will build the pip and conda lists into one environment.
 };

@@ -24,8 +24,8 @@ std::size_t find_word(std::string_view text, std::string_view word) {
 
 }  // namespace
 
-std::vector<std::unique_ptr<Source>> all_sources(const Job& job) {
-  std::vector<std::unique_ptr<Source>> sources;
+Sources all_sources(const Job& job) {
+  Sources sources;
   sources.push_back(make_conda_source(job));
   sources.push_back(make_pip_source(job));
   sources.push_back(make_apt_source(job));
@@ -66,8 +66,9 @@ bool is_named(const Pin& pin, std::string_view name) {
 
 Source::Source(std::string name, const Job& job)
     : name_(std::move(name)),
+      label_(job.is_for_blades() ? name_ : job.environment + " " + name_),
       job_(job),
-      supply_(name_, job.depot, job.options, job.paths.base_dir(), job.progress) {}
+      supply_(label_, job.depot, job.options, job.paths.base_dir(), job.progress) {}
 
 Strings as_set(Strings items) {
   std::ranges::sort(items);

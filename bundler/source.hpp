@@ -3,12 +3,14 @@
 #include <memory>
 
 #include "bundler/depot.hpp"
+#include "bundler/environment.hpp"
 #include "bundler/paths.hpp"
 
 namespace airgap {
 
-// What the sources of one run share.
+// What the sources of one environment share.
 struct Job {
+  std::string environment;
   const BundleRequest& request;
   const BundleOptions& options;
   Target target;              // Its Python is empty unless the user gave one.
@@ -17,7 +19,10 @@ struct Job {
   Paths& paths;
   Depot& depot;
   Progress& progress;
+  // For a source that builds from the environments before this one. Downloads what they pin.
+  std::function<Manifest()> earlier_content;
 
+  bool is_for_blades() const { return environment == kBladesEnvironment; }
   // For when neither the target nor conda names one.
   std::string default_python() const;
   // Throws Code::ToolMissing.
@@ -38,6 +43,7 @@ class Source {
   virtual ~Source() = default;
 
   const std::string& name() const { return name_; }
+  const std::string& label() const { return label_; }  // With its environment, for messages.
   Supply& supply() { return supply_; }
 
   // The sources whose answers it needs. They come earlier in all_sources().
@@ -54,12 +60,16 @@ class Source {
   // makes a lock give the same bundle anywhere.
   virtual void publish(const Section& section, Manifest& manifest) = 0;
 
+  // Adds what all environments share. Called on one source of each name, with all their sections.
+  virtual void publish_index(const std::vector<const Section*>& /*sections*/,
+                             Manifest& /*manifest*/) {}
+
  protected:
   const Job& job() const { return job_; }
-  void step(std::string_view doing) const { job_.progress.step(name_, doing, 0); }
+  void step(std::string_view doing) const { job_.progress.step(label_, doing, 0); }
 
  private:
-  std::string name_;
+  std::string name_, label_;
   const Job& job_;
   Supply supply_;
 };
@@ -71,8 +81,6 @@ std::unique_ptr<Source> make_image_apt_source(const Job& job);
 std::unique_ptr<Source> make_images_source(const Job& job);
 std::unique_ptr<Source> make_kubernetes_source(const Job& job);
 std::unique_ptr<Source> make_pip_source(const Job& job);
-
-std::vector<std::unique_ptr<Source>> all_sources(const Job& job);
 
 // Sorted and without repeats, for the lists of a Question whose order means nothing.
 Strings as_set(Strings items);

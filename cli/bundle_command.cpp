@@ -61,6 +61,11 @@ bool drop_one_named_by(const Error& error, Additions& additions, Progress& progr
   return false;
 }
 
+BundleResult bundle_of(const Config& config, const BundleOptions& options, Progress& progress) {
+  if (!config.sky) return make_bundle(config.bundle, options, progress);
+  return make_bundle(rounds_with_skypilot(config.bundle, config.sky, progress), options, progress);
+}
+
 // airgap.yaml changes only once the bundle with its new entries is made.
 BundleResult bundle_with(Additions& additions, const Config& config, const BundleOptions& options,
                          Progress& progress) {
@@ -68,27 +73,23 @@ BundleResult bundle_with(Additions& additions, const Config& config, const Bundl
   while (!additions.empty()) {
     const std::string edited = with_bundle_entries(original, config.file, additions);
     try {
-      BundleResult result =
-          make_bundle(Config::parse(edited, config.file).bundle, options, progress);
+      Config extended = Config::parse(edited, config.file);
+      extended.sky = config.sky;
+      BundleResult result = bundle_of(extended, options, progress);
       rewrite_file(config.file, edited);
       return result;
     } catch (const Error& error) {
       if (!drop_one_named_by(error, additions, progress)) throw;
     }
   }
-  return make_bundle(config.bundle, options, progress);
+  return bundle_of(config, options, progress);
 }
 
 void require_something_to_bundle(const Config& config) {
-  if (!config.unsupported.empty()) {
-    const Wanted& key = config.unsupported.front();
-    throw Error{Code::Unsupported, key.origin.says("this version cannot bundle " + key.text),
-                "remove that key; pip, conda, apt, images and files can be bundled"};
-  }
   if (!config.wants_bundle()) {
     throw Error{
         Code::Config, fmt::format("{}: there is nothing to bundle", config.file.string()),
-        "list pip, conda, apt, images or files under 'bundle:'; settings alone need no bundle"};
+        "list skypilot, tasks, models or packages under 'bundle:'; settings alone need no bundle"};
   }
 }
 
@@ -130,7 +131,8 @@ void print_result(const CommonOptions& common, const BundleOptions& options,
 }  // namespace
 
 int bundle_command(const CommonOptions& common, const BundleArguments& arguments) {
-  const Config config = Config::load(common.config_file);
+  Config config = Config::load(common.config_file);
+  config.sky.allow_unknown = arguments.allow_unknown;
   require_something_to_bundle(config);
   const BundleOptions options{
       .output =

@@ -26,6 +26,7 @@ struct BundleArguments {
   std::string output, lock_file;
   Strings reuse;
   bool locked = false;
+  bool allow_unknown = false;
   std::optional<Strings> update;
   std::optional<std::string> add_missing;  // A saved status; empty to ask the nodes.
 };
@@ -34,6 +35,12 @@ struct SetupArguments {
   std::string bundle;
   bool dry_run = false;
   bool set_clock = false;
+};
+
+struct SkySetupArguments {
+  std::string bundle;
+  bool install = false;
+  bool undo = false;
 };
 
 struct RollbackArguments {
@@ -51,6 +58,7 @@ int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
                         const std::string& bundle);
 int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
                           const RollbackArguments& arguments);
+int sky_setup_command(const CommonOptions& common, const SkySetupArguments& arguments);
 int cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
                        const std::string& bundle);
 int cluster_status_command(const CommonOptions& common, const FleetOptions& fleet);

@@ -64,11 +64,7 @@ void read_lists(const YamlValue& root, Config& config) {
   request.apt = wanted_in(section["apt"]);
   request.files = wanted_in(section["files"]);
   request.images = wanted_in(section["images"]);
-  for (const char* key : {"models", "skypilot", "tasks"}) {
-    if (!section[key].items().empty()) {
-      config.unsupported.push_back({std::string{"bundle."} + key, section[key].origin()});
-    }
-  }
+  read_skypilot(section, config);
 }
 
 // What is installed is also bundled.
@@ -145,7 +141,7 @@ Config Config::parse(std::string_view bytes, const fs::path& file) {
 
 bool Config::wants_bundle() const {
   return bundle.runtime || !bundle.pip.empty() || !bundle.conda.empty() || !bundle.apt.empty() ||
-         !bundle.files.empty() || !bundle.images.empty() || bundle.kubernetes;
+         !bundle.files.empty() || !bundle.images.empty() || bundle.kubernetes || sky;
 }
 
 fs::path Config::local_path(const std::string& written) const {

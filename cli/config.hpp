@@ -4,6 +4,7 @@
 #include "node-setup/cluster/spec.hpp"
 #include "node-setup/inventory.hpp"
 #include "settings/wishes.hpp"
+#include "skypilot/bundle/request.hpp"
 
 namespace airgap {
 
@@ -11,8 +12,7 @@ namespace airgap {
 struct Config {
   fs::path file;
   BundleRequest bundle;
-  // Keys that ask for content which this version cannot bundle.
-  std::vector<Wanted> unsupported;
+  SkyRequest sky;
   fs::path cache_dir;
 
   Node default_login;  // The `ssh` section; it has no host.
@@ -33,6 +33,7 @@ struct Config {
 class YamlValue;
 void read_nodes(const YamlValue& root, Config& config);
 void read_wishes(const YamlValue& root, Config& config);
+void read_skypilot(const YamlValue& bundle, Config& config);
 void read_kubernetes(const YamlValue& section, Config& config);
 WantedList wanted_in(const YamlValue& list);
 

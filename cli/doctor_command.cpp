@@ -2,6 +2,7 @@
 
 #include "cli/fleet.hpp"
 #include "cli/output.hpp"
+#include "cli/sky_head.hpp"
 #include "core/json.hpp"
 #include "node-setup/doctor/doctor.hpp"
 #include "node-setup/doctor/log_reader.hpp"
@@ -36,7 +37,8 @@ Json chart_json(const Chart& chart) {
   return json;
 }
 
-void print_diagnosis(const Diagnosis& diagnosis, std::size_t fault_count) {
+void print_diagnosis(const Diagnosis& diagnosis, const std::optional<Findings>& sky_faults,
+                     std::size_t fault_count) {
   std::vector<Strings> rows{{"NODE"}};
   for (const char* check : kChecks) rows[0].push_back(upper(check));
   for (const auto& chart : diagnosis.charts) {
@@ -52,6 +54,12 @@ void print_diagnosis(const Diagnosis& diagnosis, std::size_t fault_count) {
       print_wrapped(fault.cause);
       print_wrapped("fix: " + fault.remedy);
     }
+  }
+  if (sky_faults && sky_faults->empty()) print_line("\nSkyPilot: ok");
+  for (const auto& fault : sky_faults.value_or(Findings{})) {
+    print_line(fmt::format("\nSkyPilot [{}]", fault.fault));
+    print_wrapped(fault.cause);
+    print_wrapped("fix: " + fault.remedy);
   }
   print_line("");
   for (const auto& note : diagnosis.notes) print_wrapped("note: " + note);
@@ -92,7 +100,8 @@ int doctor_command(const CommonOptions& common, const FleetOptions& fleet,
   const Diagnosis diagnosis = with_fleet(config, fleet, [&](const Fleet& nodes, Console& console) {
     return diagnose(nodes, {config.wishes, nullptr, config.wants_bundle()}, console);
   });
-  std::size_t fault_count = 0;
+  const auto sky_faults = skypilot_faults(config);
+  std::size_t fault_count = sky_faults ? sky_faults->size() : 0;
   Json nodes = Json::array();
   for (const auto& chart : diagnosis.charts) {
     print_node_error(chart.host, chart.error);
@@ -100,9 +109,11 @@ int doctor_command(const CommonOptions& common, const FleetOptions& fleet,
     nodes.push_back(chart_json(chart));
   }
   if (common.json) {
-    print_json({{"ok", fault_count == 0}, {"nodes", nodes}, {"notes", diagnosis.notes}});
+    Json json{{"ok", fault_count == 0}, {"nodes", nodes}, {"notes", diagnosis.notes}};
+    if (sky_faults) json["skypilot"]["faults"] = *sky_faults;
+    print_json(json);
   } else {
-    print_diagnosis(diagnosis, fault_count);
+    print_diagnosis(diagnosis, sky_faults, fault_count);
   }
   return fault_count == 0 ? 0 : 1;
 }

@@ -100,6 +100,8 @@ class CommandLine {
         ->check(existing(CLI::ExistingFile));
     CLI::Option* locked =
         command.add_flag("--locked", bundle_.locked, "Follow the lock exactly, or fail");
+    command.add_flag("--allow-unknown", bundle_.allow_unknown,
+                     "Go on past tasks' lines that fail offline");
     const auto keep_names = [this](Strings names) {
       std::erase(names, "");
       bundle_.update = std::move(names);

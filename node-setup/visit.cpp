@@ -78,6 +78,8 @@ void Visit::take(const Assignment& assignment) {
     wishes_.install_apt.clear();
     wishes_.install_runtime = false;
   }
+  for (const auto& name : wishes_.is_head ? wishes_.head_apt : Strings{})
+    add_once(wishes_.install_apt, name);
 }
 
 void Visit::assess(const Assignment& assignment, const char* purpose) {

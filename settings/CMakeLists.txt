@@ -5,3 +5,5 @@ add_library(airgap_settings STATIC
   cluster_node.cpp container_host.cpp containerd.cpp k3s.cpp kubelet.cpp pod_clients.cpp
   runtime_unit.cpp shared_files.cpp toml_text.cpp)
 target_link_libraries(airgap_settings PUBLIC airgap_core)
+embed_text(airgap_settings kPodStartScript pod/start.sh)
+embed_text(airgap_settings kPodPrepareScript pod/prepare.sh)

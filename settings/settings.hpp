@@ -21,6 +21,7 @@ std::vector<Peer> known_peers(const Facts& facts, const Wishes& wishes);
 std::vector<std::pair<std::string, std::string>> proxy_variables(const Facts& facts,
                                                                  const Wishes& wishes);
 std::string apt_proxy_options(const std::string& proxy);
+std::string conda_options(const Offer& offer, const Wishes& wishes, const std::string& mirror);
 std::string apt_options(const Offer& offer, const Wishes& wishes, const std::string& mirror);
 
 // Only a runtime that runs is restarted; one that is being installed starts with the new files.

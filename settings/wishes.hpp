@@ -35,6 +35,7 @@ struct Wishes {
   bool set_clock = false;
 
   Strings install_apt;
+  Strings head_apt;  // Installed on the head alone.
   bool install_runtime = false;
   std::string store_dir = kStateDir;
   std::optional<std::uint64_t> keep_free_bytes;  // Default: what the kubelet wants free.

@@ -1,3 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(airgap_skypilot STATIC ${sources})
 target_link_libraries(airgap_skypilot PUBLIC airgap_bundler airgap_settings PRIVATE airgap_yaml)
+embed_text(airgap_skypilot kBakeScript scripts/bake.sh)
+embed_text(airgap_skypilot kEquipHomeScript scripts/equip-home.sh)
+embed_text(airgap_skypilot kInstallRuntimeScript scripts/install-runtime.sh)
+embed_text(airgap_skypilot kProbeReplicasScript scripts/probe_replicas.py)

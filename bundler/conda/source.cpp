@@ -136,25 +136,39 @@ class CondaSource : public Source {
   }
 
   void publish(const Section& section, Manifest& manifest) override {
-    for (const auto& line : section.notes.list("channels")) {
-      const std::size_t mark = line.find(" = ");
-      const CondaChannel channel{line.substr(0, mark),
-                                 mark == std::string::npos ? "" : line.substr(mark + 3)};
-      manifest.conda_channels.push_back(channel);
-      for (const auto& subdir : {std::string{"noarch"}, conda_subdir(manifest.target)}) {
-        manifest.routes.push_back(
-            {fmt::format("/conda/{}/{}/repodata.json", channel.name, subdir), "application/json",
-             job().depot.add_bytes(repodata_for(section.pins, channel.name, subdir))});
-      }
-    }
     const Pin* tool = section.find("tool", "micromamba");
-    if (tool != nullptr) manifest.runtime = RuntimeContent{.micromamba = tool->blob};
+    const bool is_runtime = tool != nullptr && job().is_for_blades();
+    RuntimeContent runtime;
     for (const auto& pin : section.pins) {
       if (pin.kind != "conda") continue;
       manifest.routes.push_back({fmt::format("/conda/{}/{}/{}", pin.notes.text("channel"),
                                              pin.notes.text("subdir"), conda_file_name(pin)),
                                  kBinaryType, pin.blob});
-      if (manifest.runtime) manifest.runtime->conda.push_back(exact_spec(pin));
+      runtime.conda.push_back(exact_spec(pin));
+    }
+    if (!is_runtime) return;
+    runtime.micromamba = tool->blob;
+    manifest.runtime = runtime;
+  }
+
+  void publish_index(const std::vector<const Section*>& sections, Manifest& manifest) override {
+    std::vector<Pin> pins;
+    std::vector<CondaChannel>& channels = manifest.conda_channels;
+    for (const Section* section : sections) {
+      pins.insert(pins.end(), section->pins.begin(), section->pins.end());
+      for (const auto& line : section->notes.list("channels")) {
+        const std::size_t mark = line.find(" = ");
+        const std::string name = line.substr(0, mark);
+        if (std::ranges::find(channels, name, &CondaChannel::name) != channels.end()) continue;
+        channels.push_back({name, mark == std::string::npos ? "" : line.substr(mark + 3)});
+      }
+    }
+    for (const auto& channel : channels) {
+      for (const auto& subdir : {std::string{"noarch"}, conda_subdir(manifest.target)}) {
+        manifest.routes.push_back(
+            {fmt::format("/conda/{}/{}/repodata.json", channel.name, subdir), "application/json",
+             job().depot.add_bytes(repodata_for(pins, channel.name, subdir))});
+      }
     }
   }
 

@@ -22,6 +22,10 @@ bool matters_to_apt(const std::string& path, std::uint64_t size_bytes) {
           has({".gpg", ".asc", ".pgp"}, fs::path{path}.extension().native()));
 }
 
+ImageRoot::Keep kept_for_apt(const std::string& path, std::uint64_t size_bytes) {
+  return matters_to_apt(path, size_bytes) ? ImageRoot::Keep::Content : ImageRoot::Keep::Nothing;
+}
+
 // The content of apt's main file of a kind and of its parts, by path.
 std::map<std::string, std::string> apt_files(const ImageRoot& root, const std::string& main,
                                              const Strings& extensions) {
@@ -77,6 +81,9 @@ class ImageAptSource : public Source {
     images_ = earlier.at("images");
     Question question{.given = {"arch " + job().target.arch}};
     for (const auto& package : job().request.apt) question.asked.push_back(package.text);
+    for (const auto& [image, packages] : job().request.image_apt) {
+      for (const auto& package : packages) question.asked.push_back(package.text + " in " + image);
+    }
     for (const auto& pin : images_.pins) {
       if (is_image_listed(pin)) {
         question.given.push_back(pin.label() + " " + pin.blob.digest.short_hex());
@@ -111,7 +118,23 @@ class ImageAptSource : public Source {
   }
 
  private:
-  bool is_wanted() const { return !job().request.apt.empty() && !job().request.images.empty(); }
+  bool is_wanted() const {
+    const BundleRequest& request = job().request;
+    return !request.images.empty() && !(request.apt.empty() && request.image_apt.empty());
+  }
+
+  // Those that only this image gets, under any of its names.
+  WantedList own_packages(const Pin& image) const {
+    WantedList packages;
+    for (const auto& [written, list] : job().request.image_apt) {
+      if (std::ranges::any_of(images_.pins, [&, &name = written](const Pin& pin) {
+            return pin.blob == image.blob && answers_to(pin, name);
+          })) {
+        packages.insert(packages.end(), list.begin(), list.end());
+      }
+    }
+    return packages;
+  }
 
   void resolve_all(const std::vector<PinnedSuite>& kept, Section& section) {
     settled_ = blade_suites_;
@@ -121,7 +144,8 @@ class ImageAptSource : public Source {
     for (const auto& image : images_.pins) {
       if (!is_image_listed(image) || !done.insert(image.blob).second) continue;
       image_ = name_in(image).text();
-      resolve_for(root_of(image), section);
+      own_ = own_packages(image);
+      if (!own_.empty() || !job().request.apt.empty()) resolve_for(root_of(image), section);
     }
     section.notes.lists["suites"] = as_set(section.notes.list("suites"));
     section.notes.lists["left_out"] = left_out_;
@@ -131,18 +155,14 @@ class ImageAptSource : public Source {
   }
 
   ImageRoot root_of(const Pin& image) {
-    const std::string manifest = supply().read(manifests_of(image, images_).back());
-    std::vector<Pin> layers;
-    for (const auto& layer : OciDocument::parse(manifest, image_).layers) {
-      layers.push_back(part_in(images_, layer.digest));
-    }
+    const std::vector<Pin> layers = layers_of(image, images_, supply());
     supply().require(layers);
     step("reading " + image_);
     ImageRoot root;
     for (const auto& layer : layers) {
       const bool read = layers_.contains(layer.blob) || attempt("its packages", [&] {
                           layers_[layer.blob] =
-                              ImageRoot{supply().open(layer), layer.label(), matters_to_apt};
+                              ImageRoot{supply().open(layer), layer.label(), kept_for_apt};
                         });
       if (!read) return {};
       root.lay_over(layers_.at(layer.blob));
@@ -253,8 +273,8 @@ class ImageAptSource : public Source {
   // each package alone and all at once, with what they recommend and without.
   std::vector<AptGet::Deb> debs_from(const AptGet& apt) {
     std::vector<AptGet::Deb> debs;
-    const auto take = [&](const WantedList& packages) {
-      for (const auto recommends : {AptGet::Recommends::No, AptGet::Recommends::Yes}) {
+    const auto take = [&](const WantedList& packages, const std::vector<AptGet::Recommends>& ways) {
+      for (const auto recommends : ways) {
         try {
           const auto more = apt.closure(packages, recommends);
           debs.insert(debs.end(), more.begin(), more.end());
@@ -267,11 +287,14 @@ class ImageAptSource : public Source {
       }
       return true;
     };
+    const std::vector both{AptGet::Recommends::No, AptGet::Recommends::Yes};
     WantedList available;
     for (const auto& package : job().request.apt) {
-      if (take({package})) available.push_back(package);
+      if (take({package}, both)) available.push_back(package);
     }
-    if (available.size() > 1) take(available);
+    if (available.size() > 1) take(available, both);
+    // These are alternatives in part, and are asked for only where the mirror's options hold.
+    for (const auto& package : own_) take({package}, {AptGet::Recommends::No});
     return debs;
   }
 
@@ -281,6 +304,7 @@ class ImageAptSource : public Source {
   std::vector<PinnedSuite> blade_suites_, settled_;
   std::map<Blob, ImageRoot> layers_;
   std::string image_;  // The one being resolved for.
+  WantedList own_;
   Strings left_out_;
 };
 

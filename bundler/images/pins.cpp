@@ -6,6 +6,7 @@
 
 #include "bundler/images/local.hpp"
 #include "bundler/images/skopeo.hpp"
+#include "wheelhouse/registry_path.hpp"
 
 namespace airgap {
 namespace {
@@ -124,6 +125,45 @@ std::vector<Pin> manifests_of(const Pin& image, const Section& images) {
     chain.push_back(part_in(images, parse_oci_digest(text).value_or(Digest{})));
   }
   return chain;
+}
+
+std::vector<Pin> layers_of(const Pin& image, const Section& images, Supply& supply) {
+  const std::string manifest = supply.read(manifests_of(image, images).back());
+  std::vector<Pin> layers;
+  for (const auto& layer : OciDocument::parse(manifest, image.label()).layers) {
+    layers.push_back(part_in(images, layer.digest));
+  }
+  return layers;
+}
+
+bool answers_to(const Pin& image, const std::string& written) {
+  const auto parsed = ImageName::parse(written);
+  if (!parsed || image.kind != "image" || image.name != parsed->place()) return false;
+  const ImageName name = parsed->or_latest();
+  return name.digest ? image.blob.digest == name.digest : image.version == name.tag;
+}
+
+void publish_images(const Section& section, Supply& supply, Manifest& manifest) {
+  for (const auto& image : section.pins) {
+    if (image.kind != "image") continue;
+    const ImageName name = name_in(image);
+    manifest.images.push_back(
+        {name.registry, name.repository, name.tag, oci_digest(image.blob.digest)});
+    const auto route = [&](const char* kind, const std::string& reference,
+                           const std::string& media_type, const Blob& blob) {
+      manifest.routes.push_back(
+          {RegistryPath{name.place(), kind, reference}.text(), media_type, blob});
+    };
+    for (const auto& pin : manifests_of(image, section)) {
+      OciDocument document = OciDocument::parse(supply.read(pin), name.text());
+      route("manifests", oci_digest(pin.blob.digest), document.media_type, pin.blob);
+      if (pin.blob == image.blob) route("manifests", image.version, document.media_type, pin.blob);
+      if (document.config) document.layers.push_back(*document.config);
+      for (const auto& blob : document.layers) {
+        route("blobs", oci_digest(blob.digest), kBinaryType, blob);
+      }
+    }
+  }
 }
 
 void restore_images(const Job& job, const std::vector<Pin>& pins) {

@@ -23,6 +23,15 @@ const Pin& part_in(const Section& images, const Digest& digest);
 // The image's own pin and the manifests below it. The last is the target's.
 std::vector<Pin> manifests_of(const Pin& image, const Section& images);
 
+// Lowest first.
+std::vector<Pin> layers_of(const Pin& image, const Section& images, Supply& supply);
+
+// Whether a pod that names `written` gets this image.
+bool answers_to(const Pin& image, const std::string& written);
+
+// Adds the section's images, and their routes.
+void publish_images(const Section& section, Supply& supply, Manifest& manifest);
+
 // Fetches the pins from where their notes say, as far as they are still there.
 void restore_images(const Job& job, const std::vector<Pin>& pins);
 

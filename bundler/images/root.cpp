@@ -11,9 +11,10 @@ ImageRoot::ImageRoot(const OpenBlob& layer, std::string_view subject, Filter wan
       removed_.push_back(folder);
     } else if (name.starts_with(kWhiteout)) {
       removed_.push_back(folder + name.substr(kWhiteout.size()));
-    } else if (member.kind != TarMember::Kind::Other && wanted(member.name, member.size_bytes)) {
+    } else if (const Keep keep = wanted(member.name, member.size_bytes);
+               member.kind != TarMember::Kind::Other && keep != Keep::Nothing) {
       File file{.link = member.link};
-      if (member.kind == TarMember::Kind::File) {
+      if (member.kind == TarMember::Kind::File && keep == Keep::Content) {
         member.read([&](std::string_view bytes) { file.bytes += bytes; });
       } else if (member.kind == TarMember::Kind::HardLink && files_.contains(member.link)) {
         file = files_.at(member.link);
@@ -33,15 +34,20 @@ void ImageRoot::lay_over(const ImageRoot& upper) {
   for (const auto& [path, file] : upper.files_) files_[path] = file;
 }
 
-std::optional<std::string> ImageRoot::read(const std::string& path) const {
+std::optional<std::string> ImageRoot::locate(const std::string& path) const {
   constexpr int kMostLinks = 8;
   std::string name = (fs::path{"/"} / path).lexically_normal().relative_path();
   for (int links = 0; links < kMostLinks && files_.contains(name); ++links) {
     const File& file = files_.at(name);
-    if (file.link.empty()) return file.bytes;
+    if (file.link.empty()) return name;
     name = file.link;
   }
   return {};
+}
+
+std::optional<std::string> ImageRoot::read(const std::string& path) const {
+  const auto name = locate(path);
+  return name ? std::optional{files_.at(*name).bytes} : std::nullopt;
 }
 
 Strings ImageRoot::list(const std::string& folder) const {

@@ -11,8 +11,9 @@ namespace airgap {
 // layer ever reaches the head's file system.
 class ImageRoot {
  public:
+  enum class Keep : std::uint8_t { Nothing, Name, Content };
   // Paths have no leading slash.
-  using Filter = bool (*)(const std::string& path, std::uint64_t size_bytes);
+  using Filter = Keep (*)(const std::string& path, std::uint64_t size_bytes);
 
   // The wanted files of one layer, and what it removes.
   ImageRoot(const OpenBlob& layer, std::string_view subject, Filter wanted);
@@ -22,6 +23,8 @@ class ImageRoot {
 
   // Follows links. A leading slash makes no difference.
   std::optional<std::string> read(const std::string& path) const;
+  // Where the links from this path end; absent when no file is there.
+  std::optional<std::string> locate(const std::string& path) const;
   // The paths of the files right in the folder, sorted.
   Strings list(const std::string& folder) const;
 

@@ -7,7 +7,6 @@
 #include "bundler/images/local.hpp"
 #include "bundler/images/pins.hpp"
 #include "bundler/images/skopeo.hpp"
-#include "wheelhouse/registry_path.hpp"
 
 namespace airgap {
 namespace {
@@ -108,27 +107,7 @@ class ImagesSource : public Source {
   }
 
   void publish(const Section& section, Manifest& manifest) override {
-    for (const auto& image : section.pins) {
-      if (image.kind != "image") continue;
-      const ImageName name = name_in(image);
-      manifest.images.push_back(
-          {name.registry, name.repository, name.tag, oci_digest(image.blob.digest)});
-      const auto route = [&](const char* kind, const std::string& reference,
-                             const std::string& media_type, const Blob& blob) {
-        manifest.routes.push_back(
-            {RegistryPath{name.place(), kind, reference}.text(), media_type, blob});
-      };
-      for (const auto& pin : manifests_of(image, section)) {
-        OciDocument document = OciDocument::parse(supply().read(pin), name.text());
-        route("manifests", oci_digest(pin.blob.digest), document.media_type, pin.blob);
-        if (pin.blob == image.blob)
-          route("manifests", image.version, document.media_type, pin.blob);
-        if (document.config) document.layers.push_back(*document.config);
-        for (const auto& blob : document.layers) {
-          route("blobs", oci_digest(blob.digest), kBinaryType, blob);
-        }
-      }
-    }
+    publish_images(section, supply(), manifest);
   }
 
  private:

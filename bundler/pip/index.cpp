@@ -77,7 +77,6 @@ void publish_python_index(const std::vector<Pin>& pins, Supply& supply, Depot& d
   std::map<std::string, std::string> links;
   std::map<std::string, Json> entries;
   for (const auto& pin : pins) {
-    if (pin.kind != "pip") continue;
     const std::string file = wheel_file_name(pin);
     const std::string metadata = wheel_metadata(supply.open(pin), file);
     manifest.routes.push_back({"/pypi/files/" + file, kBinaryType, pin.blob});

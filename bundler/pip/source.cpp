@@ -9,6 +9,7 @@
 #include "bundler/pip/uv.hpp"
 #include "bundler/pip/wheel.hpp"
 #include "bundler/target.hpp"
+#include "core/log.hpp"
 
 namespace airgap {
 namespace {
@@ -16,7 +17,9 @@ namespace {
 PipList whole_list(const Job& job) {
   std::vector<PipEntries> groups = read_conda_list(job.request.conda, job.paths).pip;
   groups.insert(groups.begin(), {job.request.pip, job.paths.base_dir()});
-  return read_pip_list(groups, job.paths);
+  PipList list = read_pip_list(groups, job.paths);
+  if (job.request.pip_no_deps) list.uv_options.emplace_back("--no-deps");
+  return list;
 }
 
 std::string name_in(const std::string& distribution) {
@@ -53,6 +56,8 @@ class PipSource : public Source {
                       {"os " + target_.os, "arch " + target_.arch, "glibc " + target_.glibc,
                        "python " + target_.python}};
     if (job().request.runtime) question.given.emplace_back("install.runtime");
+    if (!job().request.pip_as_of.empty())
+      question.given.push_back("as of " + job().request.pip_as_of);
     for (const auto& distribution : from_conda_) question.given.push_back("conda " + distribution);
     for (const auto& path : list_.local_sdists) {
       question.given.push_back(fmt::format("{} {}", job().paths.portable(path),
@@ -89,11 +94,8 @@ class PipSource : public Source {
   }
 
   void publish(const Section& section, Manifest& manifest) override {
-    step("indexing");
+    if (!job().is_for_blades()) return;
     if (manifest.target.python.empty()) manifest.target.python = section.notes.text("python");
-    publish_python_index(section.pins, supply(), job().depot, manifest);
-    manifest.fallbacks.push_back(
-        {std::string{kPythonIndexPath}, "pip", section.notes.text("index")});
     if (!manifest.runtime) return;
     const Strings runtime = section.notes.list("runtime");
     for (const auto& pin : section.pins) {
@@ -104,6 +106,20 @@ class PipSource : public Source {
         manifest.runtime->pip.push_back(spec + " --hash=sha256:" + pin.blob.digest.hex());
       }
     }
+  }
+
+  void publish_index(const std::vector<const Section*>& sections, Manifest& manifest) override {
+    step("indexing");
+    std::vector<Pin> wheels;
+    std::set<std::string> files;
+    for (const Section* section : sections) {
+      for (const auto& pin : section->pins) {
+        if (pin.kind == "pip" && files.insert(wheel_file_name(pin)).second) wheels.push_back(pin);
+      }
+    }
+    publish_python_index(wheels, supply(), job().depot, manifest);
+    manifest.fallbacks.push_back(
+        {std::string{kPythonIndexPath}, "pip", sections.at(0)->notes.text("index")});
   }
 
  private:
@@ -128,6 +144,17 @@ class PipSource : public Source {
     if (list_.requirements.empty()) return {};
     PipList list = list_;
     for (const auto& spec : from_conda_) list.constraints.push_back({spec});
+    if (const std::string& date = job().request.pip_as_of; !date.empty()) try {
+        PipList dated = list;
+        dated.uv_options.push_back("--exclude-newer=" + date + "T00:00:00Z");
+        return resolve_beside_conda(uv, dated, kept);
+      } catch (const Error& error) {
+        if (error.code != Code::Unsolvable) throw;
+        log_debug(error.cause);
+        job().progress.warn(fmt::format(
+            "the index cannot give the packages of {} as they were on {}, so it gets the newest",
+            job().environment, date));
+      }
     std::vector<PythonPackage> packages = resolve_beside_conda(uv, list, kept);
     if (kept.empty() || kept.size() == old.pins.size()) return packages;
 

@@ -25,9 +25,8 @@ std::vector<KnownCause> known_causes() {
       {"controller-in-cloud", true, in_a_cloud,
        "SkyPilot started its controller in a public cloud. A task that names Kubernetes does not "
        "bind the controller",
-       "pin the serve and jobs controllers to Kubernetes. This version has no 'sky config' for "
-       "that, so in SkyPilot's config.yaml, set serve.controller.resources.cloud and "
-       "jobs.controller.resources.cloud to kubernetes. Then take the stray controller down"},
+       "run 'sky-airgap sky config', which pins the serve and jobs controllers to Kubernetes. Then "
+       "take the stray controller down"},
       {"dns-loop",
        true,
        {"plugin/loop: Loop"},
@@ -45,9 +44,18 @@ std::vector<KnownCause> known_causes() {
         "failed to lookup address information"},
        "a DNS lookup in the pod failed, as it asked for a package index or another host outside. A "
        "pod gets neither the host's proxy nor the mirror by itself",
-       "give SkyPilot's pods the mirror. This version has no 'sky config' for that, so put the "
-       "lines of docs/kubernetes.md, \"Packages in a pod\", under kubernetes.pod_config. If a name "
-       "inside the site failed, run 'sky-airgap doctor'"},
+       "run 'sky-airgap sky config', which gives SkyPilot's pods the mirror and settings.proxy. If "
+       "a name inside the site failed, run 'sky-airgap doctor'"},
+      {"sky-internet-check",
+       true,
+       {"Network is not available", "Network seems down", "due to network error"},
+       "SkyPilot's own internet check failed, so it does not look at its jobs or services",
+       "run 'sky-airgap sky setup' and 'sky api stop', then recreate the controllers"},
+      {"sky-catalog",
+       true,
+       {"Failed to fetch*catalog"},
+       "SkyPilot tried to download its catalog",
+       "run 'sky-airgap sky setup', which places one and keeps SkyPilot to Kubernetes"},
       {"proxy-failed",
        true,
        {"Cannot connect to proxy", "Unable to connect to proxy", "proxyconnect tcp",

@@ -1,0 +1,154 @@
+#include "bundler/resolution.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+
+#include "bundler/target.hpp"
+
+namespace airgap {
+namespace {
+
+// Why the old section no longer answers the question; empty when it does.
+Strings section_differences(const Job& job, const std::string& source, const Section& old,
+                            const Question& question) {
+  Strings found;
+  const auto compare = [&](const Strings& before, const Strings& now) {
+    const Strings was = as_set(before);
+    const Strings is = as_set(now);
+    for (const auto& line : is) {
+      if (std::ranges::binary_search(was, line)) continue;
+      found.push_back(fmt::format("{}: '{}' is new", source, line));
+    }
+    for (const auto& line : was) {
+      if (std::ranges::binary_search(is, line)) continue;
+      found.push_back(fmt::format("{}: '{}' is gone", source, line));
+    }
+    if (was == is && before != now) found.push_back(source + ": the order has changed");
+  };
+  compare(old.question.asked, question.asked);
+  compare(old.question.given, question.given);
+  for (const auto& pin : old.pins) {
+    // A local repository's index may move on, like any other; the lock keeps the old one.
+    const fs::path path = job.paths.base_dir() / pin.path;
+    if (pin.kind == "index" || pin.path.empty() || !fs::is_regular_file(path)) continue;
+    job.progress.step(source, "checking local files", 0);
+    if (job.depot.add_local(path) != (pin.member.empty() ? pin.blob : pin.archive)) {
+      found.push_back(fmt::format("{}: the content of '{}' has changed", source, pin.path));
+    }
+  }
+  return found;
+}
+
+Section section_in(const Sections& sections, const std::string& name) {
+  return sections.contains(name) ? sections.at(name) : Section{};
+}
+
+std::optional<Section> answer_of(const Job& job, Source& source, const Sections& earlier,
+                                 const Section& old) {
+  const auto question = source.question(earlier);
+  if (!question) return {};
+  // A section may have no pins only because an upstream was down.
+  const bool moves_all = job.options.update && job.options.update->empty();
+  if (job.options.locked || (!moves_all && std::ranges::none_of(old.pins, [&](const Pin& pin) {
+        return job.moves(pin);
+      }) && section_differences(job, source.label(), old, *question).empty())) {
+    return old;
+  }
+  Section section{.question = *question};
+  source.resolve(old, section);
+  section.sort_pins();
+  return section;
+}
+
+}  // namespace
+
+Resolution::Resolution(Environment environment, const Workshop& workshop,
+                       const LockedEnvironment* old, std::function<Manifest()> earlier_content)
+    : environment_(std::move(environment)),
+      old_(old != nullptr ? *old : LockedEnvironment{}),
+      answer_{settle_target(environment_.request,
+                            workshop.options.locked && old != nullptr ? &old->target : nullptr)},
+      paths_(environment_.request.base_dir),
+      scratch_(workshop.scratch),
+      job_{environment_.name,
+           environment_.request,
+           workshop.options,
+           answer_.target,
+           workshop.options.locked ? old_.target.python : "",
+           scratch_.path(),
+           paths_,
+           workshop.depot,
+           workshop.progress,
+           std::move(earlier_content)},
+      sources_(environment_.sources(job_)) {}
+
+Strings Resolution::differences() const {
+  if (old_.target.os.empty()) return {fmt::format("the environment '{}' is new", name())};
+  Strings found;
+  const auto compare = [&](const char* key, const std::string& before, const std::string& now) {
+    if (!now.empty() && now != before) {
+      found.push_back(fmt::format("target.{} is '{}', but was '{}'", key, now, before));
+    }
+  };
+  compare("os", old_.target.os, job_.target.os);
+  compare("arch", old_.target.arch, job_.target.arch);
+  compare("glibc", old_.target.glibc, job_.target.glibc);
+  compare("python", old_.target.python, job_.target.python);
+  if (!found.empty()) return found;
+  for (const auto& source : sources_) {
+    const Strings more =
+        section_differences(job_, source->label(), section_in(old_.sections, source->name()),
+                            source->question(old_.sections).value_or(Question{}));
+    found.insert(found.end(), more.begin(), more.end());
+  }
+  return found;
+}
+
+// Each source works in a thread of its own, and waits only for those that it builds on.
+void Resolution::resolve() {
+  using Awaited = std::shared_future<std::optional<Section>>;
+  std::map<std::string, Awaited> answers;
+  for (const auto& source : sources_) {
+    std::map<std::string, Awaited> awaited;
+    for (const auto& other : source->builds_on()) {
+      if (answers.contains(other)) awaited[other] = answers.at(other);
+    }
+    answers[source->name()] = std::async(std::launch::async, [this, &source, awaited] {
+      Sections earlier;
+      for (const auto& [other, answer] : awaited) {
+        if (const auto& section = answer.get()) earlier[other] = *section;
+      }
+      auto section = answer_of(job_, *source, earlier, section_in(old_.sections, source->name()));
+      job_.progress.finish(source->label());
+      return section;
+    });
+  }
+  for (const auto& source : sources_) {
+    const auto& section = answers.at(source->name()).get();
+    if (section) answer_.sections[source->name()] = *section;
+  }
+}
+
+void Resolution::download() {
+  std::vector<std::future<void>> downloads;
+  for (const auto& source : sources_) {
+    if (!answer_.sections.contains(source->name())) continue;
+    downloads.push_back(std::async(std::launch::async, [this, &source] {
+      source->supply().require(answer_.sections.at(source->name()).pins);
+      job_.progress.finish(source->label());
+    }));
+  }
+  for (auto& download : downloads) download.get();
+}
+
+void Resolution::repair(const std::vector<Blob>& faulty) {
+  for (const auto& source : sources_) {
+    for (const auto& pin : section_in(answer_.sections, source->name()).pins) {
+      if (std::ranges::binary_search(faulty, pin.blob)) source->supply().open(pin);
+    }
+  }
+}
+
+}  // namespace airgap

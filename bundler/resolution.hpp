@@ -1,0 +1,44 @@
+#pragma once
+
+#include "bundler/source.hpp"
+
+namespace airgap {
+
+// What the environments of one run share.
+struct Workshop {
+  const BundleOptions& options;
+  fs::path scratch;
+  Depot& depot;
+  Progress& progress;
+};
+
+// One environment on its way from a request to a part of the lock.
+class Resolution {
+ public:
+  // `old` is its part of the old lock, if it has one. Reads the user's input, and no upstream.
+  Resolution(Environment environment, const Workshop& workshop, const LockedEnvironment* old,
+             std::function<Manifest()> earlier_content);
+  Resolution(const Resolution&) = delete;
+  Resolution& operator=(const Resolution&) = delete;
+
+  const std::string& name() const { return environment_.name; }
+  const Sources& sources() const { return sources_; }
+  const LockedEnvironment& answer() const { return answer_; }
+
+  // Why the old lock no longer answers the request; empty when it does.
+  Strings differences() const;
+  void resolve();
+  void download();
+  // Fetches anew those of its blobs that were found damaged. `faulty` is sorted.
+  void repair(const std::vector<Blob>& faulty);
+
+ private:
+  Environment environment_;
+  LockedEnvironment old_, answer_;
+  Paths paths_;
+  TempDir scratch_;
+  Job job_;
+  Sources sources_;
+};
+
+}  // namespace airgap

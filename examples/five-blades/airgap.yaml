@@ -1,0 +1,22 @@
+# A head with two interfaces and five blades on its private LAN, serving language models.
+#
+#   sky-airgap bundle && sky-airgap node setup && sky-airgap cluster up && sky-airgap sky setup
+#   sky serve up ollama.yaml
+version: 1
+
+bundle:
+  skypilot: latest # The lock holds the release until 'sky-airgap bundle --update skypilot'.
+  tasks:
+    - ollama.yaml
+    # - vllm.yaml # For blades with NVIDIA GPUs.
+
+head: 172.30.10.1
+ssh: {user: ubuntu}
+nodes:
+  - 172.30.10.[11-15]
+
+settings:
+  nofile: 1048576
+
+kubernetes:
+  version: 1.34.3

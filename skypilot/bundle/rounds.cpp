@@ -1,0 +1,265 @@
+// The order in which a bundle with SkyPilot is resolved. Each round needs the one before it.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bundler/target.hpp"
+#include "skypilot/bundle/request.hpp"
+#include "skypilot/bundle/task_environments.hpp"
+#include "skypilot/home.hpp"
+#include "yaml/value.hpp"
+
+namespace airgap {
+namespace {
+
+constexpr const char* kReleaseEnvironment = "skypilot";
+constexpr const char* kPodsEnvironment = "pods";
+constexpr const char* kRuntimeEnvironment = "skypilot-runtime";
+// Stands in until the wheel, if one is bundled, has told.
+constexpr const char* kUsualPodPython = "3.10";
+// What SkyPilot takes for granted in an image, and the headers that its gcc is of no use without.
+constexpr auto kImageDebs = {"sudo", "ca-certificates", "procps", "netbase", "libc6-dev"};
+
+void append_wanted(WantedList& list, const WantedList& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+Section section_of(const Answers& answers, const std::string& environment,
+                   const std::string& source) {
+  const auto answer = answers.find(environment);
+  return answer != answers.end() && answer->second.sections.contains(source)
+             ? answer->second.sections.at(source)
+             : Section{};
+}
+
+std::function<Sources(const Job&)> only(
+    std::vector<std::unique_ptr<Source> (*)(const Job&)> makers) {
+  return [makers = std::move(makers)](const Job& job) {
+    Sources sources;
+    for (const auto make : makers) sources.push_back(make(job));
+    return sources;
+  };
+}
+
+TaskNeeds images_in_sky_config(const SkyRequest& sky, const fs::path& base_dir) {
+  const fs::path path =
+      sky.config ? Paths{base_dir}.existing(*sky.config, base_dir) : sky_config_path();
+  const YamlValue root =
+      YamlValue::parse(decode_text(read_file_if_present(path).value_or("")), path);
+  TaskNeeds needs;
+  scan_pod_config(root["kubernetes"]["pod_config"], needs);
+  for (const auto& context : root["kubernetes"]["context_configs"].children()) {
+    scan_pod_config(context["pod_config"], needs);
+  }
+  return needs;
+}
+
+class SkyRounds {
+ public:
+  SkyRounds(BundleRequest blades, SkyRequest sky, Progress& progress)
+      : blades_(std::move(blades)),
+        sky_(std::move(sky)),
+        origin_(sky_.version ? sky_.version->origin : Origin{}),
+        tasks_(read_tasks(sky_.tasks, blades_.base_dir,
+                          sky_.allow_unknown ? UnknownLines::Allow : UnknownLines::Refuse,
+                          progress)) {
+    if (!sky_.version) return;
+    configured_ = images_in_sky_config(sky_, blades_.base_dir);
+    for (const auto& image : {sky_.image, sky_.gpu_image}) {
+      if (image) configured_.pod_images.push_back(*image);
+    }
+  }
+
+  // The wheel says what else is needed.
+  std::vector<Environment> release(const Answers& /*answers*/) const {
+    if (!sky_.version) return {};
+    BundleRequest request = request_for({kUsualPodPython}, blades_);
+    request.pip = {
+        {sky_.version->text == "latest" ? "skypilot" : "skypilot==" + sky_.version->text, origin_}};
+    request.pip_no_deps = true;
+    return {{kReleaseEnvironment, request, only({make_pip_source, make_release_source})}};
+  }
+
+  // All debs and images are here, as the mirror has one place for each apt suite.
+  std::vector<Environment> blades(const Answers& answers) const {
+    const SkyRelease sky = release_in(answers);
+    BundleRequest request = blades_;
+    WantedList later = request.apt;
+    WantedList pod_images = configured_.pod_images;
+    append_wanted(request.images, configured_.other_images);
+    for (const auto& task : tasks_) {
+      const TaskNeeds& needs = task.needs;
+      append_wanted(request.images, needs.other_images);
+      append_wanted(request.models, needs.models);
+      append_wanted(request.files, needs.files);
+      append_wanted(pod_images, needs.pod_images);
+      if (needs.pod_images.empty()) append_wanted(sky_.version ? later : request.apt, needs.apt);
+      if (needs.apt.empty()) continue;
+      for (const auto& image : images_of(task))
+        append_wanted(request.image_apt[image.text], needs.apt);
+    }
+    append_wanted(request.images, pod_images);
+    WantedList baked = wanted(sky.debs);
+    if (sky_.version) {
+      for (const auto& image : pod_images) append_wanted(request.image_apt[image.text], baked);
+      append_wanted(baked, wanted({kImageDebs.begin(), kImageDebs.end()}));
+      append_wanted(request.blade_apt, wanted({kSkyHeadDebs.begin(), kSkyHeadDebs.end()}));
+      const bool python_is_open =
+          request.target.python.empty() && request.conda.empty() && !request.runtime;
+      if (python_is_open) request.target.python = sky.python;
+    }
+    return {{kBladesEnvironment, request, [=, with_base = bakes()](const Job& job) {
+               Sources sources = all_sources(job);
+               if (with_base) sources.push_back(make_pod_apt_source(job, baked, later));
+               sources.push_back(make_survey_source(job, pod_images));
+               return sources;
+             }}};
+  }
+
+  std::vector<Environment> conda(const Answers& answers) const {
+    std::vector<Environment> environments;
+    if (sky_.version) {
+      BundleRequest request =
+          request_for({release_in(answers).python, oldest_glibc(answers)}, blades_);
+      const auto& cluster = blades_.kubernetes;
+      request.conda = wanted({"python=" + request.target.python, "conda",
+                              "kubernetes-client" + (cluster ? "=" + cluster->version.text : "")});
+      request.runtime = true;
+      environments.push_back({kPodsEnvironment, request, only({make_conda_source})});
+    }
+    for (const auto& task : tasks_) {
+      for (auto& one : conda_environments_of(task, blades_, systems_of(task, answers))) {
+        environments.push_back(std::move(one));
+      }
+    }
+    return environments;
+  }
+
+  std::vector<Environment> pip(const Answers& answers) const {
+    std::vector<Environment> environments;
+    if (sky_.version) {
+      const SkyRelease sky = release_in(answers);
+      const BundleRequest for_pods =
+          request_for({pod_python(answers), oldest_glibc(answers)}, blades_);
+      BundleRequest request = for_pods;
+      request.pip = wanted(sky.pip);
+      // SkyPilot leaves most versions open, and later ones break its older releases.
+      request.pip_as_of = sky.as_of;
+      request.runtime = true;
+      environments.push_back({kRuntimeEnvironment, request, only({make_pip_source})});
+      // bundle.pip is for pods too, whatever Python the blades have.
+      if (!blades_.pip.empty() &&
+          section_of(answers, kBladesEnvironment, "pip").notes.text("python") != sky.python) {
+        request = for_pods;
+        request.pip = blades_.pip;
+        environments.push_back({"pods-pip", request});
+      }
+    }
+    for (const auto& task : tasks_) {
+      for (auto& one : pip_environments_of(task, blades_, systems_of(task, answers), answers)) {
+        environments.push_back(std::move(one));
+      }
+    }
+    return environments;
+  }
+
+  std::vector<Environment> image(const Answers& answers) const {
+    if (!sky_.version) return {};
+    PodMakings makings{.release = release_in(answers),
+                       .conda = section_of(answers, kPodsEnvironment, "conda"),
+                       .pip = section_of(answers, kRuntimeEnvironment, "pip"),
+                       .image = sky_.image.value_or(Wanted{}).text,
+                       .gpu_image = sky_.gpu_image.value_or(Wanted{}).text};
+    require_one_skypilot(answers, makings.release.version);
+    if (bakes()) makings.debs = baked_debs(section_of(answers, kBladesEnvironment, kPodAptSource));
+    return {{"pod-image", request_for({}, blades_), [makings](const Job& job) {
+               Sources sources;
+               sources.push_back(make_pod_image_source(job, makings));
+               return sources;
+             }}};
+  }
+
+ private:
+  bool bakes() const { return sky_.version && !sky_.image; }
+
+  WantedList wanted(const Strings& texts) const {
+    WantedList list;
+    for (const auto& text : texts) list.push_back({text, origin_});
+    return list;
+  }
+
+  static SkyRelease release_in(const Answers& answers) {
+    return SkyRelease::from(section_of(answers, kReleaseEnvironment, kReleaseSource).notes);
+  }
+
+  std::string pod_python(const Answers& answers) const {
+    if (!sky_.version) return kUsualPodPython;
+    const std::string exact = conda_python_in(answers, kPodsEnvironment);
+    return exact.empty() ? release_in(answers).python : exact;
+  }
+
+  const WantedList& images_of(const BundledTask& task) const {
+    return task.needs.pod_images.empty() ? configured_.pod_images : task.needs.pod_images;
+  }
+
+  // An image with no Python of its own gets ours.
+  std::vector<ImageSurvey> systems_of(const BundledTask& task, const Answers& answers) const {
+    std::vector<ImageSurvey> systems;
+    if (task.needs.pod_images.empty() && !sky_.image) systems.push_back({pod_python(answers)});
+    for (const auto& image : images_of(task)) {
+      ImageSurvey system =
+          survey_of(section_of(answers, kBladesEnvironment, kSurveySource), image.text);
+      if (system.python.empty()) system.python = pod_python(answers);
+      systems.push_back(system);
+    }
+    return systems;
+  }
+
+  // One runtime serves all images.
+  std::string oldest_glibc(const Answers& answers) const {
+    std::string oldest = answers.at(kBladesEnvironment).target.glibc;
+    WantedList images = configured_.pod_images;
+    for (const auto& task : tasks_) append_wanted(images, task.needs.pod_images);
+    for (const auto& image : images) {
+      const std::string glibc =
+          survey_of(section_of(answers, kBladesEnvironment, kSurveySource), image.text).glibc;
+      if (!glibc.empty() && numbers_in(glibc) < numbers_in(oldest)) oldest = glibc;
+    }
+    return oldest;
+  }
+
+  // A pod asks for SkyPilot with no version, and would take the newest.
+  void require_one_skypilot(const Answers& answers, const std::string& version) const {
+    for (const auto& [name, answer] : answers) {
+      const Section section = section_of(answers, name, "pip");
+      const Pin* other = section.find("pip", "skypilot");
+      if (other == nullptr || other->version == version) continue;
+      throw Error{Code::SkyPilotMismatch,
+                  origin_.says(fmt::format("SkyPilot is {} here, but a pip list of '{}' brings {}",
+                                           version, name, other->version)),
+                  fmt::format("write skypilot=={} in that list, or leave it out", version)};
+    }
+  }
+
+  BundleRequest blades_;
+  SkyRequest sky_;
+  Origin origin_;
+  std::vector<BundledTask> tasks_;
+  TaskNeeds configured_;  // The images that any task may run in, or beside.
+};
+
+}  // namespace
+
+std::vector<Round> rounds_with_skypilot(const BundleRequest& blades, const SkyRequest& sky,
+                                        Progress& progress) {
+  const auto plan = std::make_shared<const SkyRounds>(blades, sky, progress);
+  std::vector<Round> rounds;
+  for (const auto round : {&SkyRounds::release, &SkyRounds::blades, &SkyRounds::conda,
+                           &SkyRounds::pip, &SkyRounds::image}) {
+    rounds.emplace_back(std::bind_front(round, plan));
+  }
+  return rounds;
+}
+
+}  // namespace airgap

@@ -1,0 +1,125 @@
+#include "skypilot/bundle/task_environments.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bundler/target.hpp"
+
+namespace airgap {
+namespace {
+
+std::string fit_for_lock(std::string name) {
+  std::ranges::replace_if(name, [](char c) { return !is_word({&c, 1}, "-_"); }, '-');
+  return std::string{trim(name, "-")};
+}
+
+// Names stay while the task is edited, so that its pins do.
+std::string environment_name(const BundledTask& task, std::size_t environment, std::size_t system) {
+  const auto& all = task.needs.environments;
+  const auto own_name = [](const TaskEnvironment& one) { return fit_for_lock(one.name); };
+  std::string name = "task_" + task.name + "_" +
+                     (all[environment].name.empty() ? "base" : own_name(all[environment]));
+  const auto before = all.begin() + static_cast<std::ptrdiff_t>(environment);
+  if (std::ranges::find(all.begin(), before, own_name(all[environment]), own_name) != before ||
+      own_name(all[environment]) == "base") {
+    name += fmt::format("-{}", environment + 1);
+  }
+  return system == 0 ? name : fmt::format("{}_image{}", name, system + 1);
+}
+
+}  // namespace
+
+std::vector<BundledTask> read_tasks(const WantedList& files, const fs::path& base_dir,
+                                    UnknownLines unknown, Progress& progress) {
+  Paths paths{base_dir};
+  std::vector<BundledTask> tasks;
+  std::vector<TaskLine> failing;
+  for (const auto& file : files) {
+    const fs::path path = paths.existing(file, base_dir);
+    for (auto& needs : scan_task_file(fs::proximate(path))) {
+      for (const auto* lines : {&needs.unknown, &needs.to_rewrite}) {
+        failing.insert(failing.end(), lines->begin(), lines->end());
+      }
+      const std::string stem = fit_for_lock(path.stem());
+      std::string name = stem;
+      for (int count = 2; std::ranges::find(tasks, name, &BundledTask::name) != tasks.end();
+           ++count) {
+        name = fmt::format("{}-{}", stem, count);
+      }
+      tasks.push_back({name, path.parent_path(), std::move(needs)});
+    }
+  }
+  if (failing.empty()) return tasks;
+  const std::string report = fmt::format("{} of the tasks would fail offline:\n\n{}",
+                                         count_of(failing.size(), "line"), describe(failing));
+  if (unknown == UnknownLines::Refuse) {
+    throw Error{Code::TaskNeedsInternet, report,
+                "change those lines as shown, or bundle the rest with --allow-unknown"};
+  }
+  progress.warn(report);
+  return tasks;
+}
+
+BundleRequest request_for(const ImageSurvey& system, const BundleRequest& like) {
+  BundleRequest request{like.base_dir, like.target, like.target_origin};
+  request.target.python = system.python;
+  if (!system.glibc.empty()) request.target.glibc = system.glibc;
+  return request;
+}
+
+std::string conda_python_in(const Answers& answers, const std::string& environment) {
+  const auto answer = answers.find(environment);
+  if (answer == answers.end() || !answer->second.sections.contains("conda")) return {};
+  const Pin* python = answer->second.sections.at("conda").find("conda", "python");
+  std::vector<int> numbers = numbers_in(python != nullptr ? python->version : "");
+  if (numbers.empty()) return {};
+  numbers.resize(3);
+  return fmt::format("{}.{}.{}", numbers[0], numbers[1], numbers[2]);
+}
+
+std::vector<Environment> conda_environments_of(const BundledTask& task, const BundleRequest& like,
+                                               const std::vector<ImageSurvey>& systems) {
+  std::vector<Environment> environments;
+  for (std::size_t system = 0; system < systems.size(); ++system) {
+    for (std::size_t at = 0; at < task.needs.environments.size(); ++at) {
+      const TaskEnvironment& wanted = task.needs.environments[at];
+      if (wanted.conda.empty()) continue;
+      BundleRequest request = request_for({"", systems[system].glibc}, like);
+      request.base_dir = task.folder;
+      request.conda = wanted.conda;
+      if (wanted.name.empty()) {
+        // What goes into the base environment must agree with conda itself.
+        const Origin& origin = wanted.conda[0].origin;
+        request.conda.push_back({"conda", origin});
+        if (wanted.python.empty())
+          request.conda.push_back({"python=" + major_minor(systems[system].python), origin});
+      }
+      environments.push_back({environment_name(task, at, system), request});
+    }
+  }
+  return environments;
+}
+
+std::vector<Environment> pip_environments_of(const BundledTask& task, const BundleRequest& like,
+                                             const std::vector<ImageSurvey>& systems,
+                                             const Answers& answers) {
+  std::vector<Environment> environments;
+  for (std::size_t system = 0; system < systems.size(); ++system) {
+    for (std::size_t at = 0; at < task.needs.environments.size(); ++at) {
+      const TaskEnvironment& wanted = task.needs.environments[at];
+      const std::string name = environment_name(task, at, system);
+      std::string python = conda_python_in(answers, name);
+      if (python.empty()) python = wanted.python.empty() ? systems[system].python : wanted.python;
+      for (std::size_t command = 0; command < wanted.pip.size(); ++command) {
+        BundleRequest request = request_for({python, systems[system].glibc}, like);
+        request.base_dir = task.folder;
+        request.pip = wanted.pip[command];
+        environments.push_back({fmt::format("{}_pip{}", name, command + 1), request});
+      }
+    }
+  }
+  return environments;
+}
+
+}  // namespace airgap

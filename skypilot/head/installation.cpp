@@ -1,0 +1,210 @@
+#include "skypilot/head/installation.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "bundler/paths.hpp"
+#include "core/json.hpp"
+#include "core/process.hpp"
+#include "skypilot/python_text.hpp"
+#include "skypilot/shared_files.hpp"
+#include "wheelhouse/mirror.hpp"
+
+namespace airgap {
+namespace {
+
+constexpr const char* kInstalledMark = "ready";
+constexpr const char* kDescribeInstallation = R"(
+import importlib.util, json, site, sysconfig
+find = importlib.util.find_spec
+origin, user = find("sky").origin, site.getusersitepackages()
+print(json.dumps({"origin": origin,
+                  "site": user if origin.startswith(user) else sysconfig.get_path("purelib"),
+                  "lacking": [name for name in ("kubernetes", "pip") if not find(name)]}))
+)";
+
+fs::path our_installations() {
+  return fs::path{environment_value("XDG_DATA_HOME").value_or(home_directory() / ".local/share")} /
+         "sky-airgap/skypilot";
+}
+
+fs::path user_programs() { return home_directory() / ".local/bin"; }
+
+std::optional<SkyInstallation> installation_of(const fs::path& python) {
+  if (!fs::exists(python)) return {};
+  const Outcome outcome = run({.argv = {python, "-c", kDescribeInstallation}, .directory = "/"});
+  const Json found = Json::parse(last_lines(outcome.out, 1), nullptr, false);
+  if (!outcome.ok() || !found.is_object()) return {};
+  const fs::path origin = found.at("origin").get<std::string>();
+  return SkyInstallation{python, origin.parent_path(), found.at("site").get<std::string>(),
+                         assigned_string(read_file(origin), "__version__").value_or(""),
+                         found.at("lacking").get<Strings>()};
+}
+
+// The script's own interpreter, or else, for a wrapper, the one beside it.
+std::vector<fs::path> pythons_behind(const fs::path& program) {
+  std::string first_line;
+  std::getline(std::ifstream{program}, first_line);
+  std::vector<fs::path> pythons;
+  if (const Strings words = words_of(trim(first_line, "#!"));
+      !words.empty() && contains(words[0], "python")) {
+    pythons.emplace_back(words[0]);
+  }
+  pythons.push_back(fs::canonical(program).parent_path() / "python3");
+  if (const auto python = find_on_path("python3")) pythons.push_back(*python);
+  return pythons;
+}
+
+// A program of the user's own is kept under another name.
+void link_program(const fs::path& target) {
+  const fs::path link = user_programs() / target.filename();
+  fs::create_directories(link.parent_path());
+  if (fs::is_symlink(link) && is_below(fs::read_symlink(link), our_installations())) {
+    fs::remove(link);
+  } else if (fs::exists(fs::symlink_status(link))) {
+    fs::rename(link, link.string() + ".before-sky-airgap");
+  }
+  fs::create_symlink(target, link);
+}
+
+// Serves the bundle on loopback while it lives.
+class PassingMirror {
+ public:
+  explicit PassingMirror(const BundleFile& bundle)
+      : mirror_(bundle.manifest(), bundle, {}),
+        server_({{"127.0.0.1", 0}},
+                [this](const HttpRequest& request) { return mirror_.answer(request); }) {}
+  std::string url() const { return "http://" + server_.endpoint().text(); }
+
+ private:
+  Mirror mirror_;
+  HttpServer server_;
+};
+
+void copy_checked(const BundleFile& bundle, const Blob& blob, const ByteSink& sink) {
+  Hasher hasher;
+  if (const auto found = bundle.open(blob.digest)) {
+    found->read([&](std::string_view bytes) {
+      hasher.add(bytes);
+      sink(bytes);
+    });
+  }
+  if (hasher.finish() == blob.digest) return;
+  throw Error{Code::BundleDamaged,
+              fmt::format("a file of SkyPilot's in '{}' is damaged", bundle.path().string()),
+              "copy the bundle again; 'sky-airgap verify' checks it"};
+}
+
+}  // namespace
+
+bool SkyInstallation::is_ours() const { return is_below(python, our_installations()); }
+
+std::optional<SkyInstallation> find_skypilot() {
+  const fs::path program = find_on_path("sky").value_or(user_programs() / "sky");
+  if (!fs::exists(program)) return {};
+  for (const auto& python : pythons_behind(program)) {
+    if (auto found = installation_of(python)) return found;
+  }
+  return {};
+}
+
+BundledSkyPilot::BundledSkyPilot(const BundleFile& bundle) : bundle_(bundle) {
+  const std::string_view folder = kSkySharedFolder;
+  for (const auto& file : bundle.manifest().shared) {
+    if (file.path.starts_with(folder) && !contains(file.path, "..")) {
+      files_[std::string{trim(file.path.substr(folder.size()), "/")}] = file.blob;
+    }
+  }
+  if (files_.contains(kSkyVersionFile)) return;
+  throw Error{
+      Code::BundleIncomplete, fmt::format("'{}' has no SkyPilot", bundle.path().string()),
+      "set bundle.skypilot to a version, then run 'sky-airgap bundle' and 'sky-airgap node setup'"};
+}
+
+std::string BundledSkyPilot::read(const Blob& blob) const {
+  std::string text;
+  copy_checked(bundle_, blob, [&](std::string_view bytes) { text += bytes; });
+  return text;
+}
+
+std::string BundledSkyPilot::version() const {
+  return std::string{trim(read(files_.at(kSkyVersionFile)))};
+}
+
+std::map<std::string, std::string> BundledSkyPilot::catalog() const {
+  const std::string_view folder = kSkyCatalogFolder;
+  std::map<std::string, std::string> catalog;
+  for (const auto& [path, blob] : files_) {
+    if (path.starts_with(folder)) catalog[path.substr(folder.size())] = read(blob);
+  }
+  return catalog;
+}
+
+fs::path BundledSkyPilot::folder() const {
+  std::string lists;
+  for (const auto& [path, blob] : files_) {
+    if (path.ends_with(".txt")) lists += blob.digest.hex();
+  }
+  return our_installations() / Digest::of(lists).short_hex();
+}
+
+SkyInstallation BundledSkyPilot::install() const {
+  if (const std::string& arch = bundle_.manifest().target.arch; arch != this_arch()) {
+    throw Error{
+        Code::WrongTarget,
+        fmt::format("the bundled SkyPilot is for {}, and this machine is {}", arch, this_arch()),
+        fmt::format("install 'skypilot[kubernetes]=={}' here with pip, then run this again",
+                    version())};
+  }
+  const fs::path home = folder();
+  if (!fs::exists(home / kInstalledMark)) {
+    fs::remove_all(home);
+    fs::create_directories(home);
+    const TempDir lists{home};
+    for (const auto& [name, blob] : files_) {
+      if (contains(name, "/")) continue;
+      const Fd file = open_file(lists / name, O_WRONLY | O_CREAT);
+      copy_checked(bundle_, blob,
+                   [&](std::string_view bytes) { write_all(file.get(), bytes, home.native()); });
+    }
+    const PassingMirror mirror{bundle_};
+    run_checked({.argv = {"bash", lists / kSkyInstallFile, home / "conda", home / "runtime"},
+                 .environment = {{"SKY_AIRGAP_MIRROR", mirror.url()}}},
+                Code::InstallFailed,
+                "check that this machine is as new as the bundle's target, and has 2 GiB free");
+    write_atomically(home / kInstalledMark, "");
+  }
+  const auto installed = installation_of(home / "runtime/bin/python");
+  if (!installed) {
+    throw Error{Code::InstallFailed,
+                fmt::format("the SkyPilot in '{}' does not start", home.string()),
+                "remove that folder, then run the same command again"};
+  }
+  link_program(home / "runtime/bin/sky");
+  const auto kubectl = find_on_path("kubectl");
+  if (!kubectl || is_below(fs::canonical(*kubectl), our_installations()))
+    link_program(home / "conda/bin/kubectl");
+  return *installed;
+}
+
+void BundledSkyPilot::build_wheel_of(const SkyInstallation& installation) const {
+  // SkyPilot builds again when one of its folders is newer than the wheel, as with new bytecode.
+  run({.argv = {installation.python, "-m", "compileall", "-qq", "-j0", installation.package,
+                installation.package.parent_path() / "sky_templates"}});
+  const PassingMirror mirror{bundle_};
+  run_checked({.argv = {installation.python, "-c",
+                        "from sky.backends import wheel_utils as w; w.build_sky_wheel()"},
+               .environment = {{"PIP_CONFIG_FILE", "/dev/null"},
+                               {"PIP_INDEX_URL", mirror.url() + std::string{kPythonIndexPath}},
+                               {"PIP_EXTRA_INDEX_URL", std::nullopt},
+                               {"PIP_NO_INDEX", std::nullopt},
+                               {"no_proxy", "*"},
+                               {"NO_PROXY", "*"}},
+               .directory = "/"},
+              Code::InstallFailed,
+              "correct what SkyPilot names above, then run 'sky-airgap sky setup' again");
+}
+
+}  // namespace airgap

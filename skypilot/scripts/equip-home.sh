@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# equip-home.sh ENVIRONMENT_FILE: gives this user what SkyPilot would fetch from fixed addresses.
+# It runs when the pod image is baked, and at the start of each pod, where that image needs nothing.
+set -euo pipefail
+files=$(dirname "$0")
+runtime=${SKY_RUNTIME_DIR:-$HOME}/skypilot-runtime
+is_controller() { [[ $HOSTNAME == sky-*-controller-* ]]; }
+has() { command -v "$1" >/dev/null; }
+
+if ! has conda || [[ ! -d $runtime ]] || { is_controller && ! has kubectl; }; then
+    prefix=$HOME/miniconda3
+    [[ ! -e $prefix ]] || prefix=$HOME/.sky-airgap-conda
+    "$BASH" "$files/install-runtime.sh" "$prefix" "$runtime"
+    # Last, so that the image's own Python stays the one that a task gets.
+    # shellcheck disable=SC2016
+    printf '[[ :$PATH: == *:%q:* ]] || export PATH=$PATH:%q\n' "$prefix/bin" "$prefix/bin:$HOME/.local/bin" >"$1"
+    # SkyPilot looks for the first line. conda's own block would start Python in every shell.
+    has conda || cat >>"$HOME/.bashrc" <<EOF
+# >>> conda initialize >>>
+$(<"$1")
+. "$prefix/etc/profile.d/conda.sh"
+# <<< conda initialize <<<
+EOF
+fi
+
+[[ -x $HOME/.local/bin/uv ]] || install -D -m 755 "$files/uv" "$HOME/.local/bin/uv"
+
+if is_controller; then
+    # SkyPilot does not bring a controller the catalog's common/ folder.
+    mkdir -p "$HOME/.sky"
+    cp -rLn --no-preserve=mode "$files/catalogs" "$HOME/.sky/"
+    # Older releases ask for socat together with a package that Debian and Ubuntu no longer have.
+    if ! has socat && has apt-get; then
+        root=(sudo -n)
+        ((EUID != 0)) || root=()
+        "${root[@]}" apt-get update -qq
+        "${root[@]}" apt-get install -qq -y socat
+    fi
+fi

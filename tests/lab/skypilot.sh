@@ -1,0 +1,31 @@
+#!/bin/bash
+# SkyPilot as published, on a head and two blades with no uplink: launch, serve and managed jobs.
+# SKYPILOT_VERSIONS names the releases; the first also goes through the parts that need only one.
+# shellcheck source-path=SCRIPTDIR
+set -euo pipefail
+umask 022
+LAB_NAME=airgap-skypilot
+HERE=$(dirname "$0")
+. "$(dirname "$0")/../../scripts/lib/common.sh"
+. "$(dirname "$0")/../../scripts/lib/lab.sh"
+. "$(dirname "$0")/checks.sh"
+. "$(dirname "$0")/kubernetes/registry.sh"
+. "$(dirname "$0")/kubernetes/site.sh"
+. "$(dirname "$0")/skypilot/ollama-registry.sh"
+. "$(dirname "$0")/skypilot/site.sh"
+
+require_root
+install_packages skopeo umoci jq
+remove_lab_on_exit
+lab_down
+lab_up 2
+serve_registry
+serve_ollama_model
+prepare_sky_site
+once=(minimal ollama proxy)
+for VERSION in ${SKYPILOT_VERSIONS:-0.9.3 latest}; do
+    echo "# SkyPilot $VERSION"
+    run_parts "$HERE/skypilot" setup launch jobs serve "${once[@]}" misses
+    once=()
+done
+conclude skypilot

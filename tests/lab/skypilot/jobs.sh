@@ -1,0 +1,6 @@
+# shellcheck shell=bash
+# The jobs controller sees a job end only when its internet check passes.
+
+must skypilot jobs launch --yes --detach-run --name managed "$TASKS/quick.yaml"
+within 480 'a managed job is seen to succeed' 'managed .*SUCCEEDED' skypilot jobs queue
+remove_controllers

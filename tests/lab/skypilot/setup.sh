@@ -1,0 +1,22 @@
+# shellcheck shell=bash disable=SC2016
+# From the bundle to a head that is ready, with an empty ~/.sky. A second release comes as an update.
+
+if on 0 'test -e .sky'; then
+    remove_controllers
+    must skypilot api stop
+    must on 0 'rm -r .sky'
+fi
+write_config "$VERSION"
+works 'bundle bakes an image whose tag is its digest' 'skypilot' bundle
+works 'the tag derives from the content' '^true$' jq '.artifacts[] | select(.kind == "image" and (.name | endswith("/skypilot")))
+    | .sha256[:12] as $hash | .version | endswith($hash)' <("$BUILD_DIR/bin/sky-airgap" inspect --json "$SITE/airgap.bundle")
+must at_site node setup --accept-new
+must at_site cluster up
+
+works 'sky setup installs SkyPilot offline, and announces its edit' "Installed SkyPilot.*internet check.*backend_utils.py" as_user sky setup
+works 'a second sky setup changes nothing' 'needs no change' as_user sky setup
+works 'doctor finds no fault' 'No fault found' as_user doctor
+works '--undo takes the edit back' 'its own again' as_user sky setup --undo
+works 'doctor notices that' '^sky-catalog sky-internet-check$' sky_faults
+must as_user sky setup
+works 'sky check enables Kubernetes' 'Kubernetes: enabled' skypilot check

@@ -1,0 +1,2 @@
+resources: {cpus: 1, memory: 2}
+run: echo first line
