@@ -35,6 +35,10 @@ Strings urls_in(std::string_view text) {
   return urls;
 }
 
+std::string web_origin_of(const Url& url) {
+  return url.scheme + "://" + host_and_port(url.host, url.port_or_default());
+}
+
 }  // namespace
 
 std::string public_url(std::string_view url) {
@@ -103,6 +107,10 @@ void Access::add_login(std::string_view url, const std::string& user, const std:
                      password, token});
 }
 
+void Access::set_bearer(const Url& url, Bearer bearer) {
+  bearers_[web_origin_of(url)] = std::move(bearer);
+}
+
 // apt's auth.conf has the same form, and allows a scheme, a port and a path in a machine's name.
 void Access::learn_from_netrc(std::string_view text) {
   Strings words;
@@ -148,6 +156,9 @@ Access::Request Access::request_for(const Url& url) const {
   if (best != nullptr) {
     request = {url.scheme + "://" + url.authority() + best->token + url.path, best->user,
                best->password};
+  }
+  if (const auto found = bearers_.find(web_origin_of(url)); found != bearers_.end()) {
+    request.bearer = found->second;
   }
   for (const auto& key : {url.scheme, url.scheme + "://" + url.host}) {
     if (proxies.contains(key)) request.proxy = proxies.at(key);

@@ -32,11 +32,19 @@ class Access {
   void learn_from_netrc(std::string_view text);
   void add_login(std::string_view url, const std::string& user, const std::string& password);
 
+  struct Bearer {
+    std::string token;   // Takes the place of a login, unless it is empty.
+    std::string remedy;  // For when the server refuses.
+  };
+  // For the URL's scheme, host and port alone.
+  void set_bearer(const Url& url, Bearer bearer);
+
   struct Request {
     std::string url;  // With any token back in its path.
     std::string user, password;
     std::optional<std::string> proxy;  // Empty for none; absent to leave it to the environment.
     bool verify = true;
+    Bearer bearer;
   };
   Request request_for(const Url& url) const;
 
@@ -52,6 +60,7 @@ class Access {
     std::string path, user, password, token;
   };
   std::vector<Login> logins_;
+  std::map<std::string, Bearer> bearers_;
 };
 
 }  // namespace airgap

@@ -132,6 +132,7 @@ class Transfer {
     set(CURLOPT_WRITEFUNCTION, &Transfer::on_bytes);
     set(CURLOPT_WRITEDATA, this);
     set_text(CURLOPT_USERAGENT, fmt::format("sky-airgap/{}", program_version()));
+    for (const auto& line : item_.download->headers) add_header(line);
     ask_for_the_rest();
     curl_multi_add_handle(multi_, easy_.get());
   }
@@ -146,6 +147,12 @@ class Transfer {
   void finish(CURLcode code) {
     if (thrown_) std::rethrow_exception(thrown_);
     if (code == CURLE_OK && !began_) begin_body();
+    item_.result.status = status();
+    item_.result.headers.clear();
+    curl_header* next = nullptr;
+    while ((next = curl_easy_nextheader(easy_.get(), CURLH_HEADER, -1, next)) != nullptr) {
+      item_.result.headers[lower(next->name)] = next->value;
+    }
   }
   long status() const {
     long status = 0;
@@ -168,9 +175,17 @@ class Transfer {
     if (!text.empty()) set(option, text.c_str());
   }
 
+  void add_header(const std::string& line) {
+    headers_.reset(curl_slist_append(headers_.release(), line.c_str()));
+    set(CURLOPT_HTTPHEADER, headers_.get());
+  }
+
   void connect_as(const Access::Request& request, const Access& access) {
     set_text(CURLOPT_URL, replace_all(request.url, " ", "%20"));
-    if (!request.user.empty() || !request.password.empty()) {
+    if (!request.bearer.token.empty()) {
+      set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+      set_text(CURLOPT_XOAUTH2_BEARER, request.bearer.token);
+    } else if (!request.user.empty() || !request.password.empty()) {
       set(CURLOPT_USERNAME, request.user.c_str());
       set(CURLOPT_PASSWORD, request.password.c_str());
     }
@@ -192,8 +207,7 @@ class Transfer {
         partial_.clear();
         return;
       }
-      headers_.reset(curl_slist_append(nullptr, ("If-Range: " + validator).c_str()));
-      set(CURLOPT_HTTPHEADER, headers_.get());
+      add_header("If-Range: " + validator);
     }
     resumed_ = partial_.size_bytes() > 0;
     if (resumed_) set_text(CURLOPT_RANGE, fmt::format("{}-", partial_.size_bytes()));
@@ -372,7 +386,11 @@ class Batch {
     Item& item = transfer.item();
     const long status = code == CURLE_HTTP_RETURNED_ERROR ? transfer.status() : 0;
     if (status == 416 || transfer.partial().size_bytes() == 0) transfer.partial().remove();
-    const Error error = failure_of(item.download->url, transfer.reason(code), code, status);
+    Error error = failure_of(item.download->url, transfer.reason(code), code, status);
+    if (const auto url = Url::parse(item.download->url); url && (status == 401 || status == 403)) {
+      const std::string remedy = access_.request_for(*url).bearer.remedy;
+      if (!remedy.empty()) error.remedy = remedy;
+    }
     if (may_pass(code, status) && ++item.failures < settings_.attempts) {
       log_debug(error.cause + "; trying again");
       item.not_before = Clock::now() + std::max<Clock::duration>(
@@ -396,6 +414,10 @@ class Batch {
 };
 
 }  // namespace
+
+std::string Fetched::header(const std::string& name) const {
+  return headers.contains(name) ? headers.at(name) : "";
+}
 
 Blob Fetched::value() const {
   if (blob) return *blob;

@@ -13,6 +13,7 @@ struct Download {
   std::string url;  // Public.
   std::optional<Digest> digest;
   std::optional<std::uint64_t> size_bytes;
+  Strings headers;  // "NAME: VALUE". They follow a redirect to any host.
 };
 
 struct Fetched {
@@ -20,7 +21,10 @@ struct Fetched {
   std::optional<Error> error;  // Code::DownloadFailed or Code::HashMismatch.
   bool absent = false;         // The server says that it has no such file.
   std::uint64_t received_bytes = 0;
+  long status = 0;  // Of the last reply, as are the headers, whose names are in lower case.
+  std::map<std::string, std::string> headers;
 
+  std::string header(const std::string& name) const;
   // The blob, or else throws the error.
   Blob value() const;
 };

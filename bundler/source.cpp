@@ -30,6 +30,7 @@ std::vector<std::unique_ptr<Source>> all_sources(const Job& job) {
   sources.push_back(make_pip_source(job));
   sources.push_back(make_apt_source(job));
   sources.push_back(make_files_source(job));
+  sources.push_back(make_models_source(job));
   sources.push_back(make_kubernetes_source(job));
   sources.push_back(make_images_source(job));
   sources.push_back(make_image_apt_source(job));

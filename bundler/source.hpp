@@ -70,6 +70,7 @@ std::unique_ptr<Source> make_files_source(const Job& job);
 std::unique_ptr<Source> make_image_apt_source(const Job& job);
 std::unique_ptr<Source> make_images_source(const Job& job);
 std::unique_ptr<Source> make_kubernetes_source(const Job& job);
+std::unique_ptr<Source> make_models_source(const Job& job);
 std::unique_ptr<Source> make_pip_source(const Job& job);
 
 std::vector<std::unique_ptr<Source>> all_sources(const Job& job);

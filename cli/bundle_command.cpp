@@ -30,7 +30,8 @@ Additions additions_for(const std::vector<Miss>& misses, const BundleRequest& re
   const std::map<std::string, const WantedList*> lists{{"pip", &request.pip},
                                                        {"conda", &request.conda},
                                                        {"apt", &request.apt},
-                                                       {"images", &request.images}};
+                                                       {"images", &request.images},
+                                                       {"models", &request.models}};
   Additions additions;
   for (const Miss& miss : std::set<Miss>{misses.begin(), misses.end()}) {
     const auto list = lists.find(miss.kind);

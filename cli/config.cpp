@@ -64,7 +64,8 @@ void read_lists(const YamlValue& root, Config& config) {
   request.apt = wanted_in(section["apt"]);
   request.files = wanted_in(section["files"]);
   request.images = wanted_in(section["images"]);
-  for (const char* key : {"models", "skypilot", "tasks"}) {
+  request.models = models_in(section["models"]);
+  for (const char* key : {"skypilot", "tasks"}) {
     if (!section[key].items().empty()) {
       config.unsupported.push_back({std::string{"bundle."} + key, section[key].origin()});
     }
@@ -145,7 +146,8 @@ Config Config::parse(std::string_view bytes, const fs::path& file) {
 
 bool Config::wants_bundle() const {
   return bundle.runtime || !bundle.pip.empty() || !bundle.conda.empty() || !bundle.apt.empty() ||
-         !bundle.files.empty() || !bundle.images.empty() || bundle.kubernetes;
+         !bundle.files.empty() || !bundle.images.empty() || !bundle.models.empty() ||
+         bundle.kubernetes;
 }
 
 fs::path Config::local_path(const std::string& written) const {

@@ -35,6 +35,7 @@ void read_nodes(const YamlValue& root, Config& config);
 void read_wishes(const YamlValue& root, Config& config);
 void read_kubernetes(const YamlValue& section, Config& config);
 WantedList wanted_in(const YamlValue& list);
+WantedList models_in(const YamlValue& list);
 
 inline constexpr const char* kDefaultBundleName = "airgap.bundle";
 

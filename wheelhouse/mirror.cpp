@@ -6,6 +6,7 @@
 #include <array>
 
 #include "wheelhouse/forward.hpp"
+#include "wheelhouse/model_path.hpp"
 #include "wheelhouse/registry_path.hpp"
 
 namespace airgap {
@@ -65,10 +66,14 @@ Mirror::Mirror(const Manifest& manifest, const BlobSource& blobs, MirrorOptions 
       images_(manifest.images),
       blobs_(blobs),
       options_(std::move(options)) {
-  for (const auto& route : manifest.routes) routes_[route.path].push_back(route);
+  for (const auto& route : manifest.routes) {
+    routes_[route.path].push_back(route);
+    if (const auto model = HubPath::parse(route.path)) hub_repositories_.insert(model->repository);
+  }
   // A miss has a name even when the bundle holds nothing of its kind.
   fallbacks_.push_back({std::string{kPythonIndexPath}, "pip"});
   fallbacks_.push_back({"/conda/", "conda"});
+  fallbacks_.push_back({std::string{kHubPath}, "models", std::string{kDefaultHub} + "/"});
   // apt picks its proxy by host, so a host's other repositories come this way too.
   for (const auto& fallback : manifest.fallbacks) {
     if (auto url = Url::parse(fallback.upstream); url && fallback.kind == "apt") {
@@ -118,6 +123,7 @@ HttpReply Mirror::answer(const HttpRequest& request) const {
   }
   if (resource.path == "/v2") resource.path += '/';
   if (resource.path.starts_with(kRegistryPath)) return answer_as_registry(resource.path, request);
+  if (resource.path.starts_with(kHubPath)) return answer_as_hub(resource.path, request);
   if (const auto found = routes_.find(resource.path); found != routes_.end()) {
     return serve(negotiate(found->second, request.header("accept")), request);
   }
@@ -136,6 +142,9 @@ HttpReply Mirror::serve(const Route& route, const HttpRequest& request) const {
                               {"Accept-Ranges", "bytes"},
                               {"Vary", "Accept"},
                               {"Cache-Control", "max-age=0"}}};
+  if (route.headers) {
+    reply.headers.insert(reply.headers.end(), route.headers->begin(), route.headers->end());
+  }
   if (contains(request.header("if-none-match"), tag)) {
     reply.status = 304;
     return reply;

@@ -32,11 +32,14 @@ class Mirror {
   std::optional<std::string> canonical_path(const std::string& path) const;
   HttpReply serve(const Route& route, const HttpRequest& request) const;
   HttpReply answer_as_registry(const std::string& path, const HttpRequest& request) const;
+  HttpReply answer_as_hub(const std::string& path, const HttpRequest& request) const;
+  HttpReply answer_ollama(const std::string& path, const HttpRequest& request) const;
   HttpReply miss(const Resource& resource, const HttpRequest& request) const;
 
   std::unordered_map<std::string, std::vector<Route>> routes_;
   std::vector<Fallback> fallbacks_;
   std::vector<Image> images_;
+  std::set<std::string> hub_repositories_;
   const BlobSource& blobs_;
   MirrorOptions options_;
 };

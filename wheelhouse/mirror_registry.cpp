@@ -5,6 +5,7 @@
 
 #include "core/json.hpp"
 #include "wheelhouse/mirror.hpp"
+#include "wheelhouse/model_path.hpp"
 #include "wheelhouse/registry_path.hpp"
 
 namespace airgap {
@@ -64,7 +65,15 @@ HttpReply Mirror::answer_as_registry(const std::string& path, const HttpRequest&
   if (path == kRegistryPath) return json_reply(200, Json::object());
   auto asked = RegistryPath::parse(path);
   if (!asked) return not_found("UNSUPPORTED", "the mirror serves manifests, blobs and tags/list");
-  const Strings places = places_for(images_, asked->name, query_value(request.target, "ns"));
+  const std::string ns = query_value(request.target, "ns");
+  const Strings places = places_for(images_, asked->name, ns);
+  // Ollama names itself in all but its ranged requests for a blob.
+  const bool is_image =
+      routes_.contains(RegistryPath{places[0], asked->kind, asked->reference}.text());
+  if (request.header("user-agent").starts_with("ollama/") ||
+      (ns.empty() && !is_image && routes_.contains(ollama_route_path(*asked)))) {
+    return answer_ollama(path, request);
+  }
   if (places.size() > 1) {
     return not_found("NAME_UNKNOWN", fmt::format("several registries have '{}'; ask for one of {}",
                                                  asked->name, join(places, ", ")));

@@ -6,6 +6,7 @@
 #include "core/fd.hpp"
 #include "core/json.hpp"
 #include "wheelhouse/manifest.hpp"
+#include "wheelhouse/model_path.hpp"
 #include "wheelhouse/registry_path.hpp"
 
 namespace airgap {
@@ -16,6 +17,10 @@ Miss classify_miss(const std::string& path, const std::string& kind) {
   if (const auto asked = RegistryPath::parse(path); asked && kind == "images") {
     const auto image = asked->image();
     return image ? Miss{path, kind, image->text()} : Miss{path};
+  }
+  if (kind == "models") {
+    const std::string entry = model_entry_for(path);
+    return entry.empty() ? Miss{path} : Miss{path, kind, entry};
   }
   const std::string file = path.substr(path.rfind('/') + 1);
   std::string name;

@@ -140,15 +140,6 @@ TEST_CASE_METHOD(Site, "bundle: verify, inspect and serve work on the result") {
   CHECK(server.wait() == 0);
 }
 
-TEST_CASE_METHOD(Site, "bundle: content that this version cannot pack is refused, not skipped") {
-  configure("bundle:\n  files: [data/vocab.txt]\n  models: [hf:org/model]\n");
-  const Outcome outcome = sky({"bundle"});
-  CHECK(outcome.status == 2);
-  CHECK_THAT(outcome.err,
-             ContainsSubstring("airgap.yaml:7: this version cannot bundle bundle.models"));
-  CHECK_FALSE(fs::exists(dir / "airgap.bundle"));
-}
-
 TEST_CASE_METHOD(Site, "init: its file loads, and an existing one is not overwritten") {
   CHECK(sky({"init"}).status == 2);
   REQUIRE(sky({"init", "-f", "new.yaml"}).ok());

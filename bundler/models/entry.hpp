@@ -1,0 +1,34 @@
+#pragma once
+
+#include <variant>
+
+#include "bundler/request.hpp"
+
+namespace airgap {
+
+// hf:[OWNER/]NAME[@REVISION] [include=PATTERN]... [exclude=PATTERN]...
+struct HubEntry {
+  std::string repository, revision = "main";
+  Strings include, exclude;
+  Origin origin;
+
+  std::string name() const { return "hf:" + repository; }
+  std::string text() const;  // Equal for entries that mean the same.
+};
+
+inline constexpr const char* kOllamaHost = "registry.ollama.ai";
+
+// ollama:[[SCHEME://]HOST/][NAMESPACE/]NAME[:TAG]
+struct OllamaEntry {
+  std::string scheme;  // Empty unless it was written.
+  std::string host = kOllamaHost, space = "library", model, tag = "latest";
+  Origin origin;
+
+  std::string name() const;  // The shortest spelling, with no scheme.
+  std::string manifest_in_store() const;
+};
+
+// Throws Code::Config.
+std::variant<HubEntry, OllamaEntry> parse_model_entry(const Wanted& wanted);
+
+}  // namespace airgap
