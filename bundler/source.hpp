@@ -80,6 +80,7 @@ std::unique_ptr<Source> make_files_source(const Job& job);
 std::unique_ptr<Source> make_image_apt_source(const Job& job);
 std::unique_ptr<Source> make_images_source(const Job& job);
 std::unique_ptr<Source> make_kubernetes_source(const Job& job);
+std::unique_ptr<Source> make_models_source(const Job& job);
 std::unique_ptr<Source> make_pip_source(const Job& job);
 
 // Sorted and without repeats, for the lists of a Question whose order means nothing.

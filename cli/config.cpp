@@ -64,6 +64,7 @@ void read_lists(const YamlValue& root, Config& config) {
   request.apt = wanted_in(section["apt"]);
   request.files = wanted_in(section["files"]);
   request.images = wanted_in(section["images"]);
+  request.models = models_in(section["models"]);
   read_skypilot(section, config);
 }
 
@@ -141,7 +142,8 @@ Config Config::parse(std::string_view bytes, const fs::path& file) {
 
 bool Config::wants_bundle() const {
   return bundle.runtime || !bundle.pip.empty() || !bundle.conda.empty() || !bundle.apt.empty() ||
-         !bundle.files.empty() || !bundle.images.empty() || bundle.kubernetes || sky;
+         !bundle.files.empty() || !bundle.images.empty() || !bundle.models.empty() ||
+         bundle.kubernetes || sky;
 }
 
 fs::path Config::local_path(const std::string& written) const {
