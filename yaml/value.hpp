@@ -47,6 +47,7 @@ class YamlValue {
 
  private:
   friend class YamlReader;
+  friend struct YamlTree;
 
   Kind kind_ = Kind::Absent;
   bool quoted_ = false;

@@ -96,12 +96,12 @@ TEST_CASE("config: each example loads") {
 
 TEST_CASE("config edit: entries are added, and all else keeps its bytes") {
   const auto [before, after] = GENERATE(table<std::string, std::string>({
-      {"bundle:\n  pip: [\"0\"] # why\n", "bundle:\n  pip: [six, \"0\"] # why\n"},
-      {"bundle:\n    pip:\n    - a  # why\n", "bundle:\n    pip:\n    - six\n    - a  # why\n"},
+      {"bundle:\n  pip: [\"0\"] # why\n", "bundle:\n  pip: [\"0\", six] # why\n"},
+      {"bundle:\n    pip:\n    - a  # why\n", "bundle:\n    pip:\n    - a  # why\n    - six\n"},
       {"bundle:\n  pip: # none\n  apt: []\n", "bundle:\n  pip: [six] # none\n  apt: []\n"},
-      {"bundle:\n  pip: a # one\n", "bundle:\n  pip: [six, a] # one\n"},
-      {"# caf\xC3\xA9\nbundle:\n  apt: [a]", "# caf\xC3\xA9\nbundle:\n  pip: [six]\n  apt: [a]"},
-      {"bundle: {apt: [a]}\n", "bundle: {pip: [six], apt: [a]}\n"},
+      {"bundle:\n  pip: a # one\n", "bundle:\n  pip: [a, six] # one\n"},
+      {"# caf\xC3\xA9\nbundle:\n  apt: [a]", "# caf\xC3\xA9\nbundle:\n  apt: [a]\n  pip: [six]"},
+      {"bundle: {apt: [a]}\n", "bundle: {apt: [a], pip: [six]}\n"},
       {"\xEF\xBB\xBFhead: a\r\n", "\xEF\xBB\xBFhead: a\r\nbundle:\r\n  pip: [six]\r\n"},
   }));
   CHECK(with_bundle_entries(before, "f", {{"pip", {"six"}}}) == after);
