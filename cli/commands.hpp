@@ -40,6 +40,12 @@ struct RollbackArguments {
   bool keep_edited = false;
 };
 
+struct SkyConfigArguments {
+  std::string file;  // Empty: the one that SkyPilot reads.
+  bool dry_run = false;
+  bool no_mirror = false;
+};
+
 int init_command(const CommonOptions& common);
 int bundle_command(const CommonOptions& common, const BundleArguments& arguments);
 int verify_command(const CommonOptions& common, const std::string& file);
@@ -55,6 +61,7 @@ int cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
                        const std::string& bundle);
 int cluster_status_command(const CommonOptions& common, const FleetOptions& fleet);
 int cluster_reset_command(const CommonOptions& common, const FleetOptions& fleet);
+int sky_config_command(const CommonOptions& common, const SkyConfigArguments& arguments);
 int doctor_command(const CommonOptions& common, const FleetOptions& fleet,
                    const std::string& log_file);
 

@@ -26,6 +26,7 @@ class CommandLine {
     add_status(node);
     add_rollback(node);
     add_cluster();
+    add_sky();
     add_doctor();
   }
 
@@ -205,6 +206,19 @@ class CommandLine {
     add_limit(reset);
   }
 
+  void add_sky() {
+    CLI::App& sky = *app_.add_subcommand("sky", "Make SkyPilot work on the blades");
+    sky.require_subcommand(1);
+    add_common(sky);
+    CLI::App& config =
+        add(sky, "config", "Merge what pods need into SkyPilot's config", "sky config --dry-run",
+            [this] { return sky_config_command(common_, sky_config_); });
+    config.add_option("--config", sky_config_.file, "Default: ~/.sky/config.yaml")
+        ->type_name("FILE");
+    config.add_flag("--dry-run", sky_config_.dry_run, "Print the diff; change nothing");
+    config.add_flag("--no-mirror", sky_config_.no_mirror, "For a site that has only a proxy");
+  }
+
   void add_doctor() {
     CLI::App& command = add(app_, "doctor", "Find what would stop a pod, and name the remedy",
                             "doctor --log provision.log",
@@ -228,6 +242,7 @@ class CommandLine {
   FleetOptions fleet_;
   SetupArguments setup_;
   RollbackArguments rollback_;
+  SkyConfigArguments sky_config_;
   std::string file_;
   std::string listen_ = "127.0.0.1:" + std::to_string(kDefaultMirrorPort);
 };

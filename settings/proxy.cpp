@@ -1,3 +1,5 @@
+#include "settings/proxy.hpp"
+
 #include <fmt/format.h>
 
 #include "core/address.hpp"
@@ -6,16 +8,14 @@
 #include "settings/settings.hpp"
 
 namespace airgap {
-namespace {
 
-// Several clients know no address ranges, so every node is also listed literally.
-Strings direct_hosts(const Facts& facts, const Wishes& wishes) {
+Strings direct_hosts(const std::vector<Peer>& peers, const Wishes& wishes) {
   Strings hosts{"localhost", "127.0.0.1", "0.0.0.0"};
   const auto add = [&](const std::string& host) {
     if (!host.empty()) add_once(hosts, host);
   };
   add(wishes.head);
-  for (const auto& peer : known_peers(facts, wishes)) {
+  for (const auto& peer : peers) {
     add(peer.address);
     for (const auto& name : peer.names) add(name);
   }
@@ -27,12 +27,10 @@ Strings direct_hosts(const Facts& facts, const Wishes& wishes) {
   return hosts;
 }
 
-}  // namespace
-
 std::vector<std::pair<std::string, std::string>> proxy_variables(const Facts& facts,
                                                                  const Wishes& wishes) {
   const std::string proxy = wishes.proxy.value_or("");
-  const std::string no_proxy = join(direct_hosts(facts, wishes), ",");
+  const std::string no_proxy = join(direct_hosts(known_peers(facts, wishes), wishes), ",");
   // pam_env stops reading the file at a line beyond its buffer of 8192 bytes.
   constexpr std::size_t kMaxValueBytes = 8000;
   if (no_proxy.size() > kMaxValueBytes) {
@@ -82,7 +80,7 @@ void plan_proxy(const Facts& facts, const Wishes& wishes, Draft& draft) {
   }
 
   std::string apt = apt_proxy_options(*wishes.proxy);
-  for (const auto& host : direct_hosts(facts, wishes)) {
+  for (const auto& host : direct_hosts(known_peers(facts, wishes), wishes)) {
     if (contains(host, ":") || !(is_address(host) || is_host_name(host))) continue;
     apt += fmt::format(
         "Acquire::http::Proxy::{0} \"DIRECT\";\nAcquire::https::Proxy::{0} \"DIRECT\";\n", host);

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+
+#include "core/text.hpp"
+
+namespace airgap {
+
+// The cluster as SkyPilot sees it: through this machine's kubectl and its current context. Each
+// question takes a few seconds at most; nullopt means that there is no kubectl, or no answer.
+
+struct ViewedNode {
+  std::string name;
+  Strings addresses, pod_ranges;
+  double cpus = 0, memory_gib = 0;  // Allocatable.
+  bool takes_pods = true;           // Neither cordoned nor tainted.
+};
+
+struct ViewedPod {
+  std::string name, name_space, node, phase;
+  std::map<std::string, std::string> labels, annotations;
+};
+
+// `kubectl get ARGUMENTS -o json`
+std::optional<nlohmann::json> view_objects(const Strings& arguments);
+
+std::optional<std::vector<ViewedNode>> view_nodes();
+// Of all namespaces or, for a user who may not list those, of the context's own.
+std::optional<std::vector<ViewedPod>> view_pods(const std::string& label_selector);
+// Empty before Kubernetes 1.33, which is the first to tell.
+Strings view_service_ranges();
+
+// The serve and jobs controllers among these pods, by the names that `sky status` shows.
+Strings sky_controllers_among(const std::vector<ViewedPod>& pods);
+inline constexpr const char* kSkyClusterLabel = "skypilot-cluster";
+
+}  // namespace airgap
