@@ -212,6 +212,15 @@ class CommandLine {
     CLI::App& sky = *app_.add_subcommand("sky", "Make SkyPilot work on the blades");
     sky.require_subcommand(1);
     add_common(sky);
+    CLI::App& setup =
+        add(sky, "setup", "Install or adapt this user's SkyPilot, then run 'sky config'",
+            "sky setup", [this] { return sky_setup_command(common_, sky_setup_); });
+    setup.add_option("--bundle", sky_setup_.bundle, "Default: airgap.bundle, beside the config")
+        ->type_name("FILE");
+    CLI::Option* install =
+        setup.add_flag("--install", sky_setup_.install, "Install the bundled one beside any other");
+    setup.add_flag("--undo", sky_setup_.undo, "Take back the edits to SkyPilot's files")
+        ->excludes(install);
     CLI::App& config =
         add(sky, "config", "Merge what pods need into SkyPilot's config", "sky config --dry-run",
             [this] { return sky_config_command(common_, sky_config_); });
@@ -244,6 +253,7 @@ class CommandLine {
   FleetOptions fleet_;
   SetupArguments setup_;
   RollbackArguments rollback_;
+  SkySetupArguments sky_setup_;
   SkyConfigArguments sky_config_;
   std::string file_;
   std::string listen_ = "127.0.0.1:" + std::to_string(kDefaultMirrorPort);

@@ -7,11 +7,15 @@ add_library(airgap_test_support STATIC EXCLUDE_FROM_ALL support/snapshot.cpp sup
 target_link_libraries(airgap_test_support PUBLIC airgap_core Catch2::Catch2WithMain)
 target_compile_definitions(airgap_test_support PRIVATE AIRGAP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+add_library(airgap_bundler_fixtures STATIC EXCLUDE_FROM_ALL bundler/fixtures.cpp bundler/image_fixtures.cpp)
+target_link_libraries(airgap_bundler_fixtures PUBLIC airgap_test_support airgap_bundler)
+
 add_custom_target(tests)
 
 # airgap_suite(FOLDER LIBRARY...) builds tests/FOLDER/*.cpp into bin/test-FOLDER.
 function(airgap_suite folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/bundler/(image_)?fixtures.cpp$")
   if(sources)
     add_executable(test-${folder} EXCLUDE_FROM_ALL ${sources})
     target_link_libraries(test-${folder} PRIVATE airgap_test_support ${ARGN})
@@ -22,10 +26,10 @@ endfunction()
 airgap_suite(core)
 airgap_suite(yaml airgap_yaml)
 airgap_suite(wheelhouse airgap_wheelhouse)
-airgap_suite(bundler airgap_bundler)
+airgap_suite(bundler airgap_bundler_fixtures)
 airgap_suite(settings airgap_settings)
 airgap_suite(agent airgap_agent)
 airgap_suite(node-setup airgap_node_setup)
-airgap_suite(skypilot airgap_skypilot airgap_yaml)
+airgap_suite(skypilot airgap_skypilot airgap_yaml airgap_bundler_fixtures)
 airgap_suite(cli airgap_cli)
 add_dependencies(test-cli sky-airgap sky-airgap-agent)

@@ -32,12 +32,14 @@ std::string Layout::add(const std::string& media_type, const std::string& bytes)
   return dump({{"mediaType", media_type}, {"digest", "sha256:" + hex}, {"size", bytes.size()}});
 }
 
-std::string Layout::image(const std::vector<Members>& layers, const std::string& platform) {
+std::string Layout::image(const std::vector<Members>& layers, const std::string& platform,
+                          const std::string& user) {
   const bool oci = format_ == Format::Oci;
   const Strings parts = split(platform, '/');
   Json where{{"os", parts.at(0)}, {"architecture", parts.at(1)}};
   if (parts.size() > 2) where["variant"] = parts[2];
   Json config = where;
+  if (!user.empty()) config["config"]["User"] = user;
   config["rootfs"]["type"] = "layers";
   const std::string type = oci ? "application/vnd.oci.image.manifest.v1+json"
                                : "application/vnd.docker.distribution.manifest.v2+json";

@@ -12,8 +12,8 @@ class Layout {
 
   const fs::path& folder() const { return folder_; }
   // `platform` is "OS/ARCHITECTURE[/VARIANT]".
-  std::string image(const std::vector<Members>& layers,
-                    const std::string& platform = "linux/amd64");
+  std::string image(const std::vector<Members>& layers, const std::string& platform = "linux/amd64",
+                    const std::string& user = "");
   std::string index(const Strings& images);
   // Lists the descriptor in index.json, in place of any other of that name.
   void name(const std::string& label, const std::string& descriptor);

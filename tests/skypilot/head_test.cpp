@@ -1,0 +1,139 @@
+#include "skypilot/catalog.hpp"
+#include "skypilot/head/checkup.hpp"
+#include "skypilot/head/edits.hpp"
+#include "tests/bundler/fixtures.hpp"
+#include "tests/support/snapshot.hpp"
+
+namespace airgap::test {
+namespace {
+
+constexpr const char* kPublishedCheck =
+    "import os\n_TEST_IP_LIST = ['https://a.example', 'https://b.example']\nMORE = 1\n";
+
+// A real virtual environment, with a package in SkyPilot's shape.
+struct HeadWithSky {
+  HeadWithSky() {
+    output_of({.argv = {"python3", "-m", "venv", "--without-pip", home / "venv"}});
+    const fs::path site{trim(python("import sysconfig; print(sysconfig.get_path('purelib'))"))};
+    write_file(site / "sky/__init__.py", "__version__ = '1.2.3'\n");
+    write_file(site / "sky/backends/backend_utils.py", kPublishedCheck);
+    write_atomically(home / "venv/bin/sky", "#!/bin/sh\n", 0755);
+    fs::create_directories(home / ".local/bin");
+    fs::create_symlink(home / "venv/bin/sky", home / ".local/bin/sky");
+    sky = find_skypilot().value_or(SkyInstallation{});
+    REQUIRE(sky.package == site / "sky");
+  }
+
+  std::string python(const std::string& code, const std::optional<std::string>& mirror = {}) const {
+    return output_of({.argv = {home / "venv/bin/python", "-B", "-c", code},
+                      .environment = {{"SKY_AIRGAP_MIRROR", mirror},
+                                      {"SKYPILOT_DISABLE_USAGE_COLLECTION", std::nullopt}}});
+  }
+
+  Strings faults() const {
+    Strings names;
+    for (const auto& fault : check_sky_installation(sky, nullptr, mirrors))
+      names.push_back(fault.fault);
+    return names;
+  }
+
+  TempDir home;
+  ScopedVariable own_home{"HOME", home.path()};
+  ScopedVariable path{"PATH", "/usr/bin:/bin"};
+  fs::path catalogs = home / ".sky/catalogs";
+  Strings mirrors{"http://10.0.0.1:7480", "http://10.0.0.2:7480"};
+  std::map<std::string, std::string> catalog =
+      catalog_files({.catalog_version = "v7", .cpu_image_tag = "cpu", .gpu_image_tag = "gpu"},
+                    "ours:1", "theirs:2");
+  SkyInstallation sky;
+};
+
+TEST_CASE_METHOD(HeadWithSky, "head: an installed SkyPilot is found, with what it lacks") {
+  CHECK(sky.version == "1.2.3");
+  CHECK(sky.lacking == Strings{"kubernetes", "pip"});
+  CHECK(!sky.is_ours());
+}
+
+TEST_CASE_METHOD(HeadWithSky, "head: the internet check asks the mirrors, and a pod's own first") {
+  const std::string show =
+      "from sky.backends.backend_utils import _TEST_IP_LIST as urls; print(*urls)";
+  apply_head_edits(internet_check_edits(sky, {"http://10.0.0.9:1"}));
+  apply_head_edits(internet_check_edits(sky, mirrors));
+  CHECK(python(show) == "http://10.0.0.1:7480/healthz http://10.0.0.2:7480/healthz\n");
+  CHECK(python(show, "http://10.0.0.5:7480") ==
+        "http://10.0.0.5:7480/healthz http://10.0.0.2:7480/healthz\n");
+  CHECK(faults() == Strings{"sky-catalog"});
+
+  write_file(sky.package / "backends/backend_utils.py", kPublishedCheck);
+  CHECK(faults() == Strings{"sky-internet-check", "sky-catalog"});
+  write_file(sky.package / "backends/backend_utils.py",
+             "\n_TEST_IP_LIST = [\n  'https://a.example',\n]\n");
+  CHECK(error_from([&] { internet_check_edits(sky, mirrors); }).code == Code::Unsupported);
+}
+
+TEST_CASE_METHOD(HeadWithSky, "head: usage reports are off in every process of that Python") {
+  apply_head_edits(usage_report_edits(sky));
+  CHECK(python("import os; print(os.environ['SKYPILOT_DISABLE_USAGE_COLLECTION'])") == "1\n");
+  CHECK(usage_report_edits(sky).empty());
+}
+
+TEST_CASE_METHOD(HeadWithSky,
+                 "head: the user's catalog keeps its other rows, and undo gives all back") {
+  const std::string header = "Tag,Region,OS,OSVersion,ImageId,CreationDate\n";
+  write_file(catalogs / "v7/kubernetes/images.csv", header + "cpu,,,,public:1,\nmine,,,,mine:1,\n");
+  write_file(catalogs / "v7/.meta/kubernetes/images.csv.md5", "0123");
+  write_file(catalogs / "v7/common/accelerators.csv", "theirs\n");
+  const auto before = snapshot_of(home.path());
+
+  apply_head_edits(catalog_edits(catalogs, catalog));
+  CHECK(read_file(catalogs / "v7/kubernetes/images.csv") ==
+        header + "cpu,,,,ours:1,\ngpu,,,,theirs:2,\nmine,,,,mine:1,\n");
+  CHECK(!fs::exists(catalogs / "v7/.meta/kubernetes/images.csv.md5"));
+  CHECK(read_file(catalogs / "v7/common/accelerators.csv") == "theirs\n");
+  CHECK(fs::exists(catalogs / "v7/common/metadata.csv"));
+  CHECK(catalog_edits(catalogs, catalog).empty());
+
+  catalog["v7/kubernetes/images.csv"] = header + "cpu,,,,ours:2,\n";
+  for (const auto& edits : {catalog_edits(catalogs, catalog), internet_check_edits(sky, mirrors),
+                            usage_report_edits(sky)}) {
+    apply_head_edits(edits);
+  }
+  apply_head_edits(undoing_edits(sky, catalogs));
+  CHECK(snapshot_of(home.path()) == before);
+  CHECK(undoing_edits(sky, catalogs).empty());
+}
+
+TEST_CASE("doctor: controllers that are not pinned are a fault of their own") {
+  const TempDir folder;
+  const fs::path file = folder / "config.yaml";
+  const SkyConfigWishes wishes{.mirror_port = 7480};
+  const auto faults = [&](const std::string& text) {
+    write_file(file, text);
+    Strings names;
+    for (const auto& fault : check_sky_config(file, wishes)) add_once(names, fault.fault);
+    return names;
+  };
+  CHECK(faults("") == Strings{"sky-controllers", "sky-config"});
+  CHECK(faults(merge_sky_config("", file, wishes).bytes).empty());
+  CHECK(faults(merge_sky_config("serve: {controller: {resources: {cloud: aws}}}\n", file, wishes)
+                   .bytes) == Strings{"sky-controllers"});
+  CHECK(faults("serve: [") == Strings{"sky-config"});
+}
+
+TEST_CASE("doctor: why a replica is STARTING") {
+  const auto fault = [](ReplicaProbe probe) {
+    probe.port = 8080;
+    return why_not_ready(probe).value_or(Finding{}).fault;
+  };
+  CHECK(fault({.proxied = true, .connection = "open"}) == "replica-proxied");
+  CHECK(fault({.connection = "silent"}) == "replica-unreachable");
+  CHECK(fault({.connection = "refused", .listeners = "0: 0100007F:1F90 00000000:0000 0A"}) ==
+        "replica-on-loopback");
+  CHECK(fault({.connection = "refused", .listeners = "0: 0100007F:1F91 00000000:0000 0A"}) ==
+        "replica-not-listening");
+  CHECK(fault({.connection = "open", .status = 404}) == "replica-probe-fails");
+  CHECK(fault({.connection = "open", .status = 200}).empty());
+}
+
+}  // namespace
+}  // namespace airgap::test
