@@ -45,6 +45,7 @@ int bundle_command(const CommonOptions& common, const BundleArguments& arguments
 int verify_command(const CommonOptions& common, const std::string& file);
 int inspect_command(const CommonOptions& common, const std::string& file);
 int serve_command(const CommonOptions& common, const std::string& file, const std::string& listen);
+int task_scan_command(const CommonOptions& common, const std::string& file);
 int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
                        const SetupArguments& arguments);
 int node_status_command(const CommonOptions& common, const FleetOptions& fleet,

@@ -19,6 +19,7 @@ class CommandLine {
     add_init();
     add_bundle();
     add_bundle_readers();
+    add_task();
     CLI::App& node = *app_.add_subcommand("node", "Set up the nodes, show drift, or undo a setup");
     node.require_subcommand(1);
     add_common(node);
@@ -134,6 +135,17 @@ class CommandLine {
     for (CLI::App* command : {&verify, &inspect, &serve}) {
       command->add_option("BUNDLE", file_, "The bundle")->type_name("")->required();
     }
+  }
+
+  void add_task() {
+    CLI::App& task = *app_.add_subcommand("task", "Read a SkyPilot task or service file");
+    task.require_subcommand(1);
+    add_common(task);
+    add(task, "scan", "List what a task would fetch, and the lines that fail offline",
+        "task scan serve.yaml", [this] { return task_scan_command(common_, file_); })
+        .add_option("FILE", file_, "The task, service or pipeline")
+        ->type_name("")
+        ->required();
   }
 
   void add_accept_new(CLI::App& command) {

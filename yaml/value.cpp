@@ -149,6 +149,13 @@ const std::string& YamlValue::text() const {
   return text_;
 }
 
+const std::string& YamlValue::lines() const {
+  if (kind_ != Kind::Scalar) {
+    throw fault("must be text here", "write '|' after the key, and indent the text below it");
+  }
+  return text_;
+}
+
 bool YamlValue::flag() const {
   const std::string word = lower(text());
   if (has({"true", "yes", "on"}, word)) return true;

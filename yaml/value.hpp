@@ -28,6 +28,7 @@ class YamlValue {
   void allow_only(const Strings& keys) const;
 
   const std::string& text() const;
+  const std::string& lines() const;  // As `text`, but it may be empty or have line breaks.
   bool flag() const;
   std::uint64_t number(std::uint64_t least, std::uint64_t most) const;
   // A single value counts as a list of one.

@@ -13,7 +13,9 @@ class CondaListReader {
   explicit CondaListReader(Paths& paths) : paths_(paths) {}
 
   void add(const Wanted& entry) {
-    if (entry.text.ends_with(".yml") || entry.text.ends_with(".yaml")) {
+    if (entry.text.starts_with("--channel ")) {
+      add_channel({std::string{trim(entry.text.substr(10))}, entry.origin}, paths_.base_dir());
+    } else if (entry.text.ends_with(".yml") || entry.text.ends_with(".yaml")) {
       add_file(entry);
     } else if (entry.text.ends_with(".txt")) {
       add_plain_file(entry);
@@ -80,15 +82,16 @@ class CondaListReader {
       const YAML::Node root = YAML::Load(decode_text(read_file(path)));
       if (!root.IsMap() || !root["dependencies"])
         throw refuse(root.Mark(), "it has no dependencies");
-      for (const auto& node : items_of(root["channels"])) add_channel(text_of(node), path);
+      for (const auto& node : items_of(root["channels"]))
+        add_channel(text_of(node), path.parent_path());
       for (const auto& node : items_of(root["dependencies"])) add_dependency(node, path);
     } catch (const YAML::Exception& error) {
       throw refuse(error.mark, error.msg);
     }
   }
 
-  void add_channel(const Wanted& written, const fs::path& file) {
-    const Channel channel = channel_of(written, file.parent_path());
+  void add_channel(const Wanted& written, const fs::path& folder) {
+    const Channel channel = channel_of(written, folder);
     add_once(list_.asked, "channel " + channel.shown);
     if (channel.real == "nodefaults") {
       list_.no_defaults = true;

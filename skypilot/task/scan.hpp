@@ -17,6 +17,7 @@ struct TaskEnvironment {
 struct TaskLine {
   Origin origin;
   std::string text, why, instead;
+  bool verbatim = false;  // `instead` is the line to paste, and not advice.
 };
 
 // What one task fetches. A file holds several when it is a pipeline.
@@ -32,6 +33,12 @@ struct TaskNeeds {
 
 // Reads the text and runs none of it. Throws Code::Config.
 std::vector<TaskNeeds> scan_task_file(const std::filesystem::path& file);
+
+// For the user, within 80 columns: each line's place, why, text and replacement.
+std::string describe(const std::vector<TaskLine>& lines);
+
+// Entries keep the logins that the bundler needs, so print them through this. A TaskLine has none.
+std::string without_task_credentials(std::string_view text);
 
 class YamlValue;
 // Adds the images that a `pod_config` section names.

@@ -1,0 +1,90 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "skypilot/task/programs.hpp"
+
+namespace airgap {
+namespace {
+
+struct TaskFetcher {
+  std::string_view programs;
+  std::string_view actions;  // Empty for any.
+  std::string_view why, instead;
+};
+
+constexpr std::string_view kTaskBuildOnHead =
+    "install the program with conda or apt-get; or build it on the head, and put it in the workdir";
+constexpr std::string_view kTaskCopyToWorkdir =
+    "fetch it on the head, and put it in the workdir or in bundle.files";
+
+constexpr TaskFetcher kTaskFetchers[] = {
+    {"add-apt-repository apt-add-repository apt-key", "", "it adds an apt repository",
+     "drop the line, and add the repository to target.apt_sources in airgap.yaml"},
+    {"npm pnpm yarn bun", "install i ci add update dlx", "npm packages are not mirrored",
+     kTaskBuildOnHead},
+    {"npx", "", "npm packages are not mirrored", kTaskBuildOnHead},
+    {"cargo rustup", "install build run fetch update toolchain",
+     "Rust's crates and toolchains are not mirrored", kTaskBuildOnHead},
+    {"go", "install get build run mod", "Go modules are not mirrored", kTaskBuildOnHead},
+    {"gem bundle snap brew", "install", "its packages are not mirrored", kTaskBuildOnHead},
+    {"yum dnf microdnf apk zypper", "install add update upgrade groupinstall",
+     "only apt's system packages are mirrored",
+     "use an image of Debian or Ubuntu and apt-get, or install the program with conda"},
+    {"docker podman nerdctl docker-compose", "pull run build compose up create",
+     "it fetches images from inside the pod",
+     "run the task in that image, with 'image_id: docker:IMAGE' under resources"},
+    {"poetry pdm pipenv pixi", "install sync add update lock", "it installs from a lock of its own",
+     "export a requirements.txt on the head, and write 'pip install -r requirements.txt'"},
+    {"pyenv", "install", "it downloads a Python", "conda create -y -n NAME python=VERSION"},
+    {"gsutil rclone azcopy s5cmd", "", "it reads or writes a cloud's storage", kTaskCopyToWorkdir},
+    {"aws gcloud az", "s3 s3api storage", "it reads or writes a cloud's storage",
+     kTaskCopyToWorkdir},
+    {"gdown kaggle", "", "it downloads from a service that is not mirrored", kTaskCopyToWorkdir},
+    {"dvc svn hg gh", "pull get checkout clone release repo",
+     "it downloads from a service that is not mirrored", kTaskCopyToWorkdir},
+    {"spacy nltk.downloader playwright tune modelscope", "download install",
+     "it downloads from a service that is not mirrored", kTaskCopyToWorkdir},
+};
+
+void scan_git(TaskScan& scan, const TaskCall& call) {
+  const TaskOptions options =
+      call.options("-C -c -b --branch --depth -o --origin -j --jobs --filter");
+  const std::string action = options.operand(0);
+  const std::string remote = options.operand(1);
+  if (action == "clone") {
+    if (is_cluster_address(remote) || (!contains(remote, ":") && !has_shell_gap(remote))) return;
+    const std::size_t hub = remote.find("huggingface.co/");
+    const std::string model = hub == std::string::npos ? "" : remote.substr(hub + 15);
+    scan.report.unknown(
+        call, "git repositories are not mirrored",
+        is_hub_model_name(model)
+            ? fmt::format("hf download {} --local-dir {}", model,
+                          options.operands.size() > 2 ? options.operand(2) : shell_base_name(model))
+            : "clone it on the head into the task's workdir, and drop this line");
+  } else if ((is_listed(action, "pull fetch") && !is_cluster_address(remote)) ||
+             (is_listed(action, "submodule lfs") && is_listed(remote, "update pull fetch clone"))) {
+    scan.report.unknown(call, "git repositories are not mirrored",
+                        "run it on the head, in the task's workdir, and drop this line");
+  }
+}
+
+}  // namespace
+
+bool scan_other_fetcher(TaskScan& scan, const TaskCall& call) {
+  const std::string program = call.program();
+  if (program == "git") {
+    scan_git(scan, call);
+    return true;
+  }
+  const auto* fetcher = std::ranges::find_if(kTaskFetchers, [&](const TaskFetcher& one) {
+    return is_listed(program, one.programs) &&
+           (one.actions.empty() || is_listed(call.leading_options("").operand(0), one.actions));
+  });
+  if (fetcher == std::end(kTaskFetchers)) return false;
+  scan.report.unknown(call, std::string{fetcher->why}, std::string{fetcher->instead});
+  scan_model_options(scan, call);
+  return true;
+}
+
+}  // namespace airgap

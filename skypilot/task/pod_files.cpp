@@ -1,0 +1,78 @@
+#include "skypilot/task/pod_files.hpp"
+
+#include <unistd.h>
+
+#include "core/files.hpp"
+
+namespace airgap {
+namespace {
+
+constexpr std::uintmax_t kLargestTaskFileBytes = 1 << 20;
+
+}  // namespace
+
+std::string task_pod_path(const std::string& from, const std::string& path) {
+  const bool rooted =
+      path.starts_with('/') || path.starts_with('~') || path.starts_with(kShellGapOpen);
+  std::string tidy = fs::path{rooted ? path : from + "/" + path}.lexically_normal();
+  if (tidy.size() > 1 && tidy.ends_with('/')) tidy.pop_back();
+  return tidy;
+}
+
+void TaskPodFiles::mount(const std::string& path, const std::string& local) {
+  fs::path place = local.starts_with("~/") ? home_directory() / local.substr(2) : folder_ / local;
+  // SkyPilot starts at the folder that it is run in, which is most often the task's own.
+  if (std::error_code absent; !fs::exists(place, absent)) place = local;
+  mounts_[path] = place;
+}
+
+void TaskPodFiles::write(const std::string& path, std::optional<ShellSource> text, bool append) {
+  if (append && text) {
+    if (auto whole = read(path); whole && whole->text.size() < kLargestTaskFileBytes) {
+      whole->text += text->text;
+      // Lines of another file would be reported under the wrong name.
+      if (whole->file != text->file) text->lines.assign(text->lines.size(), 0);
+      whole->lines.insert(whole->lines.end(), text->lines.begin(), text->lines.end());
+      text = std::move(whole);
+    } else if (exists(path)) {
+      text.reset();
+    }
+  }
+  written_[path] = std::move(text);
+}
+
+std::optional<fs::path> TaskPodFiles::local_file(const std::string& path) const {
+  if (has_shell_gap(path)) return {};
+  // The deepest mount hides the others, and sorts last.
+  for (auto mount = mounts_.rbegin(); mount != mounts_.rend(); ++mount) {
+    if (path != mount->first && !path.starts_with(mount->first + "/")) continue;
+    const fs::path local = mount->second.native() + path.substr(mount->first.size());
+    if (std::error_code absent; fs::exists(local, absent)) return local.lexically_normal();
+  }
+  return {};
+}
+
+bool TaskPodFiles::exists(const std::string& path) const {
+  return written_.contains(path) || local_file(path);
+}
+
+std::optional<ShellSource> TaskPodFiles::read(const std::string& path) const {
+  if (const auto found = written_.find(path); found != written_.end()) return found->second;
+  const auto local = local_file(path);
+  std::error_code failed;
+  if (!local || !fs::is_regular_file(*local, failed) || ::access(local->c_str(), R_OK) != 0 ||
+      fs::file_size(*local, failed) > kLargestTaskFileBytes) {
+    return {};
+  }
+  return ShellSource::of_file(*local, decode_text(read_file(*local)));
+}
+
+std::optional<std::string> TaskPodFiles::entry_for(const std::string& path) const {
+  const auto local = local_file(path);
+  if (!local || written_.contains(path)) return {};
+  const std::string entry = fs::absolute(*local).lexically_normal().lexically_relative(
+      fs::absolute(folder_ / ".").lexically_normal());
+  return entry.starts_with('.') ? entry : "./" + entry;
+}
+
+}  // namespace airgap
