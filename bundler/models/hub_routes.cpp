@@ -98,6 +98,8 @@ void publish_hub_ref(const std::string& repository, const std::string& ref,
     manifest.routes.push_back({fmt::format("{}{}/resolve/{}/{}", kHubPath, repository, ref, path),
                                kBinaryType, blob, headers});
     manifest.shared.push_back({join({cache, "snapshots", revision.commit, path}, "/"), blob});
+    // Old clients fail on a read-only cache that has no such folder.
+    manifest.shared.push_back({join({cache, "blobs", blob.digest.hex()}, "/"), blob});
   }
   if (ref != revision.commit) {
     manifest.shared.push_back({join({cache, "refs", ref}, "/"), depot.add_bytes(revision.commit)});
@@ -122,6 +124,9 @@ void publish_hub_models(const Section& section, Depot& depot, Manifest& manifest
   for (const auto& revision : revisions)
     served.try_emplace(revision.id, served[revision.repository]);
 
+  // Without this, transformers 4 sets out to migrate the cache.
+  if (!served.empty())
+    manifest.shared.push_back({"huggingface/hub/version.txt", depot.add_bytes("1")});
   for (const auto& [repository, refs] : served) {
     for (const auto& [ref, revision] : refs) {
       publish_hub_ref(repository, ref, revision, hub_snapshot_in(section, revision), depot,
