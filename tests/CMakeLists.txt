@@ -1,4 +1,5 @@
 find_package(Catch2 3 REQUIRED)
+find_package(rapidcheck REQUIRED)
 
 # Tests spend their time in the product and in real tools, so optimising them only slows the build.
 add_compile_options(-O0)
@@ -20,7 +21,7 @@ function(airgap_suite folder)
 endfunction()
 
 airgap_suite(core)
-airgap_suite(yaml airgap_yaml)
+airgap_suite(yaml airgap_yaml rapidcheck)
 airgap_suite(wheelhouse airgap_wheelhouse)
 airgap_suite(bundler airgap_bundler)
 airgap_suite(settings airgap_settings)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <span>
 
 #include "core/url.hpp"
@@ -276,7 +277,7 @@ class TextEdit {
     } else {
       // No number, date or truth value has a comma after a letter, or "://".
       const bool stays_plain = !in_flow && is_word(value.scalar, "-_./,:$()@%") &&
-                               !YamlTree::text(value.scalar.substr(0, 2)).quoted &&
+                               std::isalpha(static_cast<unsigned char>(value.scalar[0])) != 0 &&
                                !value.scalar.ends_with(':') &&
                                (contains(value.scalar, ",") || contains(value.scalar, "://"));
       value.quoted = place.quoted || (value.quoted && !stays_plain);
