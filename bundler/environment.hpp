@@ -11,7 +11,6 @@ namespace airgap {
 class Source;
 struct Job;
 using Sources = std::vector<std::unique_ptr<Source>>;
-Sources all_sources(const Job& job);
 
 // The one that every bundle has. It alone says what is installed on a blade.
 inline constexpr const char* kBladesEnvironment = "blades";
@@ -21,7 +20,7 @@ inline constexpr const char* kBladesEnvironment = "blades";
 struct Environment {
   std::string name;  // In the lock.
   BundleRequest request;
-  std::function<Sources(const Job&)> sources = all_sources;
+  std::function<Sources(const Job&)> sources;  // Absent for all that there are.
 };
 
 // The environments that can be told from the answers so far, without the network.

@@ -82,7 +82,7 @@ Resolution::Resolution(Environment environment, const Workshop& workshop,
            workshop.depot,
            workshop.progress,
            std::move(earlier_content)},
-      sources_(environment_.sources(job_)) {}
+      sources_(environment_.sources ? environment_.sources(job_) : all_sources(job_)) {}
 
 Strings Resolution::differences() const {
   if (old_.target.os.empty()) return {fmt::format("the environment '{}' is new", name())};

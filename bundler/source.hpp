@@ -83,6 +83,8 @@ std::unique_ptr<Source> make_kubernetes_source(const Job& job);
 std::unique_ptr<Source> make_models_source(const Job& job);
 std::unique_ptr<Source> make_pip_source(const Job& job);
 
+Sources all_sources(const Job& job);
+
 // Sorted and without repeats, for the lists of a Question whose order means nothing.
 Strings as_set(Strings items);
 
