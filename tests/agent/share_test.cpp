@@ -50,10 +50,10 @@ TEST_CASE("shared files: they are the store's own copy, and every user can read 
 
   for (const char* name : {"a/b/weights", "a/again"}) {
     CHECK(fs::equivalent(blade.shared() / name, blade.store.path_of(Digest::of("heavy"))));
-    CHECK(fs::status(blade.shared() / name).permissions() == fs::perms{0644});
+    CHECK(static_cast<int>(fs::status(blade.shared() / name).permissions()) == 0644);
   }
   for (const char* name : {".", "a", "a/b"}) {
-    CHECK(fs::status(blade.shared() / name).permissions() == fs::perms{0755});
+    CHECK(static_cast<int>(fs::status(blade.shared() / name).permissions()) == 0755);
   }
   CHECK(blade.changes().empty());
 }
