@@ -206,8 +206,8 @@ void follow_unnamed(TaskScan& scan, const TaskCall& call) {
   if (is_listed(next, "-m -c") || next.ends_with(".py")) {
     follow_python(scan, call);
   } else if (is_listed(next, "apt apt-get pip pip3 conda uv curl wget bash env mkdir tee rm")) {
-    follow_command(scan, call.from(1));  // As after $SUDO.
-  } else {
+    follow_command(scan, call.from(1));                // As after $SUDO.
+  } else if (!contains(call.written(0), "grep -q")) {  // That prints nothing, so nothing is run.
     scan.report.require_known(call, call.program(), "the command");
   }
 }

@@ -115,7 +115,9 @@ class TaskCondaRequest {
 
   void rewrite_channel(const Wanted& url, const std::string& spec, const TaskOption* option) {
     const auto parsed = Url::parse(public_url(url.text));
-    const std::string name = std::string{trim(parsed ? parsed->path : "", "/")} + spec;
+    const std::string path{trim(parsed ? parsed->path : "", "/")};
+    // As the mirror names it: the last folder, or NAME/label/LABEL.
+    const std::string name = path.substr(path.rfind('/', path.rfind("/label/") - 1) + 1) + spec;
     const std::string note =
         fmt::format("in airgap.yaml, add to bundle.conda: \"--channel {}\"", url.text);
     if (option == nullptr) {

@@ -4,6 +4,14 @@
 #include "skypilot/task/report.hpp"
 
 namespace airgap {
+namespace {
+
+bool is_hub_token(std::string_view word) {
+  constexpr std::size_t kShortestToken = 24;
+  return word.size() >= kShortestToken && word.starts_with("hf_") && is_word(word.substr(3), "");
+}
+
+}  // namespace
 
 bool looks_like_credential(std::string_view name) {
   const std::string plain = replace_all(lower(trim(name, "-")), "-", "_");
@@ -27,7 +35,7 @@ std::string without_task_credentials(std::string_view text) {
     const std::string word = plain.substr(at, end - at);
     const bool named = assigned || before.starts_with("--") || before.ends_with(':');
     const bool hidden = (named && looks_like_credential(trim(before, ":"))) ||
-                        is_listed(before, "Bearer Basic") ||
+                        is_listed(before, "Bearer Basic") || is_hub_token(word) ||
                         (is_listed(before, "-u --user") && contains(word, ":"));
     clean += hidden && !word.starts_with('$') ? "***" : word;
     // "Authorization: token VALUE" names the value with two words.

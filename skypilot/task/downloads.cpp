@@ -113,8 +113,16 @@ void scan_download_url(TaskScan& scan, const TaskCall& call, const TaskOptions& 
   const bool signed_query = without_task_credentials(url->path) != url->path;
   const bool loses = url->scheme != "https" || signed_query || public_url(text) != text;
   const std::string path = signed_query ? url->path.substr(0, url->path.find('?')) : url->path;
+  scan.budget.spend(call.arguments.size() * 16);
   TaskEdits edits;
   replace_task_option(option, task_mirror_word(scan, call, option, url->authority() + path), edits);
+  // A word with braces stands for several URLs, and its one replacement covers them all.
+  for (const auto& other : options.operands) {
+    if (other.first != option.first && call.written(other.first).starts_with("https://") &&
+        call.arguments[other.first].begin == call.arguments[option.last].begin) {
+      drop_task_option(other, edits);
+    }
+  }
   for (const auto& other : options.named) {
     // These would refuse the mirror's plain HTTP, or ask for a password.
     if (other.is("--proto --proto-redir --https-only --user --password") ||

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "skypilot/task/programs.hpp"
+#include "wheelhouse/model_path.hpp"
 
 namespace airgap {
 namespace {
@@ -48,21 +49,21 @@ bool is_local_model(const TaskScan& scan, const std::string& name) {
 }
 
 bool is_hub_model_name(const std::string& name) {
-  const Strings parts = split(name, '/');
-  return parts.size() == 2 && is_word(parts[0], "-_.") && is_word(parts[1], "-_.");
+  return contains(name, "/") && is_hub_repository(name);
 }
 
 void add_hub_model(TaskScan& scan, const TaskCall& call, const Wanted& name,
                    const std::string& revision, const Strings& patterns) {
   std::string entry = "hf:" + name.text + (revision.empty() ? "" : "@" + revision);
-  // An entry's parts are separated by spaces, and a "?" matches one just as well.
-  for (const auto& pattern : patterns) entry += " " + replace_all(pattern, " ", "?");
+  for (const auto& pattern : patterns) {
+    entry += " " + replace_all(replace_all(pattern, "%", "%25"), " ", "%20");
+  }
   if (!scan.report.require_known(call, entry, "the model")) return;
-  if (is_hub_model_name(name.text)) {
+  if (is_hub_repository(name.text) && (revision.empty() || is_hub_revision(revision))) {
     scan.report.add(scan.report.needs.models, entry, name.origin);
   } else {
-    scan.report.unknown(call, fmt::format("'{}' is not a model's full name", name.text),
-                        "write OWNER/NAME, as in openai-community/gpt2; start a folder with ./");
+    scan.report.unknown(call, fmt::format("'{}' is not a model on Hugging Face", entry.substr(3)),
+                        "write OWNER/NAME, or start a folder with ./");
   }
 }
 

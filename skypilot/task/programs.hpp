@@ -33,7 +33,7 @@ bool is_mirror_url(const std::string& url);
 std::string with_login_variables(const std::string& text);
 
 bool is_local_model(const TaskScan& scan, const std::string& name);
-bool is_hub_model_name(const std::string& name);
+bool is_hub_model_name(const std::string& name);  // With its owner.
 // Adds a Hugging Face model, or reports why it cannot. `patterns` are like "include=*.json".
 void add_hub_model(TaskScan& scan, const TaskCall& call, const Wanted& name,
                    const std::string& revision, const Strings& patterns = {});

@@ -125,6 +125,12 @@ TEST_CASE_METHOD(Conda,
   CHECK(result.manifest.conda_channels.at(0).name == "other");
 }
 
+TEST_CASE_METHOD(Conda, "conda: --channel adds a channel for the whole list") {
+  add({.name = "rare", .version = "1.0", .depends = {"python"}, .channel = "ours"});
+  CHECK(has(bundle({"--channel ours", "rare", "python=3.10"}), "rare 1.0"));
+  CHECK(Served{project.options.output}.get("/conda/ours/linux-64/rare-1.0-0.conda"));
+}
+
 TEST_CASE_METHOD(Conda, "conda: a channel in a folder moves with the project") {
   add({.name = "rare", .version = "1.0", .channel = "ours"});
   fs::copy(upstream.folder() / "ours", project.file("ours"), fs::copy_options::recursive);
