@@ -52,7 +52,7 @@ bool drop_one_named_by(const Error& error, Additions& additions, Progress& progr
   Strings words = words_of(lower(error.cause));
   for (auto& word : words) word = trim(word.substr(0, word.find('=')), "'\"`,.:;()");
   for (auto& [kind, names] : additions) {
-    const auto named = std::ranges::find_first_of(names, words);
+    const auto named = std::ranges::find_first_of(names, words, {}, [](const auto& name) { return lower(name); });
     if (named == names.end()) continue;
     progress.warn(fmt::format("left out the {} package {}: {}", kind, *named, error.cause));
     names.erase(named);

@@ -103,7 +103,7 @@ Findings check_sky_config(const fs::path& file, const SkyConfigWishes& wishes) t
       unpinned = true;
     } else {
       add_once(missing, addition.topic == SkyTopic::Other
-                            ? addition.key
+                            ? addition.key.substr(addition.key.rfind('.') + 1)
                             : "the " + std::string{name_of(addition.topic)});
     }
   }

@@ -15,7 +15,12 @@
 namespace airgap {
 namespace {
 
-constexpr const char* kInstalledMark = "ready";
+// Written last. Older releases run the pip3 that PATH has, and the head may have none.
+constexpr const char* kLauncher = "runtime/bin/sky-launcher";
+constexpr const char* kLauncherText = R"sh(#!/bin/sh
+here=$(dirname "$(readlink -f "$0")")
+PATH=$PATH:$here exec "$here/sky" "$@"
+)sh";
 constexpr const char* kDescribeInstallation = R"(
 import importlib.util, json, site, sysconfig
 find = importlib.util.find_spec
@@ -58,8 +63,8 @@ std::vector<fs::path> pythons_behind(const fs::path& program) {
 }
 
 // A program of the user's own is kept under another name.
-void link_program(const fs::path& target) {
-  const fs::path link = user_programs() / target.filename();
+void link_program(const char* name, const fs::path& target) {
+  const fs::path link = user_programs() / name;
   fs::create_directories(link.parent_path());
   if (fs::is_symlink(link) && is_below(fs::read_symlink(link), our_installations())) {
     fs::remove(link);
@@ -159,7 +164,7 @@ SkyInstallation BundledSkyPilot::install() const {
                     version())};
   }
   const fs::path home = folder();
-  if (!fs::exists(home / kInstalledMark)) {
+  if (!fs::exists(home / kLauncher)) {
     fs::remove_all(home);
     fs::create_directories(home);
     const TempDir lists{home};
@@ -174,7 +179,7 @@ SkyInstallation BundledSkyPilot::install() const {
                  .environment = {{"SKY_AIRGAP_MIRROR", mirror.url()}}},
                 Code::InstallFailed,
                 "check that this machine is as new as the bundle's target, and has 2 GiB free");
-    write_atomically(home / kInstalledMark, "");
+    write_atomically(home / kLauncher, kLauncherText, 0755);
   }
   const auto installed = installation_of(home / "runtime/bin/python");
   if (!installed) {
@@ -182,10 +187,10 @@ SkyInstallation BundledSkyPilot::install() const {
                 fmt::format("the SkyPilot in '{}' does not start", home.string()),
                 "remove that folder, then run the same command again"};
   }
-  link_program(home / "runtime/bin/sky");
+  link_program("sky", home / kLauncher);
   const auto kubectl = find_on_path("kubectl");
   if (!kubectl || is_below(fs::canonical(*kubectl), our_installations()))
-    link_program(home / "conda/bin/kubectl");
+    link_program("kubectl", home / "conda/bin/kubectl");
   return *installed;
 }
 
@@ -196,7 +201,8 @@ void BundledSkyPilot::build_wheel_of(const SkyInstallation& installation) const 
   const PassingMirror mirror{bundle_};
   run_checked({.argv = {installation.python, "-c",
                         "from sky.backends import wheel_utils as w; w.build_sky_wheel()"},
-               .environment = {{"PIP_CONFIG_FILE", "/dev/null"},
+               .environment = {{"PATH", installation.python.parent_path().string() + ":" + environment_value("PATH").value_or("")},
+{"PIP_CONFIG_FILE", "/dev/null"},
                                {"PIP_INDEX_URL", mirror.url() + std::string{kPythonIndexPath}},
                                {"PIP_EXTRA_INDEX_URL", std::nullopt},
                                {"PIP_NO_INDEX", std::nullopt},

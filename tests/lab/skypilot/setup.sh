@@ -7,8 +7,8 @@ if on 0 'test -e .sky'; then
     must on 0 'rm -r .sky'
 fi
 write_config "$VERSION"
-works 'bundle bakes an image whose tag is its digest' 'skypilot' bundle
-works 'the tag derives from the content' '^true$' jq '.artifacts[] | select(.kind == "image" and (.name | endswith("/skypilot")))
+must bundle
+works "the baked image's tag derives from its content" '^true$' jq '.artifacts[] | select(.kind == "image" and (.name | endswith("/skypilot")))
     | .sha256[:12] as $hash | .version | endswith($hash)' <("$BUILD_DIR/bin/sky-airgap" inspect --json "$SITE/airgap.bundle")
 must at_site node setup --accept-new
 must at_site cluster up

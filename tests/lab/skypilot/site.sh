@@ -3,8 +3,11 @@
 
 TASKS=/mnt/share/site/tasks
 
-# As its user runs it, from a login shell.
-skypilot() { on 0 "bash -lc $(printf %q "sky ${*@Q} 2>&1")" | sed -u 's/\x1b\[[0-9;?]*[a-zA-Z]//g'; }
+# As its user runs it, from a login shell. An API server that it starts would keep a pipe open.
+skypilot() {
+    local script="out=\$(mktemp); sky ${*@Q} >\$out 2>&1 & tail -f -n +1 -s 0.1 --pid \$! \$out; wait \$!"
+    on 0 "bash -lc ${script@Q}" | sed -u 's/\x1b\[[0-9;?]*[a-zA-Z]//g'
+}
 as_user() { on 0 "bash -lc $(printf %q "sky-airgap $* -f /mnt/share/site/airgap.yaml 2>&1")"; }
 
 # write_config VERSION [SETTING]
