@@ -214,7 +214,11 @@ void follow_unnamed(TaskScan& scan, const TaskCall& call) {
 
 void follow_program(TaskScan& scan, const TaskCall& call) {
   const std::string program = call.program();
-  if (has_shell_gap(program)) {
+  if (program != "echo" && contains(call.argument(0) + call.argument(1), "\xC2\xA0") &&
+      !contains(call.argument(1), " ")) {
+    scan.report.unknown(call, "it has a non-breaking space, which separates no words",
+                        "type a plain space");
+  } else if (has_shell_gap(program)) {
     follow_unnamed(scan, call);
   } else if (is_listed(program, kShellNames)) {
     follow_shell(scan, call);

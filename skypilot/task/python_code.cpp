@@ -111,7 +111,7 @@ class TaskPythonReader {
         strings.empty()) {
       return shell_gap("an expression");
     }
-    const std::string value = scan_.variable(strings[0]);
+    std::string value = scan_.variable(strings[0]);
     if (!value.empty()) return value;
     return strings.size() == 2 ? strings[1] : shell_gap("$" + strings[0]);
   }

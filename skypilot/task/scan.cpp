@@ -63,7 +63,7 @@ class TaskDocumentReader {
     read_variables(root);
     read_images(root);
     read_workdir(root["workdir"]);
-    for (const auto& mount : section(root["file_mounts"]).children()) read_mount(mount);
+    for (const auto& mount : section(root, "file_mounts").children()) read_mount(mount);
     for (const char* key : {"setup", "run"}) {
       if (root[key]) read_script(root[key]);
     }
@@ -76,7 +76,8 @@ class TaskDocumentReader {
   }
 
  private:
-  static const YamlValue& section(const YamlValue& value) {
+  static const YamlValue& section(const YamlValue& root, std::string_view key) {
+    const YamlValue& value = root[key];
     if (value && value.kind() != YamlValue::Kind::Map) {
       throw value.fault("must hold 'key: value' lines", "write each on a line of its own below it");
     }
@@ -101,7 +102,7 @@ class TaskDocumentReader {
 
   void read_variables(const YamlValue& root) {
     variables_ = {{"HOME", {"~"}}, {"PWD", {std::string{kTaskWorkdir}}}, {"@", {}}};
-    for (const auto& env : section(root["envs"]).children()) {
+    for (const auto& env : section(root, "envs").children()) {
       const std::string value = env ? shell_cleaned(env.lines()) : "";
       if (value.empty()) scan_.report.unvalued.push_back(env.key());
       // SkyPilot demands a value at launch for a null, so no default in a script applies to it.
@@ -164,7 +165,7 @@ class TaskDocumentReader {
   }
 
   void read_images(const YamlValue& root) {
-    read_resources(section(root["resources"]), false);
+    read_resources(section(root, "resources"), false);
     for (const YamlValue* config : {&root["config"], &root["experimental"]["config_overrides"]}) {
       const YamlValue& kubernetes = (*config)["kubernetes"];
       scan_pod_config(kubernetes["pod_config"], scan_.report.needs);

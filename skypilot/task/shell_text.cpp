@@ -16,7 +16,11 @@ ShellSource ShellSource::derived(std::string made, std::size_t begin, std::size_
   const std::string_view written = std::string_view{text}.substr(begin, end - begin);
   const bool joined = std::ranges::count(made, '\n') < std::ranges::count(written, '\n');
   ShellSource source{file, std::move(made)};
-  std::size_t at = 0;
+  // Only a visible byte is sure to know its line.
+  const auto indented = [&](std::size_t from) {
+    return std::min(written.find_first_not_of(" \t", from), written.size());
+  };
+  std::size_t at = indented(0);
   for (const char c : source.text) {
     source.lines.push_back(origin_at(begin + at).line);
     if (c != '\n') continue;
@@ -24,7 +28,7 @@ ShellSource ShellSource::derived(std::string made, std::size_t begin, std::size_
     while (joined && next != std::string_view::npos && written.substr(0, next).ends_with('\\')) {
       next = written.find('\n', next + 1);
     }
-    if (next != std::string_view::npos) at = next + 1;
+    if (next != std::string_view::npos) at = indented(next + 1);
   }
   return source;
 }

@@ -66,13 +66,13 @@ TEST_CASE_METHOD(TaskFolder, "task file: a mounted file is read where the pod ha
 }
 
 TEST_CASE_METHOD(TaskFolder, "task file: no secret reaches a line's text") {
-  const TaskNeeds needs = scan_setup(R"(pip install a -i https://me:$KEY@h.example/simple
+  const TaskNeeds needs = scan_setup(R"sh(pip install a -i https://me:$KEY@h.example/simple
 pip install $KEY
 curl -u me:hunter2 -H "Authorization: Bearer hunter2" https://me:hunter2@h.example/a
 wget 'https://h.example/b?X-Amz-Signature=hunter2'
 HF_TOKEN=hunter2 hf auth login --token hunter2
 python -c "import huggingface_hub; huggingface_hub.login('hf_hunter2hunter2hunter2hunter2')"
-bash -c "git clone https://git.example/$GIT_TOKEN/x")",
+bash -c "git clone https://git.example/$GIT_TOKEN/x")sh",
                                      "secrets: {KEY: hunter3}\nenvs: {GIT_TOKEN: hunter4}\n");
   CHECK(needs.unknown.size() == 4);
   CHECK(needs.to_rewrite.size() == 3);

@@ -30,6 +30,7 @@ struct TaskFolder {
 
   static Strings texts_of(const WantedList& list) {
     Strings texts;
+    texts.reserve(list.size());
     for (const auto& entry : list) texts.push_back(entry.text);
     return texts;
   }

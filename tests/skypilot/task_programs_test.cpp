@@ -143,6 +143,7 @@ TEST_CASE_METHOD(TaskFolder, "task scan: what cannot be known is named once, wit
            {"curl -d x https://api.example/v1", "drop the line"},
            {"sudo add-apt-repository ppa:x/y", "target.apt_sources"},
            {"npm install -g x", "conda"},
+           {"pip\u00a0install x", "plain space"},
            {"docker pull x", "image_id"},
            {"uv python install 3.12", "python=3.12"},
        }) {
