@@ -1,5 +1,7 @@
 #include "bundler/conda/channel.hpp"
 
+#include <algorithm>
+
 #include "bundler/access.hpp"
 #include "bundler/archive.hpp"
 #include "bundler/target.hpp"
@@ -50,10 +52,15 @@ std::string repodata_for(const std::vector<Pin>& pins, const std::string& channe
                 {"packages", Json::object()},
                 {"packages.conda", Json::object()},
                 {"repodata_version", 1}};
+  const bool has_pip = std::ranges::find(pins, "pip", &Pin::name) != pins.end();
   for (const auto& pin : pins) {
     if (pin.notes.text("channel") != channel || pin.notes.text("subdir") != subdir) continue;
     const std::string file = conda_file_name(pin);
-    repodata[file.ends_with(".conda") ? "packages.conda" : "packages"][file] = record_of(pin);
+    Json record = record_of(pin);
+    // Clients are meant to add this themselves, but conda 26.3 made environments without pip.
+    if (pin.name == "python" && has_pip && !has(pin.notes.list("depends"), "pip"))
+      record["depends"].push_back("pip");
+    repodata[file.ends_with(".conda") ? "packages.conda" : "packages"][file] = record;
   }
   return dump(repodata) + "\n";
 }

@@ -89,7 +89,7 @@ CondaPackage package_from(const Json& record, const Paths& paths) {
     }
   }
   for (const char* key : {"depends", "constrains"}) notes.lists[key] = record.value(key, Strings{});
-  // The solver added this one, as every client will again.
+  // The solver added this one. The lock keeps the channel's own record.
   Strings& depends = notes.lists["depends"];
   if (package.pin.name == "python" && !depends.empty() && depends.back() == "pip") {
     depends.pop_back();

@@ -28,6 +28,46 @@ std::string environment_name(const BundledTask& task, std::size_t environment, s
   return system == 0 ? name : fmt::format("{}_image{}", name, system + 1);
 }
 
+// A line that works offline names no index and no URL. bundle.pip says where its packages come
+// from.
+WantedList with_pip_origins(WantedList command, const WantedList& listed) {
+  for (const auto& entry : listed) {
+    const Strings words = words_of(replace_all(entry.text, "=http", " http"));
+    if (words.empty() || !is_web_url(words.back())) continue;
+    const std::string& url = words.back();
+    if (has({"-i", "--index-url", "--extra-index-url"}, words[0])) {
+      command.push_back({"--extra-index-url " + url, entry.origin});
+    } else if (has({"-f", "--find-links"}, words[0])) {
+      command.push_back(entry);
+    }
+    const std::string file = normalize_python_name(file_name_in(url));
+    for (auto& own : command) {
+      const bool is_pinned = contains(own.text, "==") && !own.text.starts_with('-');
+      const std::string start = normalize_python_name(replace_all(own.text, "==", "-")) + "-";
+      if (is_pinned && file.starts_with(start)) own.text = url;
+    }
+  }
+  return command;
+}
+
+// Likewise for a channel, which the mirror names by the end of its URL.
+WantedList with_conda_origins(WantedList entries, const WantedList& listed) {
+  constexpr std::string_view kOption = "--channel ";
+  for (const auto& entry : listed) {
+    if (!entry.text.starts_with(kOption)) continue;
+    const std::string url{trim(entry.text.substr(kOption.size()), " /")};
+    for (auto& own : entries) {
+      const std::size_t mark = own.text.find("::");
+      if (own.text.starts_with(kOption) && url.ends_with("/" + own.text.substr(kOption.size()))) {
+        own.text = entry.text;
+      } else if (mark != std::string::npos && url.ends_with("/" + own.text.substr(0, mark))) {
+        own.text.replace(0, mark, url);
+      }
+    }
+  }
+  return entries;
+}
+
 }  // namespace
 
 std::vector<BundledTask> read_tasks(const WantedList& files, const fs::path& base_dir,
@@ -87,7 +127,7 @@ std::vector<Environment> conda_environments_of(const BundledTask& task, const Bu
       if (wanted.conda.empty()) continue;
       BundleRequest request = request_for({"", systems[system].glibc}, like);
       request.base_dir = task.folder;
-      request.conda = wanted.conda;
+      request.conda = with_conda_origins(wanted.conda, like.conda);
       if (wanted.name.empty()) {
         // What goes into the base environment must agree with conda itself.
         const Origin& origin = wanted.conda[0].origin;
@@ -114,7 +154,7 @@ std::vector<Environment> pip_environments_of(const BundledTask& task, const Bund
       for (std::size_t command = 0; command < wanted.pip.size(); ++command) {
         BundleRequest request = request_for({python, systems[system].glibc}, like);
         request.base_dir = task.folder;
-        request.pip = wanted.pip[command];
+        request.pip = with_pip_origins(wanted.pip[command], like.pip);
         environments.push_back({fmt::format("{}_pip{}", name, command + 1), request});
       }
     }

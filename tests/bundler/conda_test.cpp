@@ -99,6 +99,16 @@ TEST_CASE_METHOD(Conda, "conda: real micromamba installs from the bundle") {
   CHECK(read_file(project.scratch("env/share/rare")) == "1.0");
 }
 
+TEST_CASE_METHOD(Conda, "conda: Python brings pip, also with a client that does not add it") {
+  bundle({"python=3.10"});
+  const Served served{project.options.output};
+  output_of({.argv = {tools_dir() / "micromamba", "create", "--yes", "--platform", "linux-64",
+                      "--prefix", project.scratch("env"), "--override-channels", "-c",
+                      served.url("/conda/main"), "python"},
+             .environment = {{"MAMBA_ADD_PIP_AS_PYTHON_DEPENDENCY", "false"}}});
+  CHECK(read_file(project.scratch("env/share/pip")) == "1.0");
+}
+
 TEST_CASE_METHOD(Conda, "conda: packages are chosen for the target, not for the head") {
   add({"lib", "1.0", {"__glibc >=2.17"}, {}, "linux-aarch64"});
   add({"lib", "2.0", {"__glibc >=2.39"}, {}, "linux-aarch64"});

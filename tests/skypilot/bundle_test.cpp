@@ -64,6 +64,20 @@ TEST_CASE_METHOD(TaskBundle,
   CHECK_THAT(project.warnings.text, ContainsSubstring("my task.yaml:3"));
 }
 
+TEST_CASE_METHOD(TaskBundle, "tasks: bundle.pip says where a rewritten line's packages come from") {
+  PythonIndex other;
+  SECTION("an index") {
+    other.add({"lib", "3.0+gpu"});
+    project.request.pip = entries({"--index-url " + other.url("/simple")});
+  }
+  SECTION("a wheel's URL") {
+    const fs::path wheel = write_wheel(other.folder(), {"lib", "3.0+gpu"});
+    project.request.pip = entries({other.url("/" + wheel.filename().string())});
+    project.request.target.python = "3.12";
+  }
+  CHECK(bundle("setup: pip install lib==3.0+gpu native") == "lib-3.0+gpu-py3 native-1.0-cp310");
+}
+
 TEST_CASE_METHOD(TaskBundle, "tasks: what an image lacks and we cannot supply is reported") {
   Members files{{"usr/bin/bash", ""},
                 {"usr/bin/apt-get", ""},
