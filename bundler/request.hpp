@@ -39,7 +39,8 @@ struct BundleRequest {
   // Debs that one image gets, by its entry in `images`.
   std::map<std::string, WantedList> image_apt;
   bool pip_no_deps = false;
-  std::string pip_as_of;  // A date. Where the index can tell, no wheel is newer.
+  bool pip_is_optional = false;  // A list with no solution is left out, with a warning.
+  std::string pip_as_of;         // A date. Where the index can tell, no wheel is newer.
   std::optional<KubernetesRequest> kubernetes;
   bool runtime = false;  // Blades will build the pip and conda lists into one environment.
 };

@@ -39,6 +39,10 @@ Additions additions_for(const std::vector<Miss>& misses, const BundleRequest& re
       progress.warn(fmt::format("cannot tell what would bring {}", dump(miss.path)));
     } else if (std::ranges::find(*list->second, miss.name, &Wanted::text) == list->second->end()) {
       add_once(additions[miss.kind], miss.name);
+    } else {
+      progress.warn(fmt::format(
+          "{} is in bundle.{} already; if a task's own environment lacks it, name it in that task",
+          miss.name, miss.kind));
     }
   }
   return additions;
@@ -52,7 +56,8 @@ bool drop_one_named_by(const Error& error, Additions& additions, Progress& progr
   Strings words = words_of(lower(error.cause));
   for (auto& word : words) word = trim(word.substr(0, word.find('=')), "'\"`,.:;()");
   for (auto& [kind, names] : additions) {
-    const auto named = std::ranges::find_first_of(names, words, {}, [](const auto& name) { return lower(name); });
+    const auto named =
+        std::ranges::find_first_of(names, words, {}, [](const auto& name) { return lower(name); });
     if (named == names.end()) continue;
     progress.warn(fmt::format("left out the {} package {}: {}", kind, *named, error.cause));
     names.erase(named);

@@ -48,7 +48,7 @@ SkySetupResult prepare_head(const BundledSkyPilot& bundled, const Strings& mirro
   Console console;
   const auto kept = skypilot_to_keep(bundled, replace);
   if (!kept) console.step("skypilot", "installing " + bundled.version(), 0);
-  SkySetupResult result{kept ? *kept : bundled.install(), !kept};
+  SkySetupResult result{kept ? *kept : bundled.install(console), !kept};
   for (const auto& edits :
        {internet_check_edits(result.sky, mirrors), usage_report_edits(result.sky),
         catalog_edits(sky_home() / "catalogs", bundled.catalog())}) {
@@ -100,8 +100,11 @@ Strings notes_after(const SkySetupResult& result) {
 }
 
 int undo_sky_setup(const CommonOptions& common) {
-  const auto edits = undoing_edits(find_skypilot(), sky_home() / "catalogs");
+  auto edits = undoing_edits(find_skypilot(), sky_home() / "catalogs");
   apply_head_edits(edits);
+  for (const auto& program : restore_displaced_programs()) {
+    edits.push_back({"programs", program, {}, "Your own program is back"});
+  }
   if (common.json) {
     print_json({{"ok", true}, {"changes", edits_json(edits)}});
     return 0;

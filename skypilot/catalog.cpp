@@ -52,4 +52,17 @@ std::string merged_image_catalog(const std::string& ours, const std::string& the
   return merged;
 }
 
+std::string restored_image_catalog(std::string former, const std::string& present) {
+  constexpr std::size_t kOurLines = 3;  // The heading, and a row for each tag.
+  const Strings known = lines_of(decode_text(former));
+  const Strings rows = lines_of(decode_text(present));
+  for (std::size_t at = kOurLines; at < rows.size(); ++at) {
+    if (rows[at].empty() || has(known, rows[at])) continue;
+    if (former.empty()) former = rows[0];
+    if (!former.ends_with('\n')) former += '\n';
+    former += rows[at] + "\n";
+  }
+  return former;
+}
+
 }  // namespace airgap

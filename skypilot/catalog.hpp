@@ -15,4 +15,7 @@ std::map<std::string, std::string> catalog_files(const SkyRelease& release,
 // Our images.csv, and those rows of the user's that are for other tags.
 std::string merged_image_catalog(const std::string& ours, const std::string& theirs);
 
+// The former images.csv, and the rows that the user has added to ours since.
+std::string restored_image_catalog(std::string former, const std::string& present);
+
 }  // namespace airgap

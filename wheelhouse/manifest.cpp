@@ -75,8 +75,7 @@ std::string Manifest::serialize() const {
                 "rename one of them, or leave one out"};
   }
   Json json = sorted;
-  // A lock keeps giving the same bundle.
-  if (shared.empty()) json.erase("shared");
+
   json["format"] = kManifestFormat;
   return dump(json) + "\n";
 }

@@ -66,7 +66,7 @@ class PipSource : public Source {
     return question;
   }
 
-  void resolve(const Section& old, Section& section) override {
+  void resolve(const Section& old, Section& section) override try {
     step("resolving");
     const Uv uv{job(), supply().access, machine_, target_.python};
     std::vector<Pin> kept = old.pins;
@@ -91,6 +91,11 @@ class PipSource : public Source {
     if (const std::string index = uv.primary_index(list_); is_web_url(index)) {
       section.notes.texts["index"] = std::string{trim(index, "/")} + "/";
     }
+  } catch (const Error& error) {
+    const bool unfit = error.code == Code::Unsolvable || error.code == Code::SdistRefused;
+    if (!unfit || !job().request.pip_is_optional) throw;
+    job().progress.warn(fmt::format("Python {} goes without the pip list: {}",
+                                    major_minor(target_.python), error.cause));
   }
 
   void publish(const Section& section, Manifest& manifest) override {
@@ -111,10 +116,16 @@ class PipSource : public Source {
   void publish_index(const std::vector<const Section*>& sections, Manifest& manifest) override {
     step("indexing");
     std::vector<Pin> wheels;
-    std::set<std::string> files;
+    std::map<std::string, Blob> files;
     for (const Section* section : sections) {
       for (const auto& pin : section->pins) {
-        if (pin.kind == "pip" && files.insert(wheel_file_name(pin)).second) wheels.push_back(pin);
+        if (pin.kind != "pip") continue;
+        const auto [first, is_new] = files.emplace(wheel_file_name(pin), pin.blob);
+        if (is_new) wheels.push_back(pin);
+        if (first->second == pin.blob) continue;
+        job().progress.warn(fmt::format(
+            "two different wheels are named {}; the mirror serves the one with SHA-256 {}",
+            first->first, first->second.digest.short_hex()));
       }
     }
     publish_python_index(wheels, supply(), job().depot, manifest);

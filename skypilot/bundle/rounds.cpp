@@ -105,9 +105,6 @@ class SkyRounds {
       for (const auto& image : pod_images) append_wanted(request.image_apt[image.text], baked);
       append_wanted(baked, wanted({kImageDebs.begin(), kImageDebs.end()}));
       append_wanted(request.blade_apt, wanted({kSkyHeadDebs.begin(), kSkyHeadDebs.end()}));
-      const bool python_is_open =
-          request.target.python.empty() && request.conda.empty() && !request.runtime;
-      if (python_is_open) request.target.python = sky.python;
     }
     return {{kBladesEnvironment, request, [=, with_base = bakes()](const Job& job) {
                Sources sources = all_sources(job);
@@ -153,6 +150,7 @@ class SkyRounds {
           section_of(answers, kBladesEnvironment, "pip").notes.text("python") != sky.python) {
         request = for_pods;
         request.pip = blades_.pip;
+        request.pip_is_optional = true;
         environments.push_back({"pods-pip", request});
       }
     }
@@ -203,15 +201,16 @@ class SkyRounds {
     return task.needs.pod_images.empty() ? configured_.pod_images : task.needs.pod_images;
   }
 
-  // An image with no Python of its own gets ours.
+  // An image with no Python or no pip of its own gets ours.
   std::vector<ImageSurvey> systems_of(const BundledTask& task, const Answers& answers) const {
     std::vector<ImageSurvey> systems;
     if (task.needs.pod_images.empty() && !sky_.image) systems.push_back({pod_python(answers)});
     for (const auto& image : images_of(task)) {
       ImageSurvey system =
           survey_of(section_of(answers, kBladesEnvironment, kSurveySource), image.text);
-      if (system.python.empty()) system.python = pod_python(answers);
-      systems.push_back(system);
+      if (!system.python.empty()) systems.push_back(system);
+      if (system.python.empty() || !system.has_pip)
+        systems.push_back({pod_python(answers), system.glibc});
     }
     return systems;
   }

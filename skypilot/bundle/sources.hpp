@@ -20,6 +20,7 @@ inline constexpr const char* kSurveySource = "pod-images";
 std::unique_ptr<Source> make_survey_source(const Job& job, WantedList images);
 struct ImageSurvey {
   std::string python, glibc;  // Empty when it has none, or does not tell.
+  bool has_pip = true;
 };
 ImageSurvey survey_of(const Section& surveys, const std::string& image);
 

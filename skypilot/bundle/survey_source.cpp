@@ -22,8 +22,9 @@ ImageRoot::Keep kept_for_survey(const std::string& path, std::uint64_t size_byte
     return size_bytes <= kMostBytes ? ImageRoot::Keep::Content : ImageRoot::Keep::Nothing;
   }
   const std::string name = file.filename();
-  const bool counts = name.starts_with("python3") || name.starts_with("ld-musl-") ||
-                      has({"bash", "sudo", "apt-get", "sshd", "rsync", "curl"}, name);
+  const bool counts =
+      name.starts_with("python3") || name.starts_with("ld-musl-") || name.starts_with("libc-2.") ||
+      has({"python", "pip", "libc.so.6", "bash", "sudo", "apt-get", "sshd", "rsync", "curl"}, name);
   return counts ? ImageRoot::Keep::Name : ImageRoot::Keep::Nothing;
 }
 
@@ -56,8 +57,14 @@ class SurveyedImage {
     }};
     splitter.add(root_.read(kDpkgStatus).value_or(""));
     splitter.finish();
-    return version;
+    if (!version.empty()) return version;
+    // Up to 2.33, the library's file is named for its version.
+    const std::string name = fs::path{root_.locate("usr/lib64/libc.so.6").value_or("")}.filename();
+    if (name.empty()) return {};
+    return name.starts_with("libc-") ? major_minor(name.substr(5)) : "2.34";
   }
+
+  bool has_pip() const { return program("pip").has_value(); }
 
   Strings obstacles() const {
     Strings found;
@@ -131,7 +138,7 @@ class SurveySource : public Source {
       done.push_back(wanted.text);
       const SurveyedImage image = open(*pin);
       section.notes.lists["images"].push_back(
-          join({wanted.text, image.python(), image.glibc()}, ","));
+          join({wanted.text, image.python(), image.glibc(), image.has_pip() ? "pip" : ""}, ","));
       for (const auto& obstacle : image.obstacles()) {
         section.notes.lists["obstacles"].push_back(
             fmt::format("SkyPilot cannot run in {}: {}", wanted.text, obstacle));
@@ -179,7 +186,7 @@ std::unique_ptr<Source> make_survey_source(const Job& job, WantedList images) {
 ImageSurvey survey_of(const Section& surveys, const std::string& image) {
   for (const auto& line : surveys.notes.list("images")) {
     const Strings fields = split(line, ',');
-    if (fields.size() == 3 && fields[0] == image) return {fields[1], fields[2]};
+    if (fields.size() == 4 && fields[0] == image) return {fields[1], fields[2], !fields[3].empty()};
   }
   return {};
 }

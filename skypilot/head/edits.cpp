@@ -122,9 +122,11 @@ std::vector<HeadEdit> undoing_edits(const std::optional<SkyInstallation>& sky,
   for (const auto& entry : fs::recursive_directory_iterator{catalogs, absent}) {
     const std::string& former = entry.path().native();
     if (!former.ends_with(kFormerEnding)) continue;
-    const std::string content = read_file(former);
-    edits.push_back({"catalog", former.substr(0, former.size() - kFormerEnding.size()),
-                     content.empty() ? std::nullopt : std::optional{content},
+    const std::string path = former.substr(0, former.size() - kFormerEnding.size());
+    std::string content = read_file(former);
+    if (path.ends_with(kImageCatalog))
+      content = restored_image_catalog(content, read_file_if_present(path).value_or(""));
+    edits.push_back({"catalog", path, content.empty() ? std::nullopt : std::optional{content},
                      "The catalog is as it was"});
     edits.push_back({"catalog", former, {}, ""});
   }

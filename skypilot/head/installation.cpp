@@ -21,6 +21,7 @@ constexpr const char* kLauncherText = R"sh(#!/bin/sh
 here=$(dirname "$(readlink -f "$0")")
 PATH=$PATH:$here exec "$here/sky" "$@"
 )sh";
+constexpr const char* kFormerProgram = ".before-sky-airgap";
 constexpr const char* kDescribeInstallation = R"(
 import importlib.util, json, site, sysconfig
 find = importlib.util.find_spec
@@ -31,8 +32,9 @@ print(json.dumps({"origin": origin,
 )";
 
 fs::path our_installations() {
-  return fs::path{environment_value("XDG_DATA_HOME").value_or(home_directory() / ".local/share")} /
-         "sky-airgap/skypilot";
+  const fs::path data =
+      environment_value("XDG_DATA_HOME").value_or(home_directory() / ".local/share");
+  return fs::weakly_canonical(data / "sky-airgap/skypilot");
 }
 
 fs::path user_programs() { return home_directory() / ".local/bin"; }
@@ -62,14 +64,25 @@ std::vector<fs::path> pythons_behind(const fs::path& program) {
   return pythons;
 }
 
+bool is_our_program(const fs::path& link) {
+  return fs::is_symlink(link) && is_below(fs::read_symlink(link), our_installations());
+}
+
 // A program of the user's own is kept under another name.
-void link_program(const char* name, const fs::path& target) {
+void link_program(const char* name, const fs::path& target, Progress& progress) {
   const fs::path link = user_programs() / name;
   fs::create_directories(link.parent_path());
-  if (fs::is_symlink(link) && is_below(fs::read_symlink(link), our_installations())) {
-    fs::remove(link);
-  } else if (fs::exists(fs::symlink_status(link))) {
-    fs::rename(link, link.string() + ".before-sky-airgap");
+  if (is_our_program(link)) fs::remove(link);
+  if (fs::exists(fs::symlink_status(link))) {
+    const fs::path former = link.string() + kFormerProgram;
+    if (fs::exists(fs::symlink_status(former))) {
+      throw Error{Code::Io,
+                  fmt::format("both '{}' and '{}' are in the way", link.string(), former.string()),
+                  "remove one of them, then run the same command again"};
+    }
+    fs::rename(link, former);
+    progress.warn(fmt::format("your {} is now {}; 'sky-airgap sky setup --undo' puts it back",
+                              link.string(), former.filename().string()));
   }
   fs::create_symlink(target, link);
 }
@@ -115,6 +128,18 @@ std::optional<SkyInstallation> find_skypilot() {
   return {};
 }
 
+std::vector<fs::path> restore_displaced_programs() {
+  std::vector<fs::path> restored;
+  for (const char* name : {"sky", "kubectl"}) {
+    const fs::path link = user_programs() / name;
+    const fs::path former = link.string() + kFormerProgram;
+    if (!is_our_program(link) || !fs::exists(fs::symlink_status(former))) continue;
+    fs::rename(former, link);
+    restored.push_back(link);
+  }
+  return restored;
+}
+
 BundledSkyPilot::BundledSkyPilot(const BundleFile& bundle) : bundle_(bundle) {
   const std::string_view folder = kSkySharedFolder;
   for (const auto& file : bundle.manifest().shared) {
@@ -155,7 +180,7 @@ fs::path BundledSkyPilot::folder() const {
   return our_installations() / Digest::of(lists).short_hex();
 }
 
-SkyInstallation BundledSkyPilot::install() const {
+SkyInstallation BundledSkyPilot::install(Progress& progress) const {
   if (const std::string& arch = bundle_.manifest().target.arch; arch != this_arch()) {
     throw Error{
         Code::WrongTarget,
@@ -181,16 +206,16 @@ SkyInstallation BundledSkyPilot::install() const {
                 "check that this machine is as new as the bundle's target, and has 2 GiB free");
     write_atomically(home / kLauncher, kLauncherText, 0755);
   }
-  const auto installed = installation_of(home / "runtime/bin/python");
+  const auto installed = installation_of(home / "runtime/bin/python3");
   if (!installed) {
     throw Error{Code::InstallFailed,
                 fmt::format("the SkyPilot in '{}' does not start", home.string()),
                 "remove that folder, then run the same command again"};
   }
-  link_program("sky", home / kLauncher);
+  link_program("sky", home / kLauncher, progress);
   const auto kubectl = find_on_path("kubectl");
   if (!kubectl || is_below(fs::canonical(*kubectl), our_installations()))
-    link_program("kubectl", home / "conda/bin/kubectl");
+    link_program("kubectl", home / "conda/bin/kubectl", progress);
   return *installed;
 }
 
@@ -201,8 +226,9 @@ void BundledSkyPilot::build_wheel_of(const SkyInstallation& installation) const 
   const PassingMirror mirror{bundle_};
   run_checked({.argv = {installation.python, "-c",
                         "from sky.backends import wheel_utils as w; w.build_sky_wheel()"},
-               .environment = {{"PATH", installation.python.parent_path().string() + ":" + environment_value("PATH").value_or("")},
-{"PIP_CONFIG_FILE", "/dev/null"},
+               .environment = {{"PATH", installation.python.parent_path().string() + ":" +
+                                            environment_value("PATH").value_or("")},
+                               {"PIP_CONFIG_FILE", "/dev/null"},
                                {"PIP_INDEX_URL", mirror.url() + std::string{kPythonIndexPath}},
                                {"PIP_EXTRA_INDEX_URL", std::nullopt},
                                {"PIP_NO_INDEX", std::nullopt},

@@ -22,6 +22,9 @@ struct SkyInstallation {
 // The one that `sky` on PATH runs, or else ~/.local/bin/sky. Does not import it.
 std::optional<SkyInstallation> find_skypilot();
 
+// Puts back those of ~/.local/bin that an installation of ours took the place of.
+std::vector<fs::path> restore_displaced_programs();
+
 // What a bundle has of SkyPilot.
 class BundledSkyPilot {
  public:
@@ -35,7 +38,7 @@ class BundledSkyPilot {
   fs::path folder() const;
 
   // Installs it for this user, with a Python of its own, and links ~/.local/bin/sky to it.
-  SkyInstallation install() const;
+  SkyInstallation install(Progress& progress) const;
 
   // The API server sends each pod a wheel of its own code, and pip needs an index to build that.
   // Building it now leaves nothing to fetch later.

@@ -4,7 +4,8 @@
 set -euo pipefail
 files=$(dirname "$0")
 runtime=${SKY_RUNTIME_DIR:-$HOME}/skypilot-runtime
-is_controller() { [[ $HOSTNAME == sky-*-controller-* ]]; }
+# With hostNetwork the host name is the blade's, but the pod's command still names its cluster.
+is_controller() { [[ $HOSTNAME == sky-*-controller-* ]] || grep -qsaE 'sky-[a-z]+-controller-[a-z0-9-]+-head' /proc/1/cmdline; }
 has() { command -v "$1" >/dev/null; }
 
 if ! has conda || [[ ! -d $runtime ]] || { is_controller && ! has kubectl; }; then

@@ -72,5 +72,14 @@ TEST_CASE_METHOD(Environments,
   CHECK_THAT(project.warnings.text, ContainsSubstring("as they were on 2025-01-01"));
 }
 
+TEST_CASE_METHOD(Environments,
+                 "environments: an optional list with no solution is only a warning") {
+  older.pip = entries({"lib==2.0"});
+  CHECK(error_from([&] { bundle({{"older", older}}); }).code == Code::Unsolvable);
+  older.pip_is_optional = true;
+  CHECK(has(versions(bundle({{"older", older}}), "pip"), "lib 2.0"));
+  CHECK_THAT(project.warnings.text, ContainsSubstring("Python 3.9 goes without the pip list"));
+}
+
 }  // namespace
 }  // namespace airgap::test

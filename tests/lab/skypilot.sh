@@ -22,7 +22,7 @@ lab_up 2
 serve_registry
 serve_ollama_model
 prepare_sky_site
-once=(minimal ollama proxy)
+once=(own minimal ollama proxy)
 for VERSION in ${SKYPILOT_VERSIONS:-0.9.3 latest}; do
     echo "# SkyPilot $VERSION"
     run_parts "$HERE/skypilot" setup launch jobs serve "${once[@]}" misses

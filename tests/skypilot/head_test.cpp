@@ -93,7 +93,7 @@ TEST_CASE_METHOD(HeadWithSky,
   CHECK(fs::exists(catalogs / "v7/common/metadata.csv"));
   CHECK(catalog_edits(catalogs, catalog).empty());
 
-  catalog["v7/kubernetes/images.csv"] = header + "cpu,,,,ours:2,\n";
+  catalog["v7/kubernetes/images.csv"] = header + "cpu,,,,ours:2,\ngpu,,,,ours:2,\n";
   for (const auto& edits : {catalog_edits(catalogs, catalog), internet_check_edits(sky, mirrors),
                             usage_report_edits(sky)}) {
     apply_head_edits(edits);
@@ -101,6 +101,14 @@ TEST_CASE_METHOD(HeadWithSky,
   apply_head_edits(undoing_edits(sky, catalogs));
   CHECK(snapshot_of(home.path()) == before);
   CHECK(undoing_edits(sky, catalogs).empty());
+}
+
+TEST_CASE_METHOD(HeadWithSky, "head: undo keeps a row that the user added to our catalog") {
+  apply_head_edits(catalog_edits(catalogs, catalog));
+  const fs::path file = catalogs / "v7/kubernetes/images.csv";
+  write_file(file, read_file(file) + "mine,,,,mine:1,\n");
+  apply_head_edits(undoing_edits(sky, catalogs));
+  CHECK(read_file(file) == "Tag,Region,OS,OSVersion,ImageId,CreationDate\nmine,,,,mine:1,\n");
 }
 
 TEST_CASE("doctor: controllers that are not pinned are a fault of their own") {

@@ -7,11 +7,11 @@ within 600 'the Ollama replicas become READY' 'llama .* READY +2/2' skypilot ser
 soon 'Ollama answers through the endpoint' 'Paris' on 0 "curl -sS --max-time 50 $(endpoint_of llama)/api/generate -d '{\"model\": \"smollm:lab\",
     \"prompt\": \"What is the capital of France?\", \"stream\": false, \"options\": {\"temperature\": 0, \"num_predict\": 12}}'"
 works "'ollama run' knows the model by its usual name" '[A-Za-z]+ [a-z]+' \
-    in_pod "$(pods_of llama- | head -n 1)" '~/miniconda3/envs/ollama/bin/ollama run smollm:lab "Say hello." 2>/dev/null'
+    in_pod "$(pods_of llama- | head -n 1)" 'miniconda3/envs/ollama/bin/ollama run smollm:lab "Say hello." 2>/dev/null'
 
 # Both replicas are on one blade, and have loaded the model.
 for pod in $(pods_of llama-); do
-    must in_pod "$pod" '~/miniconda3/envs/ollama/bin/ollama run smollm:lab "Say hello."'
+    must in_pod "$pod" 'miniconda3/envs/ollama/bin/ollama run smollm:lab "Say hello."'
     works 'a replica holds no copy of the weights' '^[0-9]{1,3}\s' in_pod "$pod" 'du -sk ~/.ollama'
 done
 weights=$(in_pod "$pod" 'stat -L -c %s ~/.ollama/models/blobs/* | sort -n | tail -n 1')

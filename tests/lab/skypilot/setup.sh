@@ -10,6 +10,7 @@ write_config "$VERSION"
 must bundle
 works "the baked image's tag derives from its content" '^true$' jq '.artifacts[] | select(.kind == "image" and (.name | endswith("/skypilot")))
     | .sha256[:12] as $hash | .version | endswith($hash)' <("$BUILD_DIR/bin/sky-airgap" inspect --json "$SITE/airgap.bundle")
+works "an image in SkyPilot's pod_config is bundled" 'lab/helper' "$BUILD_DIR/bin/sky-airgap" inspect "$SITE/airgap.bundle"
 must at_site node setup --accept-new
 must at_site cluster up
 
@@ -20,3 +21,5 @@ works '--undo takes the edit back' 'its own again' as_user sky setup --undo
 works 'doctor notices that' '^sky-catalog sky-internet-check$' sky_faults
 must as_user sky setup
 works 'sky check enables Kubernetes' 'Kubernetes: enabled' skypilot check
+fails 'a task that names a GPU is judged by the cluster, with no download' 1 'ResourcesUnavailableError' \
+    skypilot launch --dryrun --gpus A100:1 true

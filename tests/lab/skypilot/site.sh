@@ -30,7 +30,7 @@ EOF
 
 prepare_sky_site() {
     prepare_site
-    touch "$SITE/sky-config.yaml"
+    echo "kubernetes: {pod_config: {spec: {initContainers: [{name: first, image: '$REGISTRY/lab/helper:1'}]}}}" >"$SITE/sky-config.yaml"
     cp -r "$REPO/tests/lab/skypilot/tasks" "$SITE/"
     # The example, at the lab's size and with the lab's model.
     sed -e 's/^\(  MODEL:\).*/\1 smollm:lab/; s/^\(  replicas:\).*/\1 2/' \
