@@ -72,6 +72,9 @@ class PipSource : public Source {
     std::vector<Pin> kept = old.pins;
     std::erase_if(kept, [&](const Pin& pin) { return job().moves(pin); });
 
+    // Such a list asks for the newest, now or at its date, and an older list's pins are not that.
+    const bool wants_newest = job().request.pip_no_deps || !job().request.pip_as_of.empty();
+    if (wants_newest && old.question.asked != section.question.asked) kept.clear();
     std::vector<PythonPackage> packages = resolve_list(uv, old, kept);
     // What conda brings needs no wheel, and is often there because none can be had.
     std::erase_if(packages, [&](const PythonPackage& package) {

@@ -81,5 +81,19 @@ TEST_CASE_METHOD(Environments,
   CHECK_THAT(project.warnings.text, ContainsSubstring("Python 3.9 goes without the pip list"));
 }
 
+TEST_CASE_METHOD(
+    Environments,
+    "environments: a lone package that loses its version moves to the newest, and stays") {
+  BundleRequest lone = project.request;
+  lone.pip_no_deps = true;
+  project.request.pip.clear();
+  lone.pip = entries({"lib==1.0"});
+  bundle({{"lone", lone}});
+  lone.pip = entries({"lib"});
+  CHECK(has(versions(bundle({{"lone", lone}}), "pip"), "lib 2.0"));
+  index.add({"lib", "3.0"});
+  CHECK(has(versions(bundle({{"lone", lone}}), "pip"), "lib 2.0"));
+}
+
 }  // namespace
 }  // namespace airgap::test

@@ -12,5 +12,5 @@ must skypilot down --yes pair
 
 # Both blades have the image by now, and the API server runs.
 works 'a task starts in the baked image' 'took [0-9]+ s' seconds_to_first_line quick quick.yaml
-echo "      SkyPilot $VERSION, baked image: ${BASH_REMATCH[0]:-} to the first line"
+echo "      SkyPilot $RELEASE, baked image: ${BASH_REMATCH[0]:-} to the first line"
 must skypilot down --yes quick

@@ -6,6 +6,9 @@ if on 0 'test -e .sky'; then
     must skypilot api stop
     must on 0 'rm -r .sky'
 fi
+RELEASE=$VERSION
+[[ $VERSION != latest ]] ||
+    RELEASE=$("$BUILD_DIR/libexec/sky-airgap/uv" pip compile --quiet --system-certs --no-deps - <<<skypilot | sed -n 's/^skypilot==//p')
 write_config "$VERSION"
 must bundle
 works "the baked image's tag derives from its content" '^true$' jq '.artifacts[] | select(.kind == "image" and (.name | endswith("/skypilot")))
@@ -14,7 +17,7 @@ works "an image in SkyPilot's pod_config is bundled" 'lab/helper' "$BUILD_DIR/bi
 must at_site node setup --accept-new
 must at_site cluster up
 
-works 'sky setup installs SkyPilot offline, and announces its edit' "Installed SkyPilot.*internet check.*backend_utils.py" as_user sky setup
+works 'sky setup installs SkyPilot offline, and announces its edit' "Installed SkyPilot $RELEASE\..*internet check.*backend_utils.py" as_user sky setup
 works 'a second sky setup changes nothing' 'needs no change' as_user sky setup
 works 'doctor finds no fault' 'No fault found' as_user doctor
 works '--undo takes the edit back' 'its own again' as_user sky setup --undo
