@@ -21,6 +21,9 @@ bundle:
   conda: [python=3.10]
   pip: ["ray[default]"]
   apt: [rsync]
+  # skypilot: latest       # with a pod image; then run 'sky-airgap sky setup'
+  # tasks: [serve.yaml]    # all that these SkyPilot tasks fetch
+  # models: ["hf:HuggingFaceTB/SmolLM2-135M-Instruct"]
 
 # What is installed on each blade right away.
 install:

@@ -50,13 +50,12 @@ SkySetupResult prepare_head(const BundledSkyPilot& bundled, const Strings& mirro
   if (!kept) console.step("skypilot", "installing " + bundled.version(), 0);
   SkySetupResult result{kept ? *kept : bundled.install(console), !kept};
   for (const auto& edits :
-       {internet_check_edits(result.sky, mirrors), usage_report_edits(result.sky),
+       {internet_check_edits(result.sky, mirrors), startup_edits(result.sky, bundled.build_tools()),
         catalog_edits(sky_home() / "catalogs", bundled.catalog())}) {
     result.edits.insert(result.edits.end(), edits.begin(), edits.end());
   }
   apply_head_edits(result.edits);
-  console.step("skypilot", "building its wheel for pods", 0);
-  bundled.build_wheel_of(result.sky);
+
   console.finish("skypilot");
   return result;
 }

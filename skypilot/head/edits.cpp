@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "bundler/paths.hpp"
 #include "core/error.hpp"
 #include "skypilot/catalog.hpp"
 
@@ -12,10 +13,15 @@ namespace {
 constexpr const char* kCheckFile = "backends/backend_utils.py";
 constexpr std::string_view kCheckList = "\n_TEST_IP_LIST = ";
 constexpr std::string_view kCheckMark = "  # sky-airgap, in place of: ";
-// Python runs such a line at each start, so it reaches the client and the API server alike.
-constexpr const char* kUsageFile = "sky-airgap.pth";
-constexpr const char* kUsageLine =
-    "import os; os.environ.setdefault('SKYPILOT_DISABLE_USAGE_COLLECTION', '1')\n";
+constexpr const char* kStartupFile = "sky-airgap.pth";
+constexpr const char* kBuildToolsFolder = "sky-airgap-wheels";
+// Python runs these lines at each start, so they reach the client and the API server alike. The
+// server builds a wheel of its own code for pods; older releases use the pip3 that PATH has.
+constexpr const char* kStartupLines =
+    "import os; os.environ.setdefault('SKYPILOT_DISABLE_USAGE_COLLECTION', '1')\n"
+    "import os, sys; 'IS_SKYPILOT_SERVER' in os.environ and os.environ.update(PIP_NO_INDEX='1', "
+    "PIP_FIND_LINKS='{}', PATH=os.environ.get('PATH', '') + ':' + "
+    "os.path.dirname(sys.executable))\n";
 // Beside each catalog file that we changed. It is empty when there was none.
 constexpr std::string_view kFormerEnding = ".before-sky-airgap";
 
@@ -81,10 +87,22 @@ std::vector<HeadEdit> internet_check_edits(const SkyInstallation& sky, const Str
       "and in new controllers. This edits one line of SkyPilot's code");
 }
 
-std::vector<HeadEdit> usage_report_edits(const SkyInstallation& sky) {
-  const fs::path path = sky.site_packages / kUsageFile;
-  if (read_file_if_present(path) == kUsageLine) return {};
-  return {{"usage-reports", path, kUsageLine, "Usage reports are off"}};
+std::vector<HeadEdit> startup_edits(const SkyInstallation& sky,
+                                    const std::map<std::string, std::string>& build_tools) {
+  const fs::path folder = sky.site_packages / kBuildToolsFolder;
+  std::vector<HeadEdit> edits;
+  for (const auto& [name, bytes] : build_tools) {
+    if (read_file_if_present(folder / name) != bytes)
+      edits.push_back({"start-up", folder / name, bytes, ""});
+  }
+  const fs::path path = sky.site_packages / kStartupFile;
+  const std::string lines = fmt::format(fmt::runtime(kStartupLines), url_of_path(folder));
+  if (!edits.empty() || read_file_if_present(path) != lines) {
+    edits.push_back(
+        {"start-up", path, lines,
+         "Usage reports are off, and the API server builds the pods' wheel with no index"});
+  }
+  return edits;
 }
 
 std::vector<HeadEdit> catalog_edits(const fs::path& catalogs,
@@ -114,8 +132,9 @@ std::vector<HeadEdit> undoing_edits(const std::optional<SkyInstallation>& sky,
   if (sky) {
     const CheckList list{*sky};
     edits = list.edits_for(list.original(), "SkyPilot's internet check is its own again");
-    if (const fs::path path = sky->site_packages / kUsageFile; fs::exists(path)) {
-      edits.push_back({"usage-reports", path, {}, "Usage reports are SkyPilot's to decide"});
+    if (const fs::path path = sky->site_packages / kStartupFile; fs::exists(path)) {
+      edits.push_back({"start-up", path, {}, "Usage reports and pip's index are as they were"});
+      edits.push_back({"start-up", sky->site_packages / kBuildToolsFolder, {}, ""});
     }
   }
   std::error_code absent;
@@ -141,7 +160,7 @@ void apply_head_edits(const std::vector<HeadEdit>& edits) {
   }
   for (const auto& edit : edits) {
     if (!edit.content) {
-      fs::remove(edit.path);
+      fs::remove_all(edit.path);
     } else if (fs::exists(edit.path)) {
       rewrite_file(edit.path, *edit.content);
     } else {

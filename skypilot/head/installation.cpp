@@ -15,12 +15,7 @@
 namespace airgap {
 namespace {
 
-// Written last. Older releases run the pip3 that PATH has, and the head may have none.
-constexpr const char* kLauncher = "runtime/bin/sky-launcher";
-constexpr const char* kLauncherText = R"sh(#!/bin/sh
-here=$(dirname "$(readlink -f "$0")")
-PATH=$PATH:$here exec "$here/sky" "$@"
-)sh";
+constexpr const char* kInstalledMark = "ready";
 constexpr const char* kFormerProgram = ".before-sky-airgap";
 constexpr const char* kDescribeInstallation = R"(
 import importlib.util, json, site, sysconfig
@@ -86,20 +81,6 @@ void link_program(const char* name, const fs::path& target, Progress& progress) 
   }
   fs::create_symlink(target, link);
 }
-
-// Serves the bundle on loopback while it lives.
-class PassingMirror {
- public:
-  explicit PassingMirror(const BundleFile& bundle)
-      : mirror_(bundle.manifest(), bundle, {}),
-        server_({{"127.0.0.1", 0}},
-                [this](const HttpRequest& request) { return mirror_.answer(request); }) {}
-  std::string url() const { return "http://" + server_.endpoint().text(); }
-
- private:
-  Mirror mirror_;
-  HttpServer server_;
-};
 
 void copy_checked(const BundleFile& bundle, const Blob& blob, const ByteSink& sink) {
   Hasher hasher;
@@ -189,7 +170,7 @@ SkyInstallation BundledSkyPilot::install(Progress& progress) const {
                     version())};
   }
   const fs::path home = folder();
-  if (!fs::exists(home / kLauncher)) {
+  if (!fs::exists(home / kInstalledMark)) {
     fs::remove_all(home);
     fs::create_directories(home);
     const TempDir lists{home};
@@ -199,12 +180,14 @@ SkyInstallation BundledSkyPilot::install(Progress& progress) const {
       copy_checked(bundle_, blob,
                    [&](std::string_view bytes) { write_all(file.get(), bytes, home.native()); });
     }
-    const PassingMirror mirror{bundle_};
+    const Mirror mirror{bundle_.manifest(), bundle_, {}};
+    const HttpServer server{{{"127.0.0.1", 0}},
+                            [&](const HttpRequest& request) { return mirror.answer(request); }};
     run_checked({.argv = {"bash", lists / kSkyInstallFile, home / "conda", home / "runtime"},
-                 .environment = {{"SKY_AIRGAP_MIRROR", mirror.url()}}},
+                 .environment = {{"SKY_AIRGAP_MIRROR", "http://" + server.endpoint().text()}}},
                 Code::InstallFailed,
                 "check that this machine is as new as the bundle's target, and has 2 GiB free");
-    write_atomically(home / kLauncher, kLauncherText, 0755);
+    write_atomically(home / kInstalledMark, "");
   }
   const auto installed = installation_of(home / "runtime/bin/python3");
   if (!installed) {
@@ -212,31 +195,23 @@ SkyInstallation BundledSkyPilot::install(Progress& progress) const {
                 fmt::format("the SkyPilot in '{}' does not start", home.string()),
                 "remove that folder, then run the same command again"};
   }
-  link_program("sky", home / kLauncher, progress);
+  link_program("sky", home / "runtime/bin/sky", progress);
   const auto kubectl = find_on_path("kubectl");
   if (!kubectl || is_below(fs::canonical(*kubectl), our_installations()))
     link_program("kubectl", home / "conda/bin/kubectl", progress);
   return *installed;
 }
 
-void BundledSkyPilot::build_wheel_of(const SkyInstallation& installation) const {
-  // SkyPilot builds again when one of its folders is newer than the wheel, as with new bytecode.
-  run({.argv = {installation.python, "-m", "compileall", "-qq", "-j0", installation.package,
-                installation.package.parent_path() / "sky_templates"}});
-  const PassingMirror mirror{bundle_};
-  run_checked({.argv = {installation.python, "-c",
-                        "from sky.backends import wheel_utils as w; w.build_sky_wheel()"},
-               .environment = {{"PATH", installation.python.parent_path().string() + ":" +
-                                            environment_value("PATH").value_or("")},
-                               {"PIP_CONFIG_FILE", "/dev/null"},
-                               {"PIP_INDEX_URL", mirror.url() + std::string{kPythonIndexPath}},
-                               {"PIP_EXTRA_INDEX_URL", std::nullopt},
-                               {"PIP_NO_INDEX", std::nullopt},
-                               {"no_proxy", "*"},
-                               {"NO_PROXY", "*"}},
-               .directory = "/"},
-              Code::InstallFailed,
-              "correct what SkyPilot names above, then run 'sky-airgap sky setup' again");
+std::map<std::string, std::string> BundledSkyPilot::build_tools() const {
+  std::map<std::string, std::string> wheels;
+  for (const auto& route : bundle_.manifest().routes) {
+    const std::string file = fs::path{route.path}.filename();
+    if (route.path.starts_with("/pypi/files/") && file.ends_with(".whl") &&
+        has({"packaging", "setuptools", "wheel"}, split(file, '-')[0])) {
+      wheels[file] = read(route.blob);
+    }
+  }
+  return wheels;
 }
 
 }  // namespace airgap

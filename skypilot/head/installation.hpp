@@ -40,9 +40,8 @@ class BundledSkyPilot {
   // Installs it for this user, with a Python of its own, and links ~/.local/bin/sky to it.
   SkyInstallation install(Progress& progress) const;
 
-  // The API server sends each pod a wheel of its own code, and pip needs an index to build that.
-  // Building it now leaves nothing to fetch later.
-  void build_wheel_of(const SkyInstallation& installation) const;
+  // The wheels that pip builds a wheel with, by their file names.
+  std::map<std::string, std::string> build_tools() const;
 
  private:
   std::string read(const Blob& blob) const;

@@ -10,6 +10,20 @@ namespace {
 
 Config parse(std::string_view text) { return Config::parse(text, "/site/airgap.yaml"); }
 
+TEST_CASE("config: bundle.skypilot is a release, or a map") {
+  const auto sky = [](const std::string& value) {
+    return Config::parse("bundle: {skypilot: " + value + "}", "airgap.yaml").sky;
+  };
+  CHECK(sky("v0.10.0").version.value_or(Wanted{}).text == "0.10.0");
+  CHECK(sky("Latest").version.value_or(Wanted{}).text == "latest");
+  CHECK(sky("{version: 0.9.3, image: 'docker:one.example/app:1'}").image.value_or(Wanted{}).text ==
+        "one.example/app:1");
+  for (const char* wrong :
+       {"true", "'>=0.9'", "{image: app}", "{version: 0.9.3, image: 'App Image'}", "[0.9.3]"}) {
+    CHECK(error_from([&] { sky(wrong); }).code == Code::Config);
+  }
+}
+
 }  // namespace
 
 TEST_CASE("config: every key lands where it belongs") {

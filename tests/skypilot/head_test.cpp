@@ -45,6 +45,7 @@ struct HeadWithSky {
   std::map<std::string, std::string> catalog =
       catalog_files({.catalog_version = "v7", .cpu_image_tag = "cpu", .gpu_image_tag = "gpu"},
                     "ours:1", "theirs:2");
+  std::map<std::string, std::string> tools{{"setuptools.whl", "bytes"}};
   SkyInstallation sky;
 };
 
@@ -71,10 +72,19 @@ TEST_CASE_METHOD(HeadWithSky, "head: the internet check asks the mirrors, and a 
   CHECK(error_from([&] { internet_check_edits(sky, mirrors); }).code == Code::Unsupported);
 }
 
-TEST_CASE_METHOD(HeadWithSky, "head: usage reports are off in every process of that Python") {
-  apply_head_edits(usage_report_edits(sky));
-  CHECK(python("import os; print(os.environ['SKYPILOT_DISABLE_USAGE_COLLECTION'])") == "1\n");
-  CHECK(usage_report_edits(sky).empty());
+TEST_CASE_METHOD(
+    HeadWithSky,
+    "head: usage reports are off, and only the API server's pip does without an index") {
+  const std::string show =
+      "import os; print(*map(os.environ.get, ['SKYPILOT_DISABLE_USAGE_COLLECTION', "
+      "'PIP_NO_INDEX']))";
+  apply_head_edits(startup_edits(sky, tools));
+  CHECK(startup_edits(sky, tools).empty());
+  CHECK(python(show) == "1 None\n");
+  const ScopedVariable server{"IS_SKYPILOT_SERVER", "true"};
+  CHECK(python(show) == "1 1\n");
+  CHECK(python("import os; print(*os.listdir(os.environ['PIP_FIND_LINKS'][7:]))") ==
+        "setuptools.whl\n");
 }
 
 TEST_CASE_METHOD(HeadWithSky,
@@ -95,7 +105,7 @@ TEST_CASE_METHOD(HeadWithSky,
 
   catalog["v7/kubernetes/images.csv"] = header + "cpu,,,,ours:2,\ngpu,,,,ours:2,\n";
   for (const auto& edits : {catalog_edits(catalogs, catalog), internet_check_edits(sky, mirrors),
-                            usage_report_edits(sky)}) {
+                            startup_edits(sky, tools)}) {
     apply_head_edits(edits);
   }
   apply_head_edits(undoing_edits(sky, catalogs));
