@@ -22,10 +22,10 @@ lab_up 2
 serve_registry
 serve_ollama_model
 prepare_sky_site
-once=(own minimal ollama proxy)
+early=(minimal own) late=(ollama proxy)
 for VERSION in ${SKYPILOT_VERSIONS:-0.9.3 latest}; do
     echo "# SkyPilot $VERSION"
-    run_parts "$HERE/skypilot" setup launch jobs serve "${once[@]}" misses
-    once=()
+    run_parts "$HERE/skypilot" setup launch "${early[@]}" jobs serve "${late[@]}" misses
+    early=() late=()
 done
 conclude skypilot

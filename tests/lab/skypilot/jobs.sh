@@ -2,5 +2,7 @@
 # The jobs controller sees a job end only when its internet check passes.
 
 must skypilot jobs launch --yes --detach-run --name managed "$TASKS/quick.yaml"
-within 480 'a managed job is seen to succeed' 'managed .*SUCCEEDED' skypilot jobs queue
+await 300 has_pods managed-
+await 300 has_no_pods managed-
+within 120 'a managed job is seen to succeed' 'managed .*SUCCEEDED' skypilot jobs queue
 remove_controllers

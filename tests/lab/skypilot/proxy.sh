@@ -7,13 +7,13 @@ works 'sky config adds the proxy, and names the controller to recreate' 'HTTPS_P
 remove_controllers
 must skypilot api stop
 must skypilot serve up --yes --service-name web "$TASKS/web.yaml"
-within 480 'with a proxy, both replicas become READY' 'web .* READY +2/2' skypilot serve status web
+await 480 replicas_listen web 8080
+within 120 'with a proxy, both replicas become READY' 'web .* READY +2/2' skypilot serve status web
 soon 'a request passes the load balancer, to a replica that has the proxy' "^https_proxy=http://lab:" on 0 "curl -sS --max-time 20 $(endpoint_of web)"
 fails "nothing inside the cluster went to the proxy" 1 '^$' root_on 0 "grep -E '(GET|POST|HEAD|CONNECT) (http://)?10\.(244|96)\.' /var/log/lab-proxy.log"
 
 remove_service web
 
 must skypilot serve up --yes --service-name stuck --env BIND=127.0.0.1 "$TASKS/web.yaml"
-within 480 'doctor says why a replica stays STARTING' '^replica-on-loopback$' sky_faults
-remove_service stuck
-write_config "$VERSION"
+await 480 replicas_listen stuck 8080
+within 120 'doctor says why a replica stays STARTING' '^replica-on-loopback$' sky_faults

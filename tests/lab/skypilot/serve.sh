@@ -2,7 +2,8 @@
 # A real model behind the load balancer, with a replica on each blade.
 
 must skypilot serve up --yes --service-name chat "$TASKS/chat.yaml"
-within 900 'both replicas become READY, as sky serve status shows' 'chat .* READY +2/2' skypilot serve status chat
+await 900 replicas_listen chat 8080
+within 120 'both replicas become READY, as sky serve status shows' 'chat .* READY +2/2' skypilot serve status chat
 works 'there is a replica on each blade' '^blade1 blade2$' nodes_of chat-
 endpoint=$(endpoint_of chat)
 soon 'the model answers through the endpoint' 'Paris' on 0 "curl -sS --max-time 50 -d 'What is the capital of France?' $endpoint"
@@ -18,4 +19,3 @@ for pod in $(pods_of chat-); do
     echo "      its model cache takes ${OUTPUT%%[[:space:]]*} KiB"
 done
 fails 'the weights are read-only' 1 'Read-only' in_pod "$pod" 'sudo touch /mnt/sky-airgap/huggingface/x'
-remove_service chat

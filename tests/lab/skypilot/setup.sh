@@ -2,8 +2,8 @@
 # From the bundle to a head that is ready, with an empty ~/.sky. A second release comes as an update.
 
 if on 0 'test -e .sky'; then
-    remove_controllers
     must skypilot api stop
+    must kubectl delete pods,services --selector skypilot-cluster --grace-period 1
     must on 0 'rm -r .sky'
 fi
 RELEASE=$VERSION

@@ -46,10 +46,30 @@ nodes_of() {
 
 pods_of() { kubectl get pods -l skypilot-cluster -o name | sed -n "s|^pod/\($1.*\)|\1|p"; }
 
-# within SECONDS PROMISE REGEX COMMAND...: asks seldom, as each question takes the pods' processors.
+# await SECONDS COMMAND...: each question to SkyPilot takes the pods' processors for many seconds, so
+# cheaper signs are awaited first. They judge nothing.
+await() {
+    local deadline=$((SECONDS + $1))
+    until "${@:2}" >/dev/null 2>&1 || ((SECONDS > deadline)); do sleep 3; done
+}
+
+has_pods() { [[ -n $(pods_of "$1") ]]; }
+has_no_pods() { ! has_pods "$1"; }
+
+# replicas_listen SERVICE PORT
+replicas_listen() {
+    local pod count=0
+    for pod in $(pods_of "$1-"); do
+        in_pod "$pod" ": </dev/tcp/127.0.0.1/$2" || return
+        count=$((count + 1))
+    done
+    ((count == 2))
+}
+
+# within SECONDS PROMISE REGEX COMMAND...
 within() {
     local deadline=$((SECONDS + $1))
-    until capture "${@:4}" && ended_with 0 "$3" || [[ $OUTPUT == *FAILED* ]] || ((SECONDS > deadline)); do sleep 15; done
+    until capture "${@:4}" && ended_with 0 "$3" || [[ $OUTPUT == *FAILED* ]] || ((SECONDS > deadline)); do sleep 5; done
     judge "$2" ended_with 0 "$3"
 }
 
