@@ -23,7 +23,9 @@ echo "PATH=$home/miniconda3/bin:$home/.local/bin:"'$PATH' >/etc/profile.d/conda.
 ln -s $home/miniconda3/bin/kubectl /usr/local/bin/kubectl
 
 sed -i "s|$SKY_AIRGAP_MIRROR|http://mirror.invalid|g" $home/miniconda3/conda-meta/*.json
-rm -rf /etc/ssh/ssh_host_* /etc/{hostname,resolv.conf} /var/cache/ldconfig/aux-cache /var/log/{alternatives,dpkg}.log /tmp/*
+rm -rf /etc/ssh/ssh_host_* /etc/{hostname,resolv.conf} /var/cache/ldconfig/aux-cache /var/log/{alternatives,dpkg}.log
+# Never all of /tmp: without its apt.conf there, mmdebstrap would clean the head's apt in place of this one.
+rm -r $files /tmp/{files.txt,environment}
 # A Python that cannot use its bytecode compiles Ray anew in every pod. Bytecode holds its source's
 # time, and depends on what its compiler saw before, so both are fixed.
 find $home -name __pycache__ -prune -exec rm -rf {} +

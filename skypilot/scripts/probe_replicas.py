@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from urllib.parse import urlsplit
 
-import requests
+import requests  # type: ignore[import-untyped]
 from sky.serve import serve_state
 
 

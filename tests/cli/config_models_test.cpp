@@ -38,7 +38,7 @@ TEST_CASE("config: a missed model is added beside those that are there") {
   const std::string after = with_bundle_entries(before, "a.yaml", {{"models", {"hf:c/d@v1"}}});
   const WantedList models = Config::parse(after, "a.yaml").bundle.models;
   REQUIRE(models.size() == 2);
-  CHECK(models[0].text == "hf:c/d@v1");
+  CHECK(models[1].text == "hf:c/d@v1");
 }
 
 }  // namespace airgap::test

@@ -10,7 +10,10 @@ RELEASE=$VERSION
 [[ $VERSION != latest ]] ||
     RELEASE=$("$BUILD_DIR/libexec/sky-airgap/uv" pip compile --quiet --system-certs --no-deps - <<<skypilot | sed -n 's/^skypilot==//p')
 write_config "$VERSION"
+debian_mirror >/dev/null
+lists=$(ls /var/lib/apt/lists)
 must bundle
+judge "baking leaves this machine's apt lists alone" test "$(ls /var/lib/apt/lists)" == "$lists"
 works "the baked image's tag derives from its content" '^true$' jq '.artifacts[] | select(.kind == "image" and (.name | endswith("/skypilot")))
     | .sha256[:12] as $hash | .version | endswith($hash)' <("$BUILD_DIR/bin/sky-airgap" inspect --json "$SITE/airgap.bundle")
 works "an image in SkyPilot's pod_config is bundled" 'lab/helper' "$BUILD_DIR/bin/sky-airgap" inspect "$SITE/airgap.bundle"
