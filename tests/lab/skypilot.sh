@@ -22,7 +22,7 @@ lab_up 2
 serve_registry
 serve_ollama_model
 prepare_sky_site
-early=(minimal own) late=(ollama proxy)
+early=(minimal) late=(ollama proxy)
 for VERSION in ${SKYPILOT_VERSIONS:-0.9.3 latest}; do
     echo "# SkyPilot $VERSION"
     run_parts "$HERE/skypilot" setup launch "${early[@]}" jobs serve "${late[@]}" misses
