@@ -7,7 +7,7 @@ prefix=$(on 1 'readlink /opt/sky-airgap/runtime')
 works 'status lists the misses' 'apt hello.*pip iniconfig' sky node status
 works '--add-missing bundles them, less the one that does not exist' \
     'left out the pip package no-such-wheel.*Added to bundle.apt[^:]*: hello' sky bundle --add-missing
-works 'airgap.yaml has them, and its comment' 'pip: \[iniconfig, six, uv\]  # ours' on 0 'cat airgap.yaml'
+works 'airgap.yaml has them, and its comment' 'pip: \[six, uv, iniconfig\]  # ours' on 0 'cat airgap.yaml'
 works 'setup copies only what is new' 'blade1 +[0-9]+ changes made, [0-9.]+ KiB copied' sky node setup --limit 10.77.0.11
 works 'the wheel now installs' 'Successfully installed iniconfig' on 1 'by-pip/bin/pip install iniconfig'
 works 'the deb now comes' 'Download complete' on 1 'sudo apt-get install -y --download-only hello'
