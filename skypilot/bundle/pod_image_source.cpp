@@ -112,7 +112,7 @@ class PodImageSource : public Source {
                      [](const Blob&, const Digest&) {});
   }
 
-  // Equal inputs give the same image, as long as the tools are alike.
+  // Equal inputs can give the same image, though Python's bytecode sometimes differs.
   void bake_again(const std::vector<Pin>& lost) {
     if (lost.empty() || !makings_.debs) return;
     bake(*makings_.debs);

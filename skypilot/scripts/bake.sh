@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Runs as root inside the new Debian or Ubuntu system, and makes it SkyPilot's pod image. All comes
-# from $SKY_AIRGAP_MIRROR. Nothing of this run may stay, so that equal inputs give equal bytes.
+# from $SKY_AIRGAP_MIRROR. Nothing of this run may stay, so that equal inputs can give equal bytes.
 set -euo pipefail
 umask 022
 home=/home/sky files=/tmp/skypilot
@@ -22,7 +22,7 @@ as_sky bash $files/equip-home.sh /tmp/environment
 echo "PATH=$home/miniconda3/bin:$home/.local/bin:"'$PATH' >/etc/profile.d/conda.sh
 ln -s $home/miniconda3/bin/kubectl /usr/local/bin/kubectl
 
-sed -i "s|$SKY_AIRGAP_MIRROR|http://mirror.invalid|g" $home/miniconda3/conda-meta/*.json
+sed -i -E 's/127\.0\.0\.1[:_][0-9]+/mirror.invalid/g' $home/miniconda3/conda-meta/*.json
 rm -rf /etc/ssh/ssh_host_* /etc/{hostname,resolv.conf} /var/cache/ldconfig/aux-cache /var/log/{alternatives,dpkg}.log
 # Never all of /tmp: without its apt.conf there, mmdebstrap would clean the head's apt in place of this one.
 rm -r $files /tmp/{files.txt,environment}
