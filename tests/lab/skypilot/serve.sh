@@ -9,7 +9,7 @@ endpoint=$(endpoint_of chat)
 soon 'the model answers through the endpoint' 'Paris' on 0 "curl -sS --max-time 50 -d 'What is the capital of France?' $endpoint"
 
 # The way that the guide gives for colleagues.
-must on 0 "sudo systemd-run --unit sky-endpoint -p DynamicUser=yes socat TCP-LISTEN:8000,bind=$HEAD_PRODUCTION_ADDRESS,fork,reuseaddr TCP:$endpoint"
+must on 0 "sudo systemd-run --collect --unit sky-endpoint -p DynamicUser=yes socat TCP-LISTEN:8000,bind=$HEAD_PRODUCTION_ADDRESS,fork,reuseaddr TCP:$endpoint"
 soon "a colleague reaches it at the head's production address" 'Paris' \
     in_namespace "$LAB_OUTSIDE" curl -sS --noproxy '*' --max-time 50 -d 'What is the capital of France?' "$HEAD_PRODUCTION_ADDRESS:8000"
 must root_on 0 'systemctl stop sky-endpoint'
