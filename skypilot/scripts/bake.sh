@@ -30,7 +30,10 @@ rm -r $files /tmp/{files.txt,environment}
 # time, and depends on what its compiler saw before, so both are fixed.
 find $home -name __pycache__ -prune -exec rm -rf {} +
 find $home -name '*.py' -exec touch --no-dereference --date "@$SOURCE_DATE_EPOCH" {} +
+compile=("$home/miniconda3/bin/python" -B -W ignore -m compileall -qq --invalidation-mode timestamp)
+# The standard library goes first and alone, as the other compilers load it.
+as_sky PYTHONHASHSEED=0 "${compile[@]}" -x '/(site-packages|tests?)/' \
+    "$($home/miniconda3/bin/python -B -c 'import os; print(os.path.dirname(os.__file__))')" || true
 find $home -name '*.py' -type f -not -path '*/tests/*' -not -path '*/test/*' -print0 | sort -z |
-    as_sky PYTHONHASHSEED=0 xargs -0 -n 400 -P "$(nproc)" $home/miniconda3/bin/python -B -W ignore \
-        -m compileall -qq --invalidation-mode timestamp || true # Some files are for other Pythons.
+    as_sky PYTHONHASHSEED=0 xargs -0 -n 400 -P "$(nproc)" "${compile[@]}" || true # Some files are for other Pythons.
 as_sky $home/skypilot-runtime/bin/python -B -c 'import ray'

@@ -28,4 +28,5 @@ for VERSION in ${SKYPILOT_VERSIONS:-0.9.3 latest}; do
     run_parts "$HERE/skypilot" setup launch "${early[@]}" jobs serve "${late[@]}" misses
     early=() late=()
 done
+run_parts "$HERE/skypilot" own
 conclude skypilot
