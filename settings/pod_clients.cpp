@@ -27,7 +27,8 @@ void plan_pod_clients(const Facts& facts, const Wishes& wishes, Draft& draft) {
   }
   std::string apt = apt_options(offer, wishes, mirror);
   if (wishes.proxy) apt += apt_proxy_options(*wishes.proxy);
-  draft.drop_in(folder / "apt.conf", apt);
+  // A task's apt-get may start while SkyPilot's own still runs in the background.
+  draft.drop_in(folder / "apt.conf", apt + "DPkg::Lock::Timeout \"300\";\n");
 
   if (offer.conda_channels.empty()) {
     draft.remove(folder / "condarc");

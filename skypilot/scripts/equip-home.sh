@@ -7,6 +7,13 @@ runtime=${SKY_RUNTIME_DIR:-$HOME}/skypilot-runtime
 # With hostNetwork the host name is the blade's, but the pod's command still names its cluster.
 is_controller() { [[ $HOSTNAME == sky-*-controller-* ]] || grep -qsaE 'sky-[a-z]+-controller-[a-z0-9-]+-head' /proc/1/cmdline; }
 has() { command -v "$1" >/dev/null; }
+install_deb() {
+    has apt-get || return 0
+    local root=(sudo -n)
+    ((EUID != 0)) || root=()
+    "${root[@]}" apt-get update -qq
+    "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y "$1"
+}
 
 if ! has conda || [[ ! -d $runtime ]] || { is_controller && ! has kubectl; }; then
     prefix=$HOME/miniconda3
@@ -31,10 +38,9 @@ if is_controller; then
     mkdir -p "$HOME/.sky"
     cp -rLn --no-preserve=mode "$files/catalogs" "$HOME/.sky/"
     # Older releases ask for socat together with a package that Debian and Ubuntu no longer have.
-    if ! has socat && has apt-get; then
-        root=(sudo -n)
-        ((EUID != 0)) || root=()
-        "${root[@]}" apt-get update -qq
-        "${root[@]}" apt-get install -qq -y socat
-    fi
+    has socat || install_deb socat
 fi
+
+# SkyPilot installs sshd in the background, and older releases configure it without waiting. They
+# count on the runtime's install to take longer, but the runtime is in place by then.
+[[ -e /etc/ssh/sshd_config ]] || install_deb openssh-server
