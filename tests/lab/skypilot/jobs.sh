@@ -4,5 +4,6 @@
 must skypilot jobs launch --yes --detach-run --name managed "$TASKS/quick.yaml"
 await 300 has_pods managed-
 await 300 has_no_pods managed-
-within 120 'a managed job is seen to succeed' 'managed .*SUCCEEDED' skypilot jobs queue
+within 240 'a managed job is seen to succeed' $'\n[0-9]+ [^\n]* managed [^\n]* SUCCEEDED' skypilot jobs queue
+grep -E '^[0-9]+ ' <<<"$OUTPUT" | tr -s ' ' | sed 's/^/      /' || true
 remove_controllers

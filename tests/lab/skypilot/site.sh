@@ -88,7 +88,7 @@ endpoint_of() { skypilot serve status --endpoint "$1" | grep -oE '[0-9.]+:[0-9]+
 remove_controllers() {
     local name
     for name in $(skypilot status --no-show-managed-jobs --no-show-services | grep -oE 'sky-(serve|jobs)-controller-\w+' | sort -u); do
-        must on 0 "echo delete | bash -lc 'sky down --yes $name'"
+        must on 0 "echo delete | bash -lc 'sky down --yes --purge $name'"
     done
 }
 
