@@ -5,7 +5,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "settings/mirror_service.hpp"
-#include "wheelhouse/mirror.hpp"
+#include "wheelhouse/mirror_server.hpp"
 #include "wheelhouse/store.hpp"
 
 namespace airgap {
@@ -22,15 +22,14 @@ void run_mirror_daemon(const fs::path& config_path) {
       log_warning(error.cause);  // A full disk must not cost the client its answer.
     }
   };
-  const Mirror mirror{Manifest::parse(read_file(store.path_of(generation)), "the blade's store"),
-                      store,
-                      {generation, Url::parse(config.proxy.value_or("")), record}};
+  const Manifest manifest =
+      Manifest::parse(read_file(store.path_of(generation)), "the blade's store");
 
   std::vector<Endpoint> endpoints;
   endpoints.reserve(config.addresses.size());
   for (const auto& address : config.addresses) endpoints.push_back({address, config.port});
-  const HttpServer server{endpoints,
-                          [&](const HttpRequest& request) { return mirror.answer(request); }};
+  const MirrorServer mirror{
+      manifest, store, {generation, Url::parse(config.proxy.value_or("")), record}, endpoints};
   for (;;) ::pause();
 }
 

@@ -6,6 +6,7 @@
 #include <list>
 
 #include "bundler/resolution.hpp"
+#include "bundler/since.hpp"
 #include "core/interrupt.hpp"
 
 namespace airgap {
@@ -39,13 +40,14 @@ void check_options(const BundleOptions& options, bool has_lock) {
     throw Error{Code::Usage, fmt::format("the bundle cannot replace '{}'", options.output.string()),
                 "give the bundle a file name of its own"};
   }
+  if (!options.since.empty()) require_harmless_delta(options.output, options.since);
 }
 
-void check_names_to_update(const BundleOptions& options, const std::vector<Pin>& pins) {
+void check_names_to_update(const BundleOptions& options, const std::vector<const Pin*>& pins) {
   for (const auto& name : options.update.value_or(Strings{})) {
-    if (std::ranges::any_of(pins, [&](const Pin& pin) { return is_named(pin, name); })) continue;
+    if (std::ranges::any_of(pins, [&](const Pin* pin) { return is_named(*pin, name); })) continue;
     Strings names;
-    for (const auto& pin : pins) names.push_back(pin.name);
+    for (const Pin* pin : pins) names.push_back(pin->name);
     const auto meant = nearest(name, names);
     throw Error{Code::Usage,
                 fmt::format("'{}' pins nothing named '{}'", options.lock_file.string(), name),
@@ -54,22 +56,21 @@ void check_names_to_update(const BundleOptions& options, const std::vector<Pin>&
   }
 }
 
-std::vector<Pin> pins_of(const Answers& answers) {
-  std::vector<Pin> pins;
+std::vector<const Pin*> pins_of(const Answers& answers) {
+  std::vector<const Pin*> pins;
   for (const auto& [environment, answer] : answers) {
     for (const auto& [source, section] : answer.sections) {
-      pins.insert(pins.end(), section.pins.begin(), section.pins.end());
+      for (const auto& pin : section.pins) pins.push_back(&pin);
     }
   }
   return pins;
 }
 
-// Downloads what the first `count` environments pin, and describes it.
+// Describes what the first `count` environments pin, once that is downloaded.
 Manifest content_of(Resolutions& all, std::size_t count, Progress& progress) {
   std::vector<Resolution*> parts;
   for (auto& resolution : all) {
     if (parts.size() == count) break;
-    resolution.download();
     // Where environments differ, as on the order of conda's channels, the blades have their way.
     parts.insert(resolution.name() == kBladesEnvironment ? parts.begin() : parts.end(),
                  &resolution);
@@ -107,6 +108,7 @@ Answers resolve_rounds(const std::vector<Round>& rounds, const Workshop& worksho
     for (auto& environment : round(answers)) {
       const auto locked = old.find(environment.name);
       const auto earlier = [&all, &workshop, count = all.size()] {
+        std::for_each_n(all.begin(), count, [](Resolution& one) { one.download(); });
         return content_of(all, count, workshop.progress);
       };
       current.push_back(&all.emplace_back(std::move(environment), workshop,
@@ -128,30 +130,102 @@ Answers resolve_rounds(const std::vector<Round>& rounds, const Workshop& worksho
   return answers;
 }
 
-std::unique_ptr<TempFile> pack(const Workshop& workshop, Resolutions& all,
-                               const Manifest& manifest) {
-  constexpr std::uint64_t kTarBytesPerFile = 1024;
-  const fs::path folder = fs::absolute(workshop.options.output).parent_path();
-  std::uint64_t size_bytes = manifest.serialize().size() + 4 * kTarBytesPerFile;
-  for (const auto& blob : manifest.blobs()) size_bytes += blob.size_bytes + kTarBytesPerFile;
-  require_space(folder, size_bytes, "the bundle needs");
-
-  for (bool repaired = false;; repaired = true) {
-    auto staged = std::make_unique<TempFile>(folder);
-    const std::vector<Blob> faulty =
-        write_bundle(*staged, manifest, workshop.depot, workshop.progress);
-    if (faulty.empty()) return staged;
-    if (repaired) {
-      const auto artifact = std::ranges::find(manifest.artifacts, faulty[0], &Artifact::blob);
-      throw Error{Code::HashMismatch,
-                  fmt::format("'{}' changed while it was being packed",
-                              artifact != manifest.artifacts.end() ? artifact->name
-                                                                   : faulty[0].digest.hex()),
-                  "wait until nothing writes to it, then run the same command again"};
+void recall_pages(const Resolutions& all, const Manifest& manifest, OldContent& since) {
+  std::set<std::string> asked;
+  for (const auto& resolution : all) {
+    for (const auto& source : resolution.sources()) {
+      if (!asked.insert(source->name()).second) continue;
+      source->recall_pages(since.locked, manifest, since.baseline.blobs);
     }
-    for (auto& resolution : all) resolution.repair(faulty);
   }
 }
+
+// Under --locked, a local file is at first judged by its size, so that packing can be its only
+// reading. This hashes those that packing has not confirmed.
+void require_unchanged_files(const BundleOptions& options, const Resolutions& all) {
+  if (!options.locked) return;
+  Strings changed;
+  for (const auto& resolution : all) {
+    for (const auto& line : resolution.changed_files()) changed.push_back(line);
+  }
+  if (!changed.empty()) throw outdated(options, changed);
+}
+
+struct StagedBundle {
+  Manifest manifest;
+  std::unique_ptr<TempFile> file;
+  std::vector<Blob> faulty;
+};
+
+StagedBundle stage_bundle(const Workshop& workshop, Resolutions& all, const Answers& old,
+                          OldContent* since) {
+  constexpr std::uint64_t kTarBytesPerFile = 1024;
+  const Baseline* baseline = since != nullptr ? &since->baseline : nullptr;
+  StagedBundle staged{content_of(all, all.size(), workshop.progress)};
+  if (workshop.options.locked) {
+    staged.manifest.target.python = old.at(kBladesEnvironment).target.python;
+  }
+  std::uint64_t size_bytes = 6 * kTarBytesPerFile;
+  {
+    // As a reader of the bundle will see it: sorted, and without repeats.
+    const std::string text = std::exchange(staged.manifest, {}).serialize();
+    staged.manifest = Manifest::parse(text, "the new bundle");
+    size_bytes += text.size();
+  }
+  if (since != nullptr && !since->locked.empty()) recall_pages(all, staged.manifest, *since);
+
+  const fs::path folder = fs::absolute(workshop.options.output).parent_path();
+  for (const auto& blob : blobs_to_pack(staged.manifest, baseline)) {
+    size_bytes += blob.size_bytes + kTarBytesPerFile;
+  }
+  require_space(folder, size_bytes, "the bundle needs");
+  staged.file = std::make_unique<TempFile>(folder);
+  staged.faulty =
+      write_bundle(*staged.file, staged.manifest, workshop.depot, workshop.progress, baseline);
+  return staged;
+}
+
+StagedBundle pack(const Workshop& workshop, Resolutions& all, const Answers& old,
+                  OldContent* since) {
+  const Baseline* baseline = since != nullptr ? &since->baseline : nullptr;
+  for (auto& resolution : all) resolution.download(baseline);
+  workshop.depot.postpone_checks([baseline](const Blob& blob) {
+    return baseline == nullptr || !baseline->blobs.contains(blob);
+  });
+  for (bool repaired = false;; repaired = true) {
+    StagedBundle staged = stage_bundle(workshop, all, old, since);
+    if (staged.faulty.empty()) {
+      workshop.depot.confirm(blobs_to_pack(staged.manifest, baseline));
+      require_unchanged_files(workshop.options, all);
+      return staged;
+    }
+    require_unchanged_files(workshop.options, all);
+    if (repaired) {
+      const auto& artifacts = staged.manifest.artifacts;
+      const auto artifact = std::ranges::find(artifacts, staged.faulty[0], &Artifact::blob);
+      throw Error{
+          Code::HashMismatch,
+          fmt::format("'{}' changed while it was being packed",
+                      artifact != artifacts.end() ? artifact->name : staged.faulty[0].digest.hex()),
+          "wait until nothing writes to it, then run the same command again"};
+    }
+    // The pages are made again too, as they may have come from a damaged copy.
+    workshop.depot.postpone_checks(nullptr);
+    for (auto& resolution : all) resolution.repair(staged.faulty);
+  }
+}
+
+// The text is not kept: it is compared by its hash.
+struct OldLock {
+  explicit OldLock(const fs::path& file) {
+    const auto text = read_file_if_present(file);
+    if (!text) return;
+    answers = Lock::parse(*text, file.string()).environments;
+    digest = Digest::of(decode_text(*text));
+  }
+  Answers answers;
+  Digest digest;
+};
 
 }  // namespace
 
@@ -165,13 +239,15 @@ BundleResult make_bundle(const BundleRequest& request, const BundleOptions& opti
 
 BundleResult make_bundle(const std::vector<Round>& rounds, const BundleOptions& options,
                          Progress& progress) try {
-  const auto old_text = read_file_if_present(options.lock_file);
-  const Answers old =
-      old_text ? Lock::parse(*old_text, options.lock_file.string()).environments : Answers{};
+  const OldLock old_lock{options.lock_file};
+  const Answers& old = old_lock.answers;
   const bool had_lock = old.contains(kBladesEnvironment);
-  const std::vector<Pin> old_pins = pins_of(old);
+  const std::vector<const Pin*> old_pins = pins_of(old);
   check_options(options, had_lock);
   check_names_to_update(options, old_pins);
+  const auto since = options.since.empty()
+                         ? nullptr
+                         : std::make_unique<OldContent>(OldContent::read(options.since));
 
   // A folder that cannot be written should show now, not after the downloads.
   {
@@ -180,28 +256,39 @@ BundleResult make_bundle(const std::vector<Round>& rounds, const BundleOptions& 
   fs::create_directories(options.cache_dir / "tmp");
   const TempDir scratch{options.cache_dir / "tmp"};
   std::set<Digest> locked;
-  for (const auto& pin : old_pins) locked.insert({pin.blob.digest, pin.archive.digest});
-  Depot depot{options, std::move(locked)};
+  for (const Pin* pin : old_pins) locked.insert({pin->blob.digest, pin->archive.digest});
+  Depot depot{options, scratch.path(), std::move(locked)};
   const Workshop workshop{options, scratch.path(), depot, progress};
 
   Resolutions all;
-  Lock lock{resolve_rounds(rounds, workshop, old, all)};
-  Manifest manifest = content_of(all, all.size(), progress);
-  if (options.locked) manifest.target.python = old.at(kBladesEnvironment).target.python;
-  // As a reader of the bundle will see it: sorted, and without repeats.
-  BundleResult result{.manifest = Manifest::parse(manifest.serialize(), "the new bundle")};
-  const auto bundle = pack(workshop, all, result.manifest);
+  Lock lock;
+  StagedBundle bundle;
+  try {
+    lock.environments = resolve_rounds(rounds, workshop, old, all);
+    bundle = pack(workshop, all, old, since.get());
+  } catch (const Error& error) {
+    // To whatever reads it, a local file that has changed looks like one that is lost.
+    if (error.code == Code::PinLost) require_unchanged_files(options, all);
+    throw;
+  }
+  BundleResult result{.manifest = std::move(bundle.manifest)};
+  if (since && blobs_to_pack(result.manifest, &since->baseline).empty()) {
+    progress.warn(
+        fmt::format("no file is new since '{}'; if the blades have something older, give "
+                    "--since that bundle or its lock",
+                    options.since.string()));
+  }
 
   // Both files are staged before either is published.
   lock.environments.at(kBladesEnvironment).target = result.manifest.target;
-  const std::string text = lock.serialize();
+  const std::string text = options.locked ? "" : lock.serialize();
   std::optional<TempFile> staged_lock;
-  if (!options.locked && text != decode_text(old_text.value_or(""))) {
+  if (!options.locked && Digest::of(text) != old_lock.digest) {
     staged_lock.emplace(fs::absolute(options.lock_file).parent_path());
     write_all(staged_lock->fd(), text, options.lock_file.native());
   }
   throw_if_interrupted();
-  bundle->publish(options.output);
+  bundle.file->publish(options.output);
   if (staged_lock) staged_lock->publish(options.lock_file);
 
   result.lock_written = staged_lock.has_value();

@@ -34,25 +34,36 @@ Error lost(const std::vector<const Pin*>& pins) {
           fmt::format("the lock pins {} that neither the cache, an earlier bundle nor the upstream "
                       "has:\n  {}",
                       count_of(pins.size(), "file"), join(lines, "\n  ")),
-          fmt::format("put a bundle made from this lock at the output's path, or move the pin with "
+          fmt::format("give --reuse a full bundle made from this lock, or move the pin with "
                       "'sky-airgap bundle --update {}'",
                       pins.front()->name)};
 }
 
 }  // namespace
 
-Depot::Depot(const BundleOptions& options, std::set<Digest> locked)
-    : cache_(options.cache_dir), locked_(std::move(locked)) {
+Depot::Depot(const BundleOptions& options, const fs::path& scratch, std::set<Digest> locked)
+    : cache_(options.cache_dir),
+      locked_(std::move(locked)),
+      page_file_(std::make_shared<Fd>(open_file(scratch / "pages", O_RDWR | O_CREAT | O_EXCL))) {
   for (const auto& path : options.reuse) bundles_.emplace_back(path);
-  try {
-    bundles_.emplace_back(options.output);
-  } catch (const Error& error) {
-    log_debug("no earlier bundle to draw on: " + error.cause);
+  std::vector<fs::path> others{options.output, options.since};
+  others.insert(others.end(), options.usual_outputs.begin(), options.usual_outputs.end());
+  std::set<fs::path> seen;
+  for (const auto& path : others) {
+    std::error_code absent;
+    if (seen.insert(fs::canonical(path, absent)).second && !absent) draw_on_if_bundle(path);
   }
+}
+
+void Depot::draw_on_if_bundle(const fs::path& bundle) try {
+  bundles_.emplace_back(bundle);
+} catch (const Error& error) {
+  log_debug("no earlier bundle to draw on: " + error.cause);
 }
 
 std::optional<OpenBlob> Depot::open(const Digest& digest) const {
   const std::scoped_lock lock{mutex_};
+  if (const auto page = pages_.find(digest); page != pages_.end()) return page->second;
   if (const auto local = local_.find(digest); local != local_.end()) {
     return OpenBlob{std::make_shared<Fd>(open_file(local->second, O_RDONLY)), 0,
                     fs::file_size(local->second)};
@@ -72,13 +83,41 @@ bool Depot::has(const Blob& blob) const {
 
 Blob Depot::add_local(const fs::path& path) {
   std::unique_lock lock{mutex_};
-  if (const auto known = hashed_.find(path); known != hashed_.end()) return known->second;
+  if (const auto known = hashed_.find(path.native()); known != hashed_.end()) return known->second;
   lock.unlock();
   const Blob blob{Digest::of_file(path), fs::file_size(path)};
   lock.lock();
-  local_[blob.digest] = path;
+  local_[blob.digest] = path.native();
   sound_.insert(blob.digest);
-  return hashed_[path] = blob;
+  return hashed_[path.native()] = blob;
+}
+
+bool Depot::presume_local(const fs::path& path, const Blob& blob) {
+  if (fs::file_size(path) != blob.size_bytes) return false;
+  const std::scoped_lock lock{mutex_};
+  if (!sound_.contains(blob.digest)) local_.try_emplace(blob.digest, path.native());
+  return true;
+}
+
+void Depot::confirm(const std::set<Blob>& packed) {
+  const std::scoped_lock lock{mutex_};
+  for (const auto& blob : packed) {
+    const auto local = local_.find(blob.digest);
+    if (local != local_.end() && !pages_.contains(blob.digest)) hashed_[local->second] = blob;
+  }
+}
+
+void Depot::postpone_checks(std::function<bool(const Blob&)> will_be_packed) {
+  const std::scoped_lock lock{mutex_};
+  will_be_packed_ = std::move(will_be_packed);
+}
+
+std::optional<OpenBlob> Depot::open_unchecked(const Blob& blob) const {
+  {
+    const std::scoped_lock lock{mutex_};
+    if (!will_be_packed_ || !will_be_packed_(blob)) return {};
+  }
+  return open(blob.digest);
 }
 
 Blob Depot::add_stream(const std::function<void(const ByteSink&)>& produce) {
@@ -86,6 +125,16 @@ Blob Depot::add_stream(const std::function<void(const ByteSink&)>& produce) {
 }
 
 Blob Depot::add_bytes(std::string_view bytes) { return cache_.add_bytes(bytes); }
+
+Blob Depot::add_page(std::string_view bytes) {
+  const Blob blob{Digest::of(bytes), bytes.size()};
+  const std::scoped_lock lock{mutex_};
+  if (pages_.contains(blob.digest)) return blob;
+  write_all(page_file_->get(), bytes, "the cache");
+  pages_[blob.digest] = {page_file_, page_file_bytes_, bytes.size()};
+  page_file_bytes_ += bytes.size();
+  return blob;
+}
 
 void Depot::adopt_download(const fs::path& path, const Blob& blob) {
   cache_.adopt(path, blob.digest);
@@ -110,6 +159,8 @@ std::optional<OpenBlob> Depot::open_sound(const Blob& blob) {
 void Depot::discard_first_copy(const Digest& digest) {
   log_debug("dropping a damaged copy of " + digest.hex());
   const std::scoped_lock lock{mutex_};
+  // In the order of open().
+  if (pages_.erase(digest) > 0 || local_.erase(digest) > 0) return;
   if (fs::remove(cache_.path_of(digest))) return;
   for (const auto& bundle : bundles_) {
     if (bundle.open(digest) && damaged_.emplace(&bundle, digest).second) return;

@@ -16,8 +16,8 @@ namespace airgap {
 // earlier bundles. Any thread may call.
 class Depot : public BlobSource {
  public:
-  // `locked` is what the old lock pins.
-  Depot(const BundleOptions& options, std::set<Digest> locked);
+  // `locked` is what the old lock pins. `scratch` is a private folder.
+  Depot(const BundleOptions& options, const fs::path& scratch, std::set<Digest> locked);
 
   std::optional<OpenBlob> open(const Digest& digest) const override;
   bool has(const Blob& blob) const;
@@ -27,6 +27,8 @@ class Depot : public BlobSource {
   Blob add_local(const fs::path& path);
   Blob add_stream(const std::function<void(const ByteSink&)>& produce);
   Blob add_bytes(std::string_view bytes);
+  // For what publishing makes anew in each run. It is not cached, which spares two flushes each.
+  Blob add_page(std::string_view bytes);
   Blob add_file(const fs::path& path) { return cache_.add_file(path); }
   // Moves in a file below the cache's folder that another program downloaded and checked.
   void adopt_download(const fs::path& path, const Blob& blob);
@@ -34,23 +36,40 @@ class Depot : public BlobSource {
   // The blob, from the first place where its bytes are right.
   std::optional<OpenBlob> open_sound(const Blob& blob);
 
+  // Packing hashes all that it copies. The next four let that be a large file's only hash.
+
+  // Takes the file for this blob until add_local or packing tells. False when the sizes differ.
+  bool presume_local(const fs::path& path, const Blob& blob);
+  // Packing found these right, so add_local need not hash the files that it read them from.
+  void confirm(const std::set<Blob>& packed);
+  // `will_be_packed` may be null, for none.
+  void postpone_checks(std::function<bool(const Blob&)> will_be_packed);
+  // The blob, if its check is postponed. What is made of it holds only once packing has agreed.
+  std::optional<OpenBlob> open_unchecked(const Blob& blob) const;
+
   std::vector<Fetched> download(const std::vector<Download>& downloads, const Access& access,
                                 const DownloadSettings& settings, Progress& progress);
   std::uint64_t downloaded_bytes() const { return downloaded_bytes_; }
 
  private:
+  void draw_on_if_bundle(const fs::path& bundle);
   void discard_first_copy(const Digest& digest);
 
   Store cache_;
-  std::list<BundleFile> bundles_;
+  std::list<BundleMembers> bundles_;
   std::set<Digest> locked_;
   std::atomic<std::uint64_t> downloaded_bytes_ = 0;
 
   mutable std::mutex mutex_;
-  std::map<fs::path, Blob> hashed_;
-  std::map<Digest, fs::path> local_;
-  std::set<std::pair<const BundleFile*, Digest>> damaged_;
+  // Paths as strings: an fs::path also keeps each of its parts, at several times the size.
+  std::map<std::string, Blob> hashed_;
+  std::map<Digest, std::string> local_;
+  std::shared_ptr<const Fd> page_file_;
+  std::uint64_t page_file_bytes_ = 0;
+  std::map<Digest, OpenBlob> pages_;
+  std::set<std::pair<const BundleMembers*, Digest>> damaged_;
   std::set<Digest> sound_;
+  std::function<bool(const Blob&)> will_be_packed_;
 };
 
 // One source's way to the depot and to its upstreams.

@@ -33,13 +33,16 @@ class FilesSource : public Source {
   void resolve(const Section& old, Section& section) override {
     std::vector<const FileEntry*> remote;
     std::vector<Download> downloads;
+    std::map<std::string_view, const Pin*> by_url;
+    for (const auto& pin : old.pins) by_url.emplace(pin.url, &pin);
+    section.pins.reserve(entries_.size());
     for (const auto& entry : entries_) {
-      const auto kept = std::ranges::find(old.pins, entry.pin.url, &Pin::url);
+      const Pin* kept = by_url[entry.pin.url];
       if (entry.pin.url.empty()) {
         if (section.pins.empty()) step("hashing local files");
         section.pins.emplace_back(entry.pin).blob =
             job().depot.add_local(job().paths.base_dir() / entry.pin.path);
-      } else if (kept != old.pins.end() && !job().moves(*kept) &&
+      } else if (kept != nullptr && !job().moves(*kept) &&
                  entry.digest.value_or(kept->blob.digest) == kept->blob.digest) {
         section.pins.push_back(*kept);
       } else {
@@ -131,11 +134,12 @@ class FilesSource : public Source {
   // A listed folder may hold our own output, and no bundle could then be made twice.
   bool is_ours(const fs::path& path) const {
     const BundleOptions& options = job().options;
-    return std::ranges::any_of(std::array{options.output, options.lock_file, options.cache_dir},
-                               [&](const fs::path& own) {
-                                 std::error_code absent;
-                                 return fs::equivalent(path, own, absent);
-                               });
+    const auto is_it = [&](const fs::path& own) {
+      std::error_code absent;
+      return fs::equivalent(path, own, absent);
+    };
+    return is_it(options.output) || is_it(options.lock_file) || is_it(options.cache_dir) ||
+           std::ranges::any_of(options.usual_outputs, is_it);
   }
 
   void add_file(const fs::path& path, const fs::path& root, const Origin& origin) {

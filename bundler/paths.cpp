@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "bundler/access.hpp"
 #include "core/files.hpp"
 
@@ -32,7 +30,7 @@ std::string url_of_path(const fs::path& path) {
   return "file://" + percent_encode_path(path.native());
 }
 
-Paths::Paths(const fs::path& base_dir) : base_dir_(tidy(base_dir)), movable_{base_dir_} {}
+Paths::Paths(const fs::path& base_dir) : base_dir_(tidy(base_dir)), movable_{base_dir_.native()} {}
 
 fs::path Paths::existing(const Wanted& written, const fs::path& folder) {
   fs::path path = path_in_url(written.text).value_or(written.text);
@@ -46,18 +44,20 @@ fs::path Paths::existing(const Wanted& written, const fs::path& folder) {
   }
   if (moves) {
     const std::scoped_lock lock{mutex_};
-    movable_.push_back(path);
+    movable_.insert(path.native());
     // A list's own paths start at its folder.
-    if (!fs::is_directory(path)) movable_.push_back(path.parent_path());
+    if (!fs::is_directory(path)) movable_.insert(path.parent_path().native());
   }
   return path;
 }
 
 std::string Paths::portable(const fs::path& path) const {
+  const fs::path whole = tidy(path);
   const std::scoped_lock lock{mutex_};
-  const bool moves =
-      std::ranges::any_of(movable_, [&](const fs::path& root) { return is_below(path, root); });
-  return moves ? tidy(path).lexically_relative(base_dir_) : tidy(path);
+  for (fs::path root = whole;; root = root.parent_path()) {
+    if (movable_.contains(root.native())) return whole.lexically_relative(base_dir_);
+    if (!root.has_relative_path()) return whole;
+  }
 }
 
 void Paths::locate(Pin& pin, const std::string& location) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 
 #include "bundler/lock.hpp"
 #include "bundler/request.hpp"
@@ -36,7 +37,7 @@ class Paths {
  private:
   fs::path base_dir_;
   mutable std::mutex mutex_;
-  std::vector<fs::path> movable_;
+  std::set<std::string> movable_;
 };
 
 }  // namespace airgap

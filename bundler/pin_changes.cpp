@@ -5,22 +5,23 @@
 
 namespace airgap {
 
-std::vector<PinChange> changes_between(const std::vector<Pin>& before,
-                                       const std::vector<Pin>& after) {
+std::vector<PinChange> changes_between(const std::vector<const Pin*>& before,
+                                       const std::vector<const Pin*>& after) {
   // A name may have several pins: an image's tags, or a deb for the blades and for an image.
   std::map<std::tuple<std::string, std::string, std::size_t>, std::array<const Pin*, 2>> pairs;
-  const auto enter = [&](const std::vector<Pin>& pins, const std::vector<Pin>& others,
+  const auto enter = [&](const std::vector<const Pin*>& pins, const std::vector<const Pin*>& others,
                          std::size_t side) {
-    std::set<std::tuple<std::string, std::string, std::string, Blob>> known;
-    const auto identity = [](const Pin& pin) {
-      return std::tuple{pin.kind, pin.name, pin.version, pin.blob};
+    using Identity = std::tuple<std::string_view, std::string_view, std::string_view, Blob>;
+    const auto identity = [](const Pin* pin) {
+      return Identity{pin->kind, pin->name, pin->version, pin->blob};
     };
-    for (const auto& pin : others) known.insert(identity(pin));
+    std::set<Identity> known;
+    for (const Pin* pin : others) known.insert(identity(pin));
     std::map<std::pair<std::string, std::string>, std::size_t> counts;
-    for (const auto& pin : pins) {
-      const bool part_of_image = pin.kind != "image" && !pin.notes.text("from").empty();
+    for (const Pin* pin : pins) {
+      const bool part_of_image = pin->kind != "image" && !pin->notes.text("from").empty();
       if (part_of_image || !known.insert(identity(pin)).second) continue;
-      pairs[{pin.kind, pin.name, counts[{pin.kind, pin.name}]++}].at(side) = &pin;
+      pairs[{pin->kind, pin->name, counts[{pin->kind, pin->name}]++}].at(side) = pin;
     }
   };
   enter(before, after, 0);

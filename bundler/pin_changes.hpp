@@ -9,7 +9,7 @@ struct PinChange {
   std::string kind, name, old_version, new_version;
 };
 
-std::vector<PinChange> changes_between(const std::vector<Pin>& before,
-                                       const std::vector<Pin>& after);
+std::vector<PinChange> changes_between(const std::vector<const Pin*>& before,
+                                       const std::vector<const Pin*>& after);
 
 }  // namespace airgap

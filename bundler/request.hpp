@@ -53,6 +53,9 @@ struct BundleOptions {
   std::vector<std::filesystem::path> reuse;
   bool locked = false;            // Follow the lock exactly, and never write it.
   std::optional<Strings> update;  // The pins to move; an empty list moves all.
+  std::filesystem::path since;    // A bundle or a lock. When set, the output is a delta.
+  // Where other runs leave their bundles. Drawn on if they are there, and never bundled as files.
+  std::vector<std::filesystem::path> usual_outputs;
 };
 
 }  // namespace airgap

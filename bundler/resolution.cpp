@@ -10,10 +10,10 @@
 namespace airgap {
 namespace {
 
-// Why the old section no longer answers the question; empty when it does.
-Strings section_differences(const Job& job, const std::string& source, const Section& old,
-                            const Question& question) {
+Strings question_differences(const std::string& source, const Question& old,
+                             const Question& question) {
   Strings found;
+  if (old == question) return found;
   const auto compare = [&](const Strings& before, const Strings& now) {
     const Strings was = as_set(before);
     const Strings is = as_set(now);
@@ -27,22 +27,46 @@ Strings section_differences(const Job& job, const std::string& source, const Sec
     }
     if (was == is && before != now) found.push_back(source + ": the order has changed");
   };
-  compare(old.question.asked, question.asked);
-  compare(old.question.given, question.given);
+  compare(old.asked, question.asked);
+  compare(old.given, question.given);
+  return found;
+}
+
+enum class LocalCheck : std::uint8_t { Size, Hash };
+
+Strings changed_files_in(const Job& job, const std::string& source, const Section& old,
+                         LocalCheck check) {
+  Strings found;
+  bool announced = job.options.locked;
   for (const auto& pin : old.pins) {
     // A local repository's index may move on, like any other; the lock keeps the old one.
+    if (pin.kind == "index" || pin.path.empty()) continue;
     const fs::path path = job.paths.base_dir() / pin.path;
-    if (pin.kind == "index" || pin.path.empty() || !fs::is_regular_file(path)) continue;
-    job.progress.step(source, "checking local files", 0);
-    if (job.depot.add_local(path) != (pin.member.empty() ? pin.blob : pin.archive)) {
+    if (!fs::is_regular_file(path)) continue;
+    if (!std::exchange(announced, true)) job.progress.step(source, "checking local files", 0);
+    const Blob& blob = pin.member.empty() ? pin.blob : pin.archive;
+    if (check == LocalCheck::Size ? !job.depot.presume_local(path, blob)
+                                  : job.depot.add_local(path) != blob) {
       found.push_back(fmt::format("{}: the content of '{}' has changed", source, pin.path));
     }
   }
   return found;
 }
 
-Section section_in(const Sections& sections, const std::string& name) {
-  return sections.contains(name) ? sections.at(name) : Section{};
+const Section& section_in(const Sections& sections, const std::string& name) {
+  static const Section none;
+  const auto found = sections.find(name);
+  return found != sections.end() ? found->second : none;
+}
+
+const LockedEnvironment& environment_or_none(const LockedEnvironment* environment) {
+  static const LockedEnvironment none;
+  return environment != nullptr ? *environment : none;
+}
+
+// Anything else that turns out to be read is fetched then, one file at a time.
+bool is_read_to_publish(const Pin& pin) {
+  return pin.kind == "pip" || pin.kind == "index" || pin.kind == "image";
 }
 
 std::optional<Section> answer_of(const Job& job, Source& source, const Sections& earlier,
@@ -51,9 +75,11 @@ std::optional<Section> answer_of(const Job& job, Source& source, const Sections&
   if (!question) return {};
   // A section may have no pins only because an upstream was down.
   const bool moves_all = job.options.update && job.options.update->empty();
-  if (job.options.locked || (!moves_all && std::ranges::none_of(old.pins, [&](const Pin& pin) {
-        return job.moves(pin);
-      }) && section_differences(job, source.label(), old, *question).empty())) {
+  if (job.options.locked ||
+      (!moves_all &&
+       std::ranges::none_of(old.pins, [&](const Pin& pin) { return job.moves(pin); }) &&
+       old.question == *question &&
+       changed_files_in(job, source.label(), old, LocalCheck::Hash).empty())) {
     return old;
   }
   Section section{.question = *question};
@@ -67,7 +93,7 @@ std::optional<Section> answer_of(const Job& job, Source& source, const Sections&
 Resolution::Resolution(Environment environment, const Workshop& workshop,
                        const LockedEnvironment* old, std::function<Manifest()> earlier_content)
     : environment_(std::move(environment)),
-      old_(old != nullptr ? *old : LockedEnvironment{}),
+      old_(environment_or_none(old)),
       answer_{settle_target(environment_.request,
                             workshop.options.locked && old != nullptr ? &old->target : nullptr)},
       paths_(environment_.request.base_dir),
@@ -97,10 +123,26 @@ Strings Resolution::differences() const {
   compare("glibc", old_.target.glibc, job_.target.glibc);
   compare("python", old_.target.python, job_.target.python);
   if (!found.empty()) return found;
+  bool sizes_match = true;
   for (const auto& source : sources_) {
-    const Strings more =
-        section_differences(job_, source->label(), section_in(old_.sections, source->name()),
-                            source->question(old_.sections).value_or(Question{}));
+    const Section& old = section_in(old_.sections, source->name());
+    const Strings more = question_differences(source->label(), old.question,
+                                              source->question(old_.sections).value_or(Question{}));
+    found.insert(found.end(), more.begin(), more.end());
+    sizes_match =
+        sizes_match && changed_files_in(job_, source->label(), old, LocalCheck::Size).empty();
+  }
+  if (found.empty() && sizes_match) return found;
+  const Strings changed = changed_files();
+  found.insert(found.end(), changed.begin(), changed.end());
+  return found;
+}
+
+Strings Resolution::changed_files() const {
+  Strings found;
+  for (const auto& source : sources_) {
+    const Strings more = changed_files_in(
+        job_, source->label(), section_in(old_.sections, source->name()), LocalCheck::Hash);
     found.insert(found.end(), more.begin(), more.end());
   }
   return found;
@@ -131,12 +173,17 @@ void Resolution::resolve() {
   }
 }
 
-void Resolution::download() {
+void Resolution::download(const Baseline* since) {
   std::vector<std::future<void>> downloads;
   for (const auto& source : sources_) {
     if (!answer_.sections.contains(source->name())) continue;
-    downloads.push_back(std::async(std::launch::async, [this, &source] {
-      source->supply().require(answer_.sections.at(source->name()).pins);
+    downloads.push_back(std::async(std::launch::async, [this, &source, since] {
+      const std::vector<Pin>& pins = answer_.sections.at(source->name()).pins;
+      std::vector<Pin> for_delta;
+      std::ranges::copy_if(pins, std::back_inserter(for_delta), [&](const Pin& pin) {
+        return since != nullptr && (is_read_to_publish(pin) || !since->blobs.contains(pin.blob));
+      });
+      source->supply().require(since != nullptr ? for_delta : pins);
       job_.progress.finish(source->label());
     }));
   }

@@ -64,6 +64,11 @@ class Source {
   virtual void publish_index(const std::vector<const Section*>& /*sections*/,
                              Manifest& /*manifest*/) {}
 
+  // Adds to `pages` what publishing made for the bundle of an older lock, as far as that is
+  // certain. Called on one source of each name, once `manifest` is whole.
+  virtual void recall_pages(const Answers& /*old*/, const Manifest& /*manifest*/,
+                            std::set<Blob>& /*pages*/) {}
+
  protected:
   const Job& job() const { return job_; }
   void step(std::string_view doing) const { job_.progress.step(label_, doing, 0); }

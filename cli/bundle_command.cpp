@@ -1,15 +1,18 @@
 #include <fmt/format.h>
 
 #include "bundler/bundler.hpp"
+#include "cli/bundle_output.hpp"
 #include "cli/commands.hpp"
 #include "cli/config_edit.hpp"
 #include "cli/console.hpp"
-#include "cli/inspect_command.hpp"
 #include "cli/output.hpp"
 #include "core/json.hpp"
+#include "skypilot/task/shell_text.hpp"
 
 namespace airgap {
 namespace {
+
+constexpr const char* kDefaultDeltaName = "airgap.delta.bundle";
 
 std::vector<Miss> misses_in_saved_status(const std::string& file) try {
   std::vector<Miss> misses;
@@ -99,7 +102,23 @@ void require_something_to_bundle(const Config& config) {
   }
 }
 
-void print_result(const CommonOptions& common, const BundleOptions& options,
+void print_next_step(const CommonOptions& common, const Config& config, const BundleFile& bundle) {
+  const fs::path usual = config.beside(kDefaultBundleName);
+  std::error_code absent;
+  const bool is_usual = fs::equivalent(bundle.path(), usual, absent);
+  if (bundle.is_delta() && !is_usual && fs::exists(usual)) {
+    print_line(fmt::format("  {} is as it was, and is what a command reads without --bundle",
+                           usual.string()));
+  }
+  std::string next = "Next: sky-airgap node setup";
+  if (common.config_file != CommonOptions{}.config_file) {
+    next += " -f " + shell_quoted(common.config_file);
+  }
+  if (!is_usual) next += " --bundle " + shell_quoted(bundle.path().native());
+  print_line(next);
+}
+
+void print_result(const CommonOptions& common, const Config& config, const BundleOptions& options,
                   const BundleResult& result, const Additions& additions) {
   const BundleFile bundle{options.output};
   if (common.json) {
@@ -131,7 +150,7 @@ void print_result(const CommonOptions& common, const BundleOptions& options,
   print_line(fmt::format("Wrote {}\n  {} downloaded; {} {}", summary_of(bundle),
                          human_size(result.downloaded_bytes), options.lock_file.string(),
                          result.lock_written ? "written" : "unchanged"));
-  print_line("Next: sky-airgap node setup");
+  print_next_step(common, config, bundle);
 }
 
 }  // namespace
@@ -140,19 +159,21 @@ int bundle_command(const CommonOptions& common, const BundleArguments& arguments
   Config config = Config::load(common.config_file);
   config.sky.allow_unknown = arguments.allow_unknown;
   require_something_to_bundle(config);
+  const char* default_name = arguments.since.empty() ? kDefaultBundleName : kDefaultDeltaName;
   const BundleOptions options{
-      .output =
-          arguments.output.empty() ? config.beside(kDefaultBundleName) : fs::path{arguments.output},
+      .output = arguments.output.empty() ? config.beside(default_name) : fs::path{arguments.output},
       .lock_file = arguments.lock_file.empty() ? config.beside("airgap.lock")
                                                : fs::path{arguments.lock_file},
       .cache_dir = config.cache_dir,
       .tools_dir = own_executable().parent_path().parent_path() / "libexec/sky-airgap",
       .reuse = {arguments.reuse.begin(), arguments.reuse.end()},
       .locked = arguments.locked,
-      .update = arguments.update};
+      .update = arguments.update,
+      .since = arguments.since,
+      .usual_outputs = {config.beside(kDefaultBundleName), config.beside(kDefaultDeltaName)}};
 
   Additions additions;
-  const BundleResult result = [&] {
+  BundleResult result = [&] {
     Console console;
     if (const auto& saved = arguments.add_missing) {
       additions = additions_for(
@@ -162,7 +183,8 @@ int bundle_command(const CommonOptions& common, const BundleArguments& arguments
     }
     return bundle_with(additions, config, options, console);
   }();
-  print_result(common, options, result, additions);
+  result.manifest = {};  // It may be large, and is about to be read again from the file.
+  print_result(common, config, options, result, additions);
   return 0;
 }
 

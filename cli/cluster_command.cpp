@@ -39,6 +39,11 @@ int cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
                 common.config_file + ": a cluster needs 'head' and 'kubernetes.version'",
                 "add them, then run 'sky-airgap bundle' and 'sky-airgap node setup'"};
   }
+  // The nodes have all else from 'node setup'.
+  if (const auto& kubernetes = bundle->manifest().kubernetes) {
+    bundle->require_held({kubernetes->manifests.begin(), kubernetes->manifests.end()},
+                         "cluster up");
+  }
   const Assignment assignment{config.wishes, &*bundle};
   const ClusterSpec& spec = *config.cluster;
   const ClusterOutcome outcome =

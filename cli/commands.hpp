@@ -23,7 +23,7 @@ struct FleetOptions {
 };
 
 struct BundleArguments {
-  std::string output, lock_file;
+  std::string output, lock_file, since;
   Strings reuse;
   bool locked = false;
   bool allow_unknown = false;

@@ -1,38 +1,50 @@
-#include "cli/inspect_command.hpp"
-
 #include <fmt/format.h>
 
+#include "cli/bundle_output.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "core/json.hpp"
 
 namespace airgap {
+namespace {
 
-Json contents_of(const BundleFile& bundle) {
-  Json artifacts = Json::array();
-  for (const auto& artifact : bundle.manifest().artifacts) {
-    artifacts.push_back({{"kind", artifact.kind},
-                         {"name", artifact.name},
-                         {"version", artifact.version},
-                         {"sha256", artifact.blob.digest},
-                         {"size", artifact.blob.size_bytes}});
+// One artifact, or all files of one model.
+struct InspectedRow {
+  const Artifact* first = nullptr;
+  std::size_t files = 0, held = 0;
+  std::uint64_t size_bytes = 0;
+
+  bool takes(const Artifact& artifact) const {
+    return artifact.kind == "model" && first->kind == "model" && first->name == artifact.name &&
+           first->version == artifact.version;
   }
-  return {{"file", bundle.path().string()},
-          {"id", bundle.id()},
-          {"size", fs::file_size(bundle.path())},
-          {"target", bundle.manifest().target},
-          {"artifacts", artifacts}};
+  std::string place() const {
+    if (held == 0) return "base";
+    return held == files ? "delta" : "both";
+  }
+};
+
+std::vector<Strings> table_of(const BundleFile& bundle) {
+  std::vector<InspectedRow> rows;
+  for (const auto& artifact : bundle.manifest().artifacts) {
+    if (rows.empty() || !rows.back().takes(artifact)) rows.push_back({&artifact});
+    InspectedRow& row = rows.back();
+    ++row.files;
+    if (bundle.holds(artifact.blob)) ++row.held;
+    row.size_bytes += artifact.blob.size_bytes;
+  }
+  std::vector<Strings> table{{"KIND", "NAME", "VERSION", "SIZE"}};
+  if (bundle.is_delta()) table.back().emplace_back("IN");
+  for (const auto& row : rows) {
+    const std::string files = row.files > 1 ? fmt::format(" in {} files", row.files) : "";
+    table.push_back(
+        {row.first->kind, row.first->name, row.first->version, human_size(row.size_bytes) + files});
+    if (bundle.is_delta()) table.back().push_back(row.place());
+  }
+  return table;
 }
 
-std::string summary_of(const BundleFile& bundle) {
-  std::map<std::string, std::size_t> counts;
-  for (const auto& artifact : bundle.manifest().artifacts) ++counts[artifact.kind];
-  Strings kinds;
-  for (const auto& [kind, count] : counts) kinds.push_back(fmt::format("{} {}", count, kind));
-  return fmt::format("{}: {} for {}\n  {}; id {}", bundle.path().string(),
-                     human_size(fs::file_size(bundle.path())), summary_of(bundle.manifest().target),
-                     join(kinds, ", "), bundle.id().short_hex());
-}
+}  // namespace
 
 int inspect_command(const CommonOptions& common, const std::string& file) {
   const BundleFile bundle{file};
@@ -41,12 +53,7 @@ int inspect_command(const CommonOptions& common, const std::string& file) {
     print_json(contents_of(bundle));
     return 0;
   }
-  std::vector<Strings> rows{{"KIND", "NAME", "VERSION", "SIZE"}};
-  for (const auto& artifact : bundle.manifest().artifacts) {
-    rows.push_back(
-        {artifact.kind, artifact.name, artifact.version, human_size(artifact.blob.size_bytes)});
-  }
-  print_table(rows);
+  print_table(table_of(bundle));
   print_line("\n" + summary_of(bundle));
   return 0;
 }

@@ -100,6 +100,12 @@ class CommandLine {
     command.add_option("--reuse", bundle_.reuse, "Take pinned files from an earlier bundle")
         ->type_name("BUNDLE")
         ->check(existing(CLI::ExistingFile));
+    command
+        .add_option("--since", bundle_.since,
+                    "Pack only what this bundle or lock lacks,\n"
+                    "by default into airgap.delta.bundle")
+        ->type_name("OLD")
+        ->check(existing(CLI::ExistingFile));
     CLI::Option* locked =
         command.add_flag("--locked", bundle_.locked, "Follow the lock exactly, or fail");
     command.add_flag("--allow-unknown", bundle_.allow_unknown,

@@ -6,7 +6,7 @@
 #include "core/json.hpp"
 #include "core/log.hpp"
 #include "wheelhouse/bundle_file.hpp"
-#include "wheelhouse/mirror.hpp"
+#include "wheelhouse/mirror_server.hpp"
 
 namespace airgap {
 
@@ -18,14 +18,15 @@ int serve_command(const CommonOptions& common, const std::string& file, const st
   }
   const BundleFile bundle{file};
   bundle.require_complete();
+  bundle.require_held(bundle.manifest().blobs(), "serve");
   const auto report = [](const Miss& miss) {
     log_warning("not in the bundle: " + percent_encode_path(miss.path));
   };
-  const Mirror mirror{bundle.manifest(), bundle, {.generation = bundle.id(), .on_miss = report}};
-  const HttpServer server{{{address->host, *address->port}},
-                          [&](const HttpRequest& request) { return mirror.answer(request); }};
-
-  const std::string url = "http://" + server.endpoint().text();
+  const MirrorServer mirror{bundle.manifest(),
+                            bundle,
+                            {.generation = bundle.id(), .on_miss = report},
+                            {{address->host, *address->port}}};
+  const std::string url = mirror.url();
   print_line(common.json ? dump({{"url", url}, {"id", bundle.id()}})
                          : fmt::format("Serving {} at {} until Ctrl-C.", file, url));
   while (!interrupted()) std::this_thread::sleep_for(std::chrono::milliseconds{50});

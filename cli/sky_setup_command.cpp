@@ -124,6 +124,7 @@ int sky_setup_command(const CommonOptions& common, const SkySetupArguments& argu
   const BundleFile bundle{arguments.bundle.empty() ? config.beside(kDefaultBundleName)
                                                    : fs::path{arguments.bundle}};
   bundle.require_complete();
+  bundle.require_held(bundle.manifest().blobs(), "sky setup");
   const SkySetupResult result = prepare_head(BundledSkyPilot{bundle}, mirrors, arguments.install);
   const SkyConfigResult merged =
       apply_sky_config(sky_config_path(), sky_config_wishes(config), SkyConfigMode::Write);

@@ -17,6 +17,10 @@ namespace airgap {
 std::string read_file(const fs::path& path) {
   const Fd fd = open_file(path, O_RDONLY);
   std::string bytes;
+  // Growing by doubling would hold a large manifest twice.
+  if (struct stat status{}; ::fstat(fd.get(), &status) == 0 && S_ISREG(status.st_mode)) {
+    bytes.reserve(static_cast<std::size_t>(status.st_size));
+  }
   std::array<char, 16384> buffer{};
   while (const std::size_t count = read_some(fd.get(), buffer, path.native())) {
     bytes.append(buffer.data(), count);

@@ -1,216 +1,123 @@
 #include "wheelhouse/bundle_file.hpp"
 
-#include <archive.h>
-#include <archive_entry.h>
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include "core/error.hpp"
+#include "wheelhouse/blob_checker.hpp"
 
 namespace airgap {
 namespace {
 
-constexpr const char* kManifestName = "manifest.json";
-constexpr const char* kChecksumName = "manifest.sha256";
-constexpr std::string_view kBlobPrefix = "blobs/sha256/";
-constexpr std::uint64_t kMaxManifestBytes = 256UL << 20;
 constexpr const char* kCopyAgain =
     "copy the bundle again, or make it again with 'sky-airgap bundle --locked'";
 
-struct FreeArchive {
-  void operator()(archive* handle) const noexcept { archive_free(handle); }
-  void operator()(archive_entry* entry) const noexcept { archive_entry_free(entry); }
-};
-using Archive = std::unique_ptr<archive, FreeArchive>;
+}  // namespace
 
-std::string last_error(archive* handle) {
-  const char* text = archive_error_string(handle);
-  return text != nullptr ? text : "it ends early";
-}
-
-std::string checksum_line(std::string_view manifest_text) {
-  return fmt::format("{}  {}\n", Digest::of(manifest_text).hex(), kManifestName);
-}
-
-std::uint64_t total_size(const std::set<Blob>& blobs) {
+std::uint64_t total_size_of(const std::set<Blob>& blobs) {
   std::uint64_t total = 0;
   for (const auto& blob : blobs) total += blob.size_bytes;
   return total;
 }
 
-class TarWriter {
- public:
-  explicit TarWriter(const TempFile& output)
-      : tar_(archive_write_new()), folder_(output.path().parent_path()) {
-    if (!tar_) throw std::bad_alloc{};
-    check(archive_write_set_format_gnutar(tar_.get()));  // It takes files beyond 8 GiB.
-    check(archive_write_set_bytes_per_block(tar_.get(), 0));
-    check(archive_write_open_fd(tar_.get(), output.fd()));
+BundleFile::BundleFile(const fs::path& path)
+    : path_(path),
+      members_(path),
+      manifest_text_(members_.document(kManifestMember)),
+      id_(Digest::of(manifest_text_)) {
+  const std::string what = fmt::format("'{}'", path.string());
+  if (members_.has_document(kDeltaMember)) {
+    delta_ = DeltaNote::parse(members_.document(kDeltaMember), what);
   }
+  if (members_.document(kChecksumMember) != checksum_line_for(id_)) {
+    throw damaged("has a manifest that does not match its checksum");
+  }
+  manifest_ = Manifest::parse(manifest_text_, what);
+}
 
-  void begin(const std::string& name, std::uint64_t size_bytes) {
-    const std::unique_ptr<archive_entry, FreeArchive> entry{archive_entry_new()};
-    archive_entry_set_pathname(entry.get(), name.c_str());
-    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
-    archive_entry_set_size(entry.get(), static_cast<la_int64_t>(size_bytes));
-    check(archive_write_header(tar_.get(), entry.get()));
-  }
-  void write(std::string_view bytes) {
-    check(archive_write_data(tar_.get(), bytes.data(), bytes.size()));
-  }
-  void add(const std::string& name, std::string_view bytes) {
-    begin(name, bytes.size());
-    write(bytes);
-  }
-  void finish() { check(archive_write_close(tar_.get())); }
-
- private:
-  void check(la_ssize_t result) const {
-    if (result < 0) throw os_error(archive_errno(tar_.get()), "write the bundle in", folder_);
-  }
-
-  Archive tar_;
-  std::string folder_;
-};
-
-}  // namespace
-
-BundleFile::BundleFile(const fs::path& path) : path_(path) {
-  const auto unreadable = [&](std::string_view why) {
-    return Error{Code::BundleUnreadable, fmt::format("cannot read '{}': {}", path.string(), why),
-                 "check the path; 'sky-airgap bundle' makes a bundle"};
-  };
-  if (!fs::is_regular_file(path)) throw unreadable("there is no such file");
-  file_ = std::make_shared<Fd>(open_file(path, O_RDONLY));
-  const std::uint64_t file_bytes = fs::file_size(path);
-
-  const Archive tar{archive_read_new()};
-  if (!tar) throw std::bad_alloc{};
-  archive_read_support_format_tar(tar.get());
-  if (archive_read_open_fd(tar.get(), file_->get(), 4096) != ARCHIVE_OK) {
-    throw unreadable("it is not a sky-airgap bundle");
-  }
-  std::string checksum;
-  archive_entry* entry = nullptr;
-  int status = ARCHIVE_OK;
-  while ((status = archive_read_next_header(tar.get(), &entry)) == ARCHIVE_OK) {
-    const char* raw_name = archive_entry_pathname(entry);
-    const std::string_view name = raw_name != nullptr ? raw_name : "";
-    const Extent extent{static_cast<std::uint64_t>(archive_filter_bytes(tar.get(), 0)),
-                        static_cast<std::uint64_t>(archive_entry_size(entry))};
-    if (extent.offset + extent.size_bytes > file_bytes) break;
-    if (name.starts_with(kBlobPrefix)) {
-      if (const auto digest = Digest::parse(name.substr(kBlobPrefix.size()))) {
-        extents_[*digest] = extent;
-      }
-    } else if ((name == kManifestName || name == kChecksumName) &&
-               extent.size_bytes <= kMaxManifestBytes) {
-      std::string& text = name == kManifestName ? manifest_text_ : checksum;
-      read_range(file_->get(), extent.offset, extent.size_bytes, path.native(),
-                 [&](std::string_view bytes) { text += bytes; });
-    }
-  }
-  if (status != ARCHIVE_EOF) tar_fault_ = last_error(tar.get());
-
-  if (manifest_text_.empty()) {
-    throw unreadable("it has no manifest, so it is cut short or not a sky-airgap bundle");
-  }
-  if (checksum != checksum_line(manifest_text_)) {
-    throw Error{Code::BundleDamaged,
-                fmt::format("the manifest of '{}' does not match its checksum", path.string()),
-                kCopyAgain};
-  }
-  manifest_ = Manifest::parse(manifest_text_, fmt::format("'{}'", path.string()));
+std::optional<DeltaBase> BundleFile::base() const {
+  if (!delta_) return {};
+  return delta_->base;
 }
 
 std::optional<OpenBlob> BundleFile::open(const Digest& digest) const {
-  const auto found = extents_.find(digest);
-  if (found == extents_.end()) return {};
-  return OpenBlob{file_, found->second.offset, found->second.size_bytes};
+  return members_.open(digest);
 }
 
-bool BundleFile::holds(const Blob& blob) const {
-  const auto found = extents_.find(blob.digest);
-  return found != extents_.end() && found->second.size_bytes == blob.size_bytes;
+std::set<Blob> BundleFile::held_blobs() const {
+  std::set<Blob> held = manifest_.blobs();
+  std::erase_if(held, [&](const Blob& blob) { return !holds(blob); });
+  return held;
 }
 
-void BundleFile::refuse_if_any(const std::set<Blob>& blobs, std::string_view fault) const {
-  if (blobs.empty()) return;
-  std::map<Blob, std::string> labels;
-  for (const auto& route : manifest_.routes) labels[route.blob] = route.path;
-  for (const auto& artifact : manifest_.artifacts) {
-    labels[artifact.blob] = trim(artifact.kind + " " + artifact.name + " " + artifact.version);
-  }
+Error BundleFile::damaged(std::string_view how) const {
+  return {Code::BundleDamaged, fmt::format("'{}' {}", path_.string(), how),
+          is_delta() ? kCopyDeltaAgain : kCopyAgain};
+}
+
+// "2 files:", and a line for each.
+std::string BundleFile::list_of(const std::set<Blob>& blobs) const {
   constexpr std::size_t kMostNamed = 10;
-  Strings names;
+  std::map<Blob, std::string> labels;
   for (const auto& blob : blobs) {
-    if (names.size() == kMostNamed) {
-      names.push_back(fmt::format("and {} more", blobs.size() - kMostNamed));
-      break;
-    }
-    names.push_back(labels.contains(blob) ? labels[blob] : blob.digest.hex());
+    if (labels.size() < kMostNamed) labels[blob] = blob.digest.hex();
   }
-  throw Error{Code::BundleDamaged,
-              fmt::format("'{}' {} {}:\n  {}", path_.string(), fault,
-                          count_of(blobs.size(), "file"), join(names, "\n  ")),
-              kCopyAgain};
+  const auto label = [&](const Blob& blob, std::string_view text) {
+    if (const auto found = labels.find(blob); found != labels.end()) found->second = text;
+  };
+  for (const auto& file : manifest_.shared) label(file.blob, file.path);
+  for (const auto& route : manifest_.routes) label(route.blob, route.path);
+  for (const auto& artifact : manifest_.artifacts) {
+    label(artifact.blob, trim(artifact.kind + " " + artifact.name + " " + artifact.version));
+  }
+  Strings lines{count_of(blobs.size(), "file") + ":"};
+  for (const auto& [blob, text] : labels) lines.push_back(text);
+  if (blobs.size() > kMostNamed) {
+    lines.push_back(fmt::format("and {} more", blobs.size() - kMostNamed));
+  }
+  return join(lines, "\n  ");
 }
 
 void BundleFile::require_complete() const {
-  std::set<Blob> missing = manifest_.blobs();
-  std::erase_if(missing, [&](const Blob& blob) { return holds(blob); });
-  refuse_if_any(missing, "is cut short or damaged, and lacks");
-  if (!tar_fault_.empty()) {
-    throw Error{Code::BundleDamaged, fmt::format("'{}' is damaged: {}", path_.string(), tar_fault_),
-                kCopyAgain};
+  if (delta_) {
+    const DeltaNote found = DeltaNote::of(id_, delta_->base, held_blobs());
+    if (found.files != delta_->files) {
+      throw damaged(fmt::format("is cut short or damaged: this delta should hold {}, and has {}",
+                                count_of(delta_->files, "file"), found.files));
+    }
+    if (found.seal != delta_->seal) throw damaged("is damaged: it does not match its delta.json");
+  } else {
+    std::set<Blob> missing = manifest_.blobs();
+    std::erase_if(missing, [&](const Blob& blob) { return holds(blob); });
+    if (!missing.empty()) throw damaged("is cut short or damaged, and lacks " + list_of(missing));
   }
+  if (!members_.fault().empty()) throw damaged("is damaged: " + members_.fault());
+}
+
+void BundleFile::require_held(const std::set<Blob>& needed, std::string_view command) const {
+  if (!delta_) return;
+  std::set<Blob> omitted = needed;
+  std::erase_if(omitted, [&](const Blob& blob) { return holds(blob); });
+  if (omitted.empty()) return;
+  throw Error{Code::BundleIncomplete,
+              fmt::format("'{}' is a delta since {}. '{}' needs what it leaves out, {}",
+                          path_.string(), delta_->base.text(), command, list_of(omitted)),
+              "give it the full bundle, which 'sky-airgap bundle --locked' makes with the same id"};
 }
 
 void BundleFile::verify(Progress& progress) const {
   require_complete();
-  const std::set<Blob> blobs = manifest_.blobs();
-  std::set<Blob> wrong;
-  progress.step("verify", "hashing", total_size(blobs));
+  const std::set<Blob> blobs = held_blobs();
+  progress.step("verify", "hashing", total_size_of(blobs));
+  BlobChecker checker;
   for (const auto& blob : blobs) {
-    Hasher hasher;
-    read_range(file_->get(), extents_.at(blob.digest).offset, blob.size_bytes, path_.native(),
-               [&](std::string_view bytes) {
-                 hasher.add(bytes);
-                 progress.advance("verify", bytes.size());
-               });
-    if (hasher.finish() != blob.digest) wrong.insert(blob);
-  }
-  progress.finish("verify");
-  refuse_if_any(wrong, "has the wrong bytes in");
-}
-
-std::vector<Blob> write_bundle(const TempFile& output, const Manifest& manifest,
-                               const BlobSource& source, Progress& progress) {
-  const std::string text = manifest.serialize();
-  const std::set<Blob> blobs = manifest.blobs();
-  progress.step("bundle", "packing", total_size(blobs));
-  TarWriter tar{output};
-  tar.add(kManifestName, text);
-  tar.add(kChecksumName, checksum_line(text));
-  std::vector<Blob> faulty;
-  for (const auto& blob : blobs) {
-    const auto opened = source.open(blob.digest);
-    if (!opened || opened->size_bytes != blob.size_bytes) {
-      faulty.push_back(blob);
-      continue;
+    if (const auto bytes = open(blob.digest)) {
+      checker.pass(blob, *bytes, path_.native(),
+                   [&](std::string_view part) { progress.advance("verify", part.size()); });
     }
-    Hasher hasher;
-    tar.begin(std::string{kBlobPrefix} + blob.digest.hex(), blob.size_bytes);
-    opened->read([&](std::string_view bytes) {
-      hasher.add(bytes);
-      tar.write(bytes);
-      progress.advance("bundle", bytes.size());
-    });
-    if (hasher.finish() != blob.digest) faulty.push_back(blob);
   }
-  tar.finish();
-  progress.finish("bundle");
-  return faulty;
+  const std::set<Blob> wrong = checker.wrong_blobs();
+  progress.finish("verify");
+  if (!wrong.empty()) throw damaged("has the wrong bytes in " + list_of(wrong));
 }
 
 }  // namespace airgap

@@ -1,13 +1,16 @@
 #pragma once
 
+#include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/progress.hpp"
-#include "wheelhouse/blob_source.hpp"
+#include "wheelhouse/bundle_members.hpp"
+#include "wheelhouse/delta.hpp"
 #include "wheelhouse/manifest.hpp"
 
 namespace airgap {
 
-// A bundle is a plain tar: manifest.json, manifest.sha256, then blobs/sha256/HEX in order.
+// A bundle is a plain tar: manifest.json, manifest.sha256, then blobs/sha256/HEX in order. A delta
+// has the same manifest, then delta.json, and only the blobs that its base lacks.
 // Opening one reads only the headers and the manifest.
 class BundleFile : public BlobSource {
  public:
@@ -16,34 +19,53 @@ class BundleFile : public BlobSource {
   const fs::path& path() const { return path_; }
   const Manifest& manifest() const { return manifest_; }
   const std::string& manifest_text() const { return manifest_text_; }
-  // Names this content: on a blade, the mirror's generation.
-  Digest id() const { return Digest::of(manifest_text_); }
+  // Names this content: on a blade, the mirror's generation. A delta has its full bundle's.
+  Digest id() const { return id_; }
 
+  bool is_delta() const { return delta_.has_value(); }
+  std::optional<DeltaBase> base() const;  // Absent for a full bundle.
+
+  // Absent for a blob that a delta omits.
   std::optional<OpenBlob> open(const Digest& digest) const override;
+  bool holds(const Blob& blob) const { return members_.holds(blob); }
+  std::set<Blob> held_blobs() const;  // Those of the manifest's that this file has.
 
   // Both throw Code::BundleDamaged, naming what is missing or wrong. Only verify reads the blobs.
+  // What a delta was made without is not missing.
   void require_complete() const;
   void verify(Progress& progress) const;
 
+  // Throws Code::BundleIncomplete when this is a delta that omits any of what `command` needs.
+  void require_held(const std::set<Blob>& needed, std::string_view command) const;
+
  private:
-  struct Extent {
-    std::uint64_t offset, size_bytes;
-  };
-  bool holds(const Blob& blob) const;
-  void refuse_if_any(const std::set<Blob>& blobs, std::string_view fault) const;
+  std::string list_of(const std::set<Blob>& blobs) const;
+  Error damaged(std::string_view how) const;
 
   fs::path path_;
-  std::shared_ptr<const Fd> file_;
+  BundleMembers members_;
   std::string manifest_text_;
+  Digest id_;
   Manifest manifest_;
-  std::map<Digest, Extent> extents_;
-  std::string tar_fault_;
+  std::optional<DeltaNote> delta_;
 };
 
-// Writes the bundle into `output`, which the caller then publishes. Equal manifests give equal
-// bytes. Each blob is hashed as it is copied; those that are absent or wrong are returned, and the
-// output is then of no use.
+// What a delta is made against.
+struct Baseline {
+  DeltaBase name;
+  std::set<Blob> blobs;
+};
+
+// Writes the bundle into `output`, which the caller then publishes; with `since`, a delta. Equal
+// manifests give equal bytes. Each blob is hashed as it is copied; those that are absent or wrong
+// are returned in order, and the output is then of no use.
 [[nodiscard]] std::vector<Blob> write_bundle(const TempFile& output, const Manifest& manifest,
-                                             const BlobSource& source, Progress& progress);
+                                             const BlobSource& source, Progress& progress,
+                                             const Baseline* since = nullptr);
+
+// The blobs that write_bundle copies.
+std::set<Blob> blobs_to_pack(const Manifest& manifest, const Baseline* since);
+
+std::uint64_t total_size_of(const std::set<Blob>& blobs);
 
 }  // namespace airgap

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/json.hpp"
 #include "core/url.hpp"
@@ -20,18 +21,75 @@ AIRGAP_JSON_FIELDS(RuntimeContent, conda, pip, micromamba, uv)
 AIRGAP_JSON_FIELDS(Image, registry, repository, tag, digest)
 AIRGAP_JSON_FIELDS(KubernetesContent, version, kubeadm, kubelet, kubectl, cluster_configuration,
                    sandbox_image, manifests)
-AIRGAP_JSON_FIELDS(Manifest, target, artifacts, routes, fallbacks, conda_channels, apt, runtime,
-                   images, kubernetes, shared)
+// All but the long lists. A JSON tree takes several times the room of its text, so those are read
+// and written one item at a time.
+AIRGAP_JSON_FIELDS(Manifest, target, fallbacks, conda_channels, apt, runtime, images, kubernetes)
 
 namespace {
 
 constexpr int kManifestFormat = 1;
+constexpr std::array kLongLists{"artifacts", "routes", "shared"};
 
 template <typename T>
-void sort_without_repeats(std::vector<T>& items, auto key) {
-  std::ranges::sort(items, {}, key);
-  items.erase(std::ranges::unique(items, {}, key).begin(), items.end());
+std::vector<const T*> sorted_without_repeats(const std::vector<T>& items, auto key) {
+  std::vector<const T*> sorted;
+  sorted.reserve(items.size());
+  for (const T& item : items) sorted.push_back(&item);
+  const auto key_behind = [&](const T* item) { return key(*item); };
+  std::ranges::sort(sorted, {}, key_behind);
+  sorted.erase(std::ranges::unique(sorted, {}, key_behind).begin(), sorted.end());
+  return sorted;
 }
+
+template <typename T>
+void append_json_list(std::string& text, const std::vector<const T*>& items) {
+  text += '[';
+  for (const T* item : items) {
+    if (item != items.front()) text += ',';
+    text += dump(*item);
+  }
+  text += ']';
+}
+
+// A callback for the JSON parser that takes each item of a long list out of the tree.
+class LongListReader {
+ public:
+  explicit LongListReader(Manifest& manifest) : manifest_(manifest) {}
+
+  bool operator()(int depth, Json::parse_event_t event, const Json& json) {
+    if (depth == 1 && event == Json::parse_event_t::key) json.get_to(list_);
+    if (depth != 2 || event != Json::parse_event_t::object_end) return true;
+    try {
+      return !take(json);
+    } catch (const Json::exception&) {
+      if (!fault_) fault_ = std::current_exception();
+      return false;
+    }
+  }
+
+  // Held back until the format is known: a newer one may well have other items.
+  void throw_any_fault() const {
+    if (fault_) std::rethrow_exception(fault_);
+  }
+
+ private:
+  bool take(const Json& item) {
+    if (list_ == "artifacts") {
+      item.get_to(manifest_.artifacts.emplace_back());
+    } else if (list_ == "routes") {
+      item.get_to(manifest_.routes.emplace_back());
+    } else if (list_ == "shared") {
+      item.get_to(manifest_.shared.emplace_back());
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  Manifest& manifest_;
+  std::string list_;
+  std::exception_ptr fault_;
+};
 
 }  // namespace
 
@@ -45,9 +103,17 @@ std::string Image::reference() const {
 }
 
 Manifest Manifest::parse(std::string_view text, std::string_view what) try {
-  const Json json = Json::parse(text);
-  require_format(json, kManifestFormat, what);
-  return json.get<Manifest>();
+  Manifest manifest;
+  LongListReader reader{manifest};
+  const Json rest = Json::parse(text, std::ref(reader));
+  require_format(rest, kManifestFormat, what);
+  reader.throw_any_fault();
+  for (const char* list : kLongLists) {
+    if (!rest.contains(list) || rest.at(list) == Json::array()) continue;
+    throw Json::other_error::create(501, fmt::format("'{}' is not a list of objects", list), &rest);
+  }
+  rest.get_to(manifest);
+  return manifest;
 } catch (const Json::exception& error) {
   throw Error{Code::BundleDamaged,
               fmt::format("the manifest of {} is not valid: {}", what, error.what()),
@@ -55,29 +121,44 @@ Manifest Manifest::parse(std::string_view text, std::string_view what) try {
 }
 
 std::string Manifest::serialize() const {
-  Manifest sorted = *this;
-  sort_without_repeats(sorted.artifacts, [](const Artifact& artifact) {
-    return std::tie(artifact.kind, artifact.name, artifact.version, artifact.blob);
-  });
-  sort_without_repeats(sorted.routes, [](const Route& route) {
+  const auto sorted_routes = sorted_without_repeats(routes, [](const Route& route) {
     return std::tie(route.path, route.media_type, route.blob);
   });
-  sort_without_repeats(sorted.fallbacks, [](const Fallback& fallback) {
-    return std::tie(fallback.prefix, fallback.upstream);
-  });
-  sort_without_repeats(sorted.shared,
-                       [](const SharedFile& file) { return std::tie(file.path, file.blob); });
-  const auto place = [](const Route& route) { return std::tie(route.path, route.media_type); };
-  if (const auto clash = std::ranges::adjacent_find(sorted.routes, {}, place);
-      clash != sorted.routes.end()) {
+  const auto place = [](const Route* route) { return std::tie(route->path, route->media_type); };
+  if (const auto clash = std::ranges::adjacent_find(sorted_routes, {}, place);
+      clash != sorted_routes.end()) {
     throw Error{Code::Config,
-                fmt::format("two different files would be served at '{}'", clash->path),
+                fmt::format("two different files would be served at '{}'", (*clash)->path),
                 "rename one of them, or leave one out"};
   }
-  Json json = sorted;
+  Json rest = *this;
+  rest["format"] = kManifestFormat;
+  for (const char* list : kLongLists) rest[list] = nullptr;  // Gives it its place among the keys.
 
-  json["format"] = kManifestFormat;
-  return dump(json) + "\n";
+  std::string text;
+  for (auto field = rest.cbegin(); field != rest.cend(); ++field) {
+    text += fmt::format("{}\"{}\":", text.empty() ? '{' : ',', field.key());
+    if (field.key() == "artifacts") {
+      append_json_list(text, sorted_without_repeats(artifacts, [](const Artifact& artifact) {
+                         return std::tie(artifact.kind, artifact.name, artifact.version,
+                                         artifact.blob);
+                       }));
+    } else if (field.key() == "routes") {
+      append_json_list(text, sorted_routes);
+    } else if (field.key() == "shared") {
+      append_json_list(text, sorted_without_repeats(shared, [](const SharedFile& file) {
+                         return std::tie(file.path, file.blob);
+                       }));
+    } else if (field.key() == "fallbacks") {
+      append_json_list(text, sorted_without_repeats(fallbacks, [](const Fallback& fallback) {
+                         return std::tie(fallback.prefix, fallback.upstream);
+                       }));
+    } else {
+      text += dump(field.value());
+    }
+  }
+  text += "}\n";
+  return text;
 }
 
 std::set<Blob> Manifest::blobs() const {

@@ -40,18 +40,20 @@ std::optional<ByteRange> parse_range(std::string_view header, std::uint64_t size
 }
 
 // The type that the client names with the highest weight; HTML when it names none of them.
-const Route& negotiate(const std::vector<Route>& routes, const std::string& accept) {
-  if (routes.size() == 1) return routes.front();
-  const auto weight = [&](const Route& route) {
-    const std::string type = route.media_type.substr(0, route.media_type.find(';'));
-    for (const auto& item : split(replace_all(accept, " ", ""), ',')) {
-      if (item.substr(0, item.find(';')) != type) continue;
+const Route& negotiate(std::span<const Route* const> routes, const std::string& accept) {
+  if (routes.size() == 1) return *routes.front();
+  const Strings items = split(replace_all(accept, " ", ""), ',');
+  const auto bare = [](std::string_view type) { return type.substr(0, type.find(';')); };
+  const auto weight = [&](const Route* route) {
+    const std::string_view type = bare(route->media_type);
+    for (const auto& item : items) {
+      if (bare(item) != type) continue;
       const std::size_t mark = item.find(";q=");
       return mark == std::string::npos ? 1.0 : std::strtod(&item[mark + 3], nullptr);
     }
     return type == "text/html" ? 0.0001 : 0.0;
   };
-  return *std::ranges::max_element(routes, {}, weight);
+  return **std::ranges::max_element(routes, {}, weight);
 }
 
 // apt asks a flat repository for "REPO/./Packages".
@@ -66,10 +68,14 @@ Mirror::Mirror(const Manifest& manifest, const BlobSource& blobs, MirrorOptions 
       images_(manifest.images),
       blobs_(blobs),
       options_(std::move(options)) {
+  routes_.reserve(manifest.routes.size());
   for (const auto& route : manifest.routes) {
-    routes_[route.path].push_back(route);
+    routes_.push_back(&route);
     if (const auto model = HubPath::parse(route.path)) hub_repositories_.insert(model->repository);
   }
+  std::ranges::sort(routes_, [](const Route* left, const Route* right) {
+    return std::tie(left->path, left) < std::tie(right->path, right);
+  });
   // A miss has a name even when the bundle holds nothing of its kind.
   fallbacks_.push_back({std::string{kPythonIndexPath}, "pip"});
   fallbacks_.push_back({"/conda/", "conda"});
@@ -81,6 +87,19 @@ Mirror::Mirror(const Manifest& manifest, const BlobSource& blobs, MirrorOptions 
       fallbacks_.push_back({"/apt/" + url->authority() + "/", "apt", url->public_text()});
     }
   }
+}
+
+// Moving a vector leaves its items where they are.
+Mirror::Mirror(Manifest&& manifest, const BlobSource& blobs, MirrorOptions options)
+    : Mirror(manifest, blobs, std::move(options)) {
+  owned_routes_ = std::move(manifest.routes);
+}
+
+std::span<const Route* const> Mirror::routes_at(std::string_view path) const {
+  const auto first = std::ranges::lower_bound(
+      routes_, path, {}, [](const Route* route) { return std::string_view{route->path}; });
+  return {first, std::find_if(first, routes_.end(),
+                              [&](const Route* route) { return route->path != path; })};
 }
 
 const Fallback* Mirror::fallback_for(std::string_view path) const {
@@ -99,7 +118,7 @@ std::optional<std::string> Mirror::canonical_path(const std::string& path) const
     if (is_word(name, "-_.")) {
       canonical = fmt::format("{}{}/", kPythonIndexPath, normalize_python_name(name));
     }
-  } else if (routes_.contains(path + "/")) {
+  } else if (has_route(path + "/")) {
     canonical += '/';
   }
   if (canonical == path) return {};
@@ -124,8 +143,8 @@ HttpReply Mirror::answer(const HttpRequest& request) const {
   if (resource.path == "/v2") resource.path += '/';
   if (resource.path.starts_with(kRegistryPath)) return answer_as_registry(resource.path, request);
   if (resource.path.starts_with(kHubPath)) return answer_as_hub(resource.path, request);
-  if (const auto found = routes_.find(resource.path); found != routes_.end()) {
-    return serve(negotiate(found->second, request.header("accept")), request);
+  if (const auto found = routes_at(resource.path); !found.empty()) {
+    return serve(negotiate(found, request.header("accept")), request);
   }
   if (resource.path == "/healthz") return plain(200, "ok " + options_.generation.hex());
   if (const auto canonical = canonical_path(resource.path); canonical && !resource.as_proxy) {
@@ -193,11 +212,11 @@ HttpReply Mirror::miss(const Resource& resource, const HttpRequest& request) con
   const std::string folder = path.substr(0, std::min(path.find("/by-hash/"), path.rfind('/')));
   const bool has_other = std::ranges::any_of(
       std::array{"", ".xz", ".bz2", ".lzma", ".gz", ".lz4", ".zst"}, [&](const char* ending) {
-        return routes_.contains(folder + "/Packages" + ending) ||
-               routes_.contains(folder + "/Translation-en" + ending);
+        return has_route(folder + "/Packages" + ending) ||
+               has_route(folder + "/Translation-en" + ending);
       });
   const bool absent_source = resource.as_proxy && contains(path, "/dists/") && !has_other &&
-                             !routes_.contains(folder + "/Release");
+                             !has_route(folder + "/Release");
   return plain(absent_source ? 503 : 404,
                "not in the bundle; 'sky-airgap bundle --add-missing' adds what was asked for");
 }

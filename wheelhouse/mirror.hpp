@@ -1,6 +1,6 @@
 #pragma once
 
-#include <unordered_map>
+#include <span>
 
 #include "core/url.hpp"
 #include "wheelhouse/http_server.hpp"
@@ -19,7 +19,11 @@ struct MirrorOptions {
 // Answers HTTP requests from a manifest. A request only ever selects a route, never a file name.
 class Mirror {
  public:
+  // The manifest's routes are not copied, so it must outlive the mirror, or be moved into it.
   Mirror(const Manifest& manifest, const BlobSource& blobs, MirrorOptions options);
+  Mirror(Manifest&& manifest, const BlobSource& blobs, MirrorOptions options);
+  Mirror(const Mirror&) = delete;
+  Mirror& operator=(const Mirror&) = delete;
 
   HttpReply answer(const HttpRequest& request) const;
 
@@ -28,6 +32,8 @@ class Mirror {
     std::string path;  // Decoded.
     bool as_proxy = false;
   };
+  std::span<const Route* const> routes_at(std::string_view path) const;
+  bool has_route(std::string_view path) const { return !routes_at(path).empty(); }
   const Fallback* fallback_for(std::string_view path) const;
   std::optional<std::string> canonical_path(const std::string& path) const;
   HttpReply serve(const Route& route, const HttpRequest& request) const;
@@ -36,7 +42,8 @@ class Mirror {
   HttpReply answer_ollama(const std::string& path, const HttpRequest& request) const;
   HttpReply miss(const Resource& resource, const HttpRequest& request) const;
 
-  std::unordered_map<std::string, std::vector<Route>> routes_;
+  std::vector<Route> owned_routes_;
+  std::vector<const Route*> routes_;  // Sorted by path.
   std::vector<Fallback> fallbacks_;
   std::vector<Image> images_;
   std::set<std::string> hub_repositories_;

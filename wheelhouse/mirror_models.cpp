@@ -36,13 +36,13 @@ HttpReply Mirror::answer_as_hub(const std::string& path, const HttpRequest& requ
     if (route.ends_with('/')) route.pop_back();
     if (asks_for_whole_tree(request.target.substr(sent.size()))) route += kHubRecursiveMark;
   }
-  if (const auto found = routes_.find(route); found != routes_.end()) {
-    return serve(found->second.front(), request);
+  if (const auto found = routes_at(route); !found.empty()) {
+    return serve(*found.front(), request);
   }
 
   // A bundled revision is complete as it is: clients try many names, always with HEAD. With
   // X-Repo-Commit they would remember the absence, also once a later bundle has the file.
-  if (asked && routes_.contains(hub_info_path(asked->repository, asked->revision))) {
+  if (asked && has_route(hub_info_path(asked->repository, asked->revision))) {
     if (asked->action == "resolve" && request.method == "GET") options_.on_miss({path});
     return hub_lacks("EntryNotFound", "the bundle does not have this file of the model");
   }
@@ -71,8 +71,8 @@ HttpReply Mirror::answer_as_hub(const std::string& path, const HttpRequest& requ
 HttpReply Mirror::answer_ollama(const std::string& path, const HttpRequest& request) const {
   const auto asked = RegistryPath::parse(path);
   const std::string route = asked ? ollama_route_path(*asked) : "";
-  if (const auto found = routes_.find(route); found != routes_.end()) {
-    return serve(found->second.front(), request);
+  if (const auto found = routes_at(route); !found.empty()) {
+    return serve(*found.front(), request);
   }
   const std::string entry = model_entry_for(route);
   if (!entry.empty()) options_.on_miss({route, "models", entry});

@@ -68,10 +68,9 @@ HttpReply Mirror::answer_as_registry(const std::string& path, const HttpRequest&
   const std::string ns = query_value(request.target, "ns");
   const Strings places = places_for(images_, asked->name, ns);
   // Ollama names itself in all but its ranged requests for a blob.
-  const bool is_image =
-      routes_.contains(RegistryPath{places[0], asked->kind, asked->reference}.text());
+  const bool is_image = has_route(RegistryPath{places[0], asked->kind, asked->reference}.text());
   if (request.header("user-agent").starts_with("ollama/") ||
-      (ns.empty() && !is_image && routes_.contains(ollama_route_path(*asked)))) {
+      (ns.empty() && !is_image && has_route(ollama_route_path(*asked)))) {
     return answer_ollama(path, request);
   }
   if (places.size() > 1) {
@@ -82,8 +81,8 @@ HttpReply Mirror::answer_as_registry(const std::string& path, const HttpRequest&
   if (asked->kind == "tags" && asked->reference == "list") {
     return tag_list(images_, places[0], name);
   }
-  if (const auto found = routes_.find(asked->text()); found != routes_.end()) {
-    const Route& route = found->second.front();
+  if (const auto found = routes_at(asked->text()); !found.empty()) {
+    const Route& route = *found.front();
     HttpReply reply = serve(route, request);
     reply.headers.emplace_back("Docker-Content-Digest", oci_digest(route.blob.digest));
     return reply;

@@ -165,11 +165,27 @@ class CondaSource : public Source {
     }
     for (const auto& channel : channels) {
       for (const auto& subdir : {std::string{"noarch"}, conda_subdir(manifest.target)}) {
-        manifest.routes.push_back(
-            {fmt::format("/conda/{}/{}/repodata.json", channel.name, subdir), "application/json",
-             job().depot.add_bytes(repodata_for(pins, channel.name, subdir))});
+        manifest.routes.push_back({fmt::format("/conda/{}/{}/repodata.json", channel.name, subdir),
+                                   "application/json",
+                                   job().depot.add_page(repodata_for(pins, channel.name, subdir))});
       }
     }
+  }
+
+  void recall_pages(const Answers& old, const Manifest& /*manifest*/,
+                    std::set<Blob>& pages) override {
+    std::vector<const Section*> sections;
+    std::vector<Pin> pins;
+    for (const auto& [environment, answer] : old) {
+      const auto found = answer.sections.find(name());
+      if (found == answer.sections.end()) continue;
+      sections.push_back(&found->second);
+      pins.insert(pins.end(), found->second.pins.begin(), found->second.pins.end());
+    }
+    if (!old.contains(kBladesEnvironment) || !has_one_record_each(pins)) return;
+    Manifest former{.target = old.at(kBladesEnvironment).target};
+    publish_index(sections, former);
+    pages.merge(former.blobs());
   }
 
  private:

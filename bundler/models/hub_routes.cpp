@@ -84,7 +84,7 @@ void publish_hub_ref(const std::string& repository, const std::string& ref,
                      const HubRevision& revision, const HubSnapshot& files, Depot& depot,
                      Manifest& manifest) {
   const auto add_page = [&](const std::string& path, const Json& page) {
-    manifest.routes.push_back({path, "application/json", depot.add_bytes(dump(page))});
+    manifest.routes.push_back({path, "application/json", depot.add_page(dump(page))});
   };
   const Json info = hub_info_of(repository, revision, files);
   add_page(hub_info_path(repository, ref), info);
@@ -102,7 +102,7 @@ void publish_hub_ref(const std::string& repository, const std::string& ref,
     manifest.shared.push_back({join({cache, "blobs", blob.digest.hex()}, "/"), blob});
   }
   if (ref != revision.commit) {
-    manifest.shared.push_back({join({cache, "refs", ref}, "/"), depot.add_bytes(revision.commit)});
+    manifest.shared.push_back({join({cache, "refs", ref}, "/"), depot.add_page(revision.commit)});
   }
 }
 
@@ -126,7 +126,7 @@ void publish_hub_models(const Section& section, Depot& depot, Manifest& manifest
 
   // Without this, transformers 4 sets out to migrate the cache.
   if (!served.empty())
-    manifest.shared.push_back({"huggingface/hub/version.txt", depot.add_bytes("1")});
+    manifest.shared.push_back({"huggingface/hub/version.txt", depot.add_page("1")});
   for (const auto& [repository, refs] : served) {
     for (const auto& [ref, revision] : refs) {
       publish_hub_ref(repository, ref, revision, hub_snapshot_in(section, revision), depot,

@@ -152,7 +152,7 @@ void publish_ollama_models(const Section& section, Depot& depot, Manifest& manif
     const std::string text = pin.notes.text(kOllamaManifestNote);
     if (text.empty()) continue;
     const Route tag{ollama_route_path({name, "manifests", entry.tag}), kOllamaManifestType,
-                    depot.add_bytes(text)};
+                    depot.add_page(text)};
     manifest.shared.push_back({"ollama/models/" + entry.manifest_in_store(), tag.blob});
     // A pull from the mirror has no room for the host in its name.
     if (entry.host == kOllamaHost || !tags.contains(tag.path)) tags[tag.path] = tag;

@@ -47,6 +47,16 @@ class ModelsSource : public Source {
     }
   }
 
+  void recall_pages(const Answers& old, const Manifest& /*manifest*/,
+                    std::set<Blob>& pages) override {
+    Manifest former;
+    for (const auto& [environment, answer] : old) {
+      const auto found = answer.sections.find(name());
+      if (found != answer.sections.end()) publish(found->second, former);
+    }
+    pages.merge(former.blobs());
+  }
+
  private:
   void add(const HubEntry& entry) {
     if (!hub_) hub_ = std::make_unique<HubClient>(job(), supply());

@@ -2,15 +2,19 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "bundler/pip/wheel.hpp"
 #include "bundler/source.hpp"
 #include "core/json.hpp"
+#include "core/log.hpp"
 
 namespace airgap {
 namespace {
 
 constexpr const char* kHtmlType = "text/html; charset=utf-8";
 constexpr const char* kJsonType = "application/vnd.pypi.simple.v1+json";
+constexpr const char* kWheelsPath = "/pypi/files/";
 
 std::string escaped(std::string text) {
   for (const auto& [plain, entity] : std::initializer_list<std::array<std::string_view, 2>>{
@@ -65,6 +69,103 @@ Json json_entry(const Pin& pin, const std::string& file, const std::string& meta
   return entry;
 }
 
+// A project's page in both of its forms.
+class ProjectPage {
+ public:
+  explicit ProjectPage(std::string name) : name_(std::move(name)) {}
+
+  void add(const Pin& pin, const std::string& file, const std::string& metadata) {
+    links_ += link_to(pin, file, metadata);
+    entries_.push_back(json_entry(pin, file, metadata));
+  }
+  std::string html() const { return page("Links for " + name_, links_); }
+  std::string json() const {
+    return dump({{"meta", {{"api-version", "1.0"}}}, {"name", name_}, {"files", entries_}});
+  }
+
+ private:
+  std::string name_, links_;
+  std::vector<Json> entries_;
+};
+
+using WheelsByProject = std::map<std::string, std::vector<const Pin*>>;
+
+std::string list_of_projects(const WheelsByProject& projects) {
+  std::string links;
+  for (const auto& [name, wheels] : projects) {
+    links += fmt::format("<a href=\"{0}/\">{0}</a><br>\n", name);
+  }
+  return page("Simple index", links);
+}
+
+std::string metadata_of(const Pin& pin, const std::string& file, Supply& supply,
+                        const Depot& depot) {
+  if (const auto unchecked = depot.open_unchecked(pin.blob)) {
+    try {
+      return wheel_metadata(*unchecked, file);
+    } catch (const Error& error) {
+      log_debug(error.cause + "; the copy may be damaged");
+    }
+  }
+  return wheel_metadata(supply.open(pin), file);
+}
+
+// What an older lock's index listed. The blades' wheels came first, but a lock does not keep the
+// order of its other environments, so a project that two of those list differently is uncertain.
+struct OldIndex {
+  explicit OldIndex(const Answers& old) {
+    if (old.contains(kBladesEnvironment)) projects = wheels_in(old.at(kBladesEnvironment));
+    WheelsByProject later;
+    for (const auto& [environment, answer] : old) {
+      for (auto [name, wheels] : wheels_in(answer)) {
+        const std::vector<const Pin*>& first = projects[name];
+        std::erase_if(wheels, [&](const Pin* wheel) {
+          return std::ranges::find(first, wheel_file_name(*wheel), file_of) != first.end();
+        });
+        if (wheels.empty()) continue;
+        const auto& others = later.try_emplace(name, wheels).first->second;
+        if (!std::ranges::equal(others, wheels, {}, listing_of, listing_of)) uncertain.insert(name);
+      }
+    }
+    for (const auto& [name, wheels] : later) {
+      std::ranges::copy(wheels, std::back_inserter(projects[name]));
+    }
+  }
+
+  static std::string file_of(const Pin* pin) { return wheel_file_name(*pin); }
+  static std::tuple<std::string, Blob, std::string> listing_of(const Pin* pin) {
+    return {file_of(pin), pin->blob, pin->notes.text("yanked")};
+  }
+  static WheelsByProject wheels_in(const LockedEnvironment& environment) {
+    WheelsByProject found;
+    const auto section = environment.sections.find("pip");
+    if (section == environment.sections.end()) return found;
+    for (const auto& pin : section->second.pins) {
+      if (pin.kind == "pip") found[pin.name].push_back(&pin);
+    }
+    return found;
+  }
+
+  WheelsByProject projects;
+  std::set<std::string> uncertain;
+};
+
+// Absent unless the manifest, whose routes are sorted, serves that very wheel.
+std::optional<std::string> served_metadata(const Pin& pin, const Manifest& manifest,
+                                           const BlobSource& blobs) {
+  const auto blob_at = [&](const std::string& path) {
+    const auto route = std::ranges::lower_bound(manifest.routes, path, {}, &Route::path);
+    return route != manifest.routes.end() && route->path == path ? route->blob : Blob{};
+  };
+  const std::string path = kWheelsPath + wheel_file_name(pin);
+  if (blob_at(path) != pin.blob) return {};
+  const auto bytes = blobs.open(blob_at(path + ".metadata").digest);
+  if (!bytes) return {};
+  std::string metadata;
+  bytes->read([&](std::string_view part) { metadata += part; });
+  return metadata;
+}
+
 }  // namespace
 
 std::string wheel_file_name(const Pin& pin) {
@@ -72,30 +173,48 @@ std::string wheel_file_name(const Pin& pin) {
   return pin.url.empty() ? fs::path{pin.path}.filename().string() : file_name_in(pin.url);
 }
 
-void publish_python_index(const std::vector<Pin>& pins, Supply& supply, Depot& depot,
+void publish_python_index(const std::vector<const Pin*>& pins, Supply& supply, Depot& depot,
                           Manifest& manifest) {
-  std::map<std::string, std::string> links;
-  std::map<std::string, Json> entries;
-  for (const auto& pin : pins) {
-    const std::string file = wheel_file_name(pin);
-    const std::string metadata = wheel_metadata(supply.open(pin), file);
-    manifest.routes.push_back({"/pypi/files/" + file, kBinaryType, pin.blob});
-    manifest.routes.push_back(
-        {"/pypi/files/" + file + ".metadata", "text/plain", depot.add_bytes(metadata)});
-    links[pin.name] += link_to(pin, file, metadata);
-    entries[pin.name].push_back(json_entry(pin, file, metadata));
-  }
-  std::string projects;
-  for (const auto& [name, files] : links) {
+  WheelsByProject projects;
+  for (const Pin* pin : pins) projects[pin->name].push_back(pin);
+  for (const auto& [name, wheels] : projects) {
+    ProjectPage project{name};
+    for (const Pin* pin : wheels) {
+      const std::string file = wheel_file_name(*pin);
+      const std::string metadata = metadata_of(*pin, file, supply, depot);
+      manifest.routes.push_back({kWheelsPath + file, kBinaryType, pin->blob});
+      manifest.routes.push_back(
+          {kWheelsPath + file + ".metadata", "text/plain", depot.add_page(metadata)});
+      project.add(*pin, file, metadata);
+    }
     const std::string path = fmt::format("{}{}/", kPythonIndexPath, name);
-    const Json project{
-        {"meta", {{"api-version", "1.0"}}}, {"name", name}, {"files", entries[name]}};
-    manifest.routes.push_back({path, kHtmlType, depot.add_bytes(page("Links for " + name, files))});
-    manifest.routes.push_back({path, kJsonType, depot.add_bytes(dump(project))});
-    projects += fmt::format("<a href=\"{0}/\">{0}</a><br>\n", name);
+    manifest.routes.push_back({path, kHtmlType, depot.add_page(project.html())});
+    manifest.routes.push_back({path, kJsonType, depot.add_page(project.json())});
   }
   manifest.routes.push_back(
-      {std::string{kPythonIndexPath}, kHtmlType, depot.add_bytes(page("Simple index", projects))});
+      {std::string{kPythonIndexPath}, kHtmlType, depot.add_page(list_of_projects(projects))});
+}
+
+void recall_python_index(const Answers& old, const Manifest& manifest, const BlobSource& blobs,
+                         std::set<Blob>& pages) {
+  const auto recall = [&](std::string_view text) { pages.insert({Digest::of(text), text.size()}); };
+  const OldIndex index{old};
+  for (const auto& [name, wheels] : index.projects) {
+    if (index.uncertain.contains(name)) continue;
+    ProjectPage project{name};
+    std::size_t listed = 0;
+    for (const Pin* pin : wheels) {
+      const auto metadata = served_metadata(*pin, manifest, blobs);
+      if (!metadata) continue;
+      recall(*metadata);
+      project.add(*pin, wheel_file_name(*pin), *metadata);
+      ++listed;
+    }
+    if (listed < wheels.size()) continue;
+    recall(project.html());
+    recall(project.json());
+  }
+  if (!index.projects.empty()) recall(list_of_projects(index.projects));
 }
 
 }  // namespace airgap

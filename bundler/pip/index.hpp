@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bundler/depot.hpp"
+#include "bundler/environment.hpp"
 
 namespace airgap {
 
@@ -8,7 +9,12 @@ namespace airgap {
 std::string wheel_file_name(const Pin& pin);
 
 // Adds a PEP 503 index of these wheels, with PEP 658 metadata files.
-void publish_python_index(const std::vector<Pin>& pins, Supply& supply, Depot& depot,
+void publish_python_index(const std::vector<const Pin*>& pins, Supply& supply, Depot& depot,
                           Manifest& manifest);
+
+// Adds the pages and metadata files that the index of an older lock had, as far as the wheels of
+// `manifest` tell.
+void recall_python_index(const Answers& old, const Manifest& manifest, const BlobSource& blobs,
+                         std::set<Blob>& pages);
 
 }  // namespace airgap

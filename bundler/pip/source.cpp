@@ -32,7 +32,10 @@ class PipSource : public Source {
     Access& access = supply().access;
     machine_ = read_pip_configuration(access);
     learn_logins(list_.indexes, access);
-    for (const auto& requirement : list_.requirements) access.learn_from(requirement.text);
+    for (const auto& requirement : list_.requirements) {
+      access.learn_from(requirement.text);
+      entries_.emplace(requirement.name, &requirement);
+    }
   }
 
   Strings builds_on() const override { return {"conda"}; }
@@ -105,12 +108,12 @@ class PipSource : public Source {
     if (!job().is_for_blades()) return;
     if (manifest.target.python.empty()) manifest.target.python = section.notes.text("python");
     if (!manifest.runtime) return;
-    const Strings runtime = section.notes.list("runtime");
+    const Strings runtime = as_set(section.notes.list("runtime"));
     for (const auto& pin : section.pins) {
       const std::string spec = pin.name + "==" + pin.version;
       if (pin.kind == "tool") {
         manifest.runtime->uv = pin.blob;
-      } else if (has(runtime, spec)) {
+      } else if (std::ranges::binary_search(runtime, spec)) {
         manifest.runtime->pip.push_back(spec + " --hash=sha256:" + pin.blob.digest.hex());
       }
     }
@@ -118,13 +121,13 @@ class PipSource : public Source {
 
   void publish_index(const std::vector<const Section*>& sections, Manifest& manifest) override {
     step("indexing");
-    std::vector<Pin> wheels;
+    std::vector<const Pin*> wheels;
     std::map<std::string, Blob> files;
     for (const Section* section : sections) {
       for (const auto& pin : section->pins) {
         if (pin.kind != "pip") continue;
         const auto [first, is_new] = files.emplace(wheel_file_name(pin), pin.blob);
-        if (is_new) wheels.push_back(pin);
+        if (is_new) wheels.push_back(&pin);
         if (first->second == pin.blob) continue;
         job().progress.warn(fmt::format(
             "two different wheels are named {}; the mirror serves the one with SHA-256 {}",
@@ -134,6 +137,10 @@ class PipSource : public Source {
     publish_python_index(wheels, supply(), job().depot, manifest);
     manifest.fallbacks.push_back(
         {std::string{kPythonIndexPath}, "pip", sections.at(0)->notes.text("index")});
+  }
+
+  void recall_pages(const Answers& old, const Manifest& manifest, std::set<Blob>& pages) override {
+    recall_python_index(old, manifest, job().depot, pages);
   }
 
  private:
@@ -233,7 +240,9 @@ class PipSource : public Source {
       return std::ranges::find(packages, name, &PythonPackage::name);
     };
     std::vector<Pin> preferred = kept;
-    std::erase_if(preferred, [&](const Pin& pin) { return find(pin.name) != packages.end(); });
+    std::set<std::string> names;
+    for (const auto& package : packages) names.insert(package.name);
+    std::erase_if(preferred, [&](const Pin& pin) { return names.contains(pin.name); });
     for (const auto& package : packages)
       preferred.push_back({"pip", package.name, package.version});
     try {
@@ -265,8 +274,8 @@ class PipSource : public Source {
   }
 
   const PipRequirement* entry_for(const std::string& name) const {
-    const auto found = std::ranges::find(list_.requirements, name, &PipRequirement::name);
-    return found == list_.requirements.end() ? nullptr : &*found;
+    const auto found = entries_.find(name);
+    return found == entries_.end() ? nullptr : found->second;
   }
 
   // A requirements file may allow only some of a version's files.
@@ -300,11 +309,12 @@ class PipSource : public Source {
     std::vector<Pin> pins;
     std::vector<Download> downloads;
     std::vector<std::size_t> awaited;
+    std::map<std::pair<std::string_view, std::string_view>, const Pin*> kept_wheels;
+    for (const auto& pin : kept) {
+      if (pin.kind == "pip") kept_wheels.try_emplace({pin.name, pin.version}, &pin);
+    }
     for (const auto& package : packages) {
-      const auto found = std::ranges::find_if(kept, [&](const Pin& pin) {
-        return pin.kind == "pip" && pin.name == package.name && pin.version == package.version;
-      });
-      const Pin* before = found == kept.end() ? nullptr : &*found;
+      const Pin* before = kept_wheels[{package.name, package.version}];
       const PythonFile file = choose_file(package, before);
       Pin& pin = pins.emplace_back(Pin{"pip", package.name, package.version});
       job().paths.locate(pin, file.location);
@@ -392,6 +402,7 @@ class PipSource : public Source {
   }
 
   PipList list_;
+  std::map<std::string_view, const PipRequirement*> entries_;  // The first for each name.
   PipIndexes machine_;
   Target target_;       // With the Python to resolve for.
   Strings from_conda_;  // "NAME==VERSION" of what conda puts into the runtime.

@@ -38,9 +38,9 @@ PythonFile file_from(toml::node_view<const toml::node> table, const fs::path& fo
 }
 
 // uv tells of a yanked version only in a warning.
-std::optional<std::string> yank_reason(const PythonPackage& package, const std::string& warnings) {
+std::optional<std::string> yank_reason(const PythonPackage& package, const Strings& warnings) {
   const std::string start = fmt::format("`{}=={}` is yanked", package.name, package.version);
-  for (const auto& line : lines_of(warnings)) {
+  for (const auto& line : warnings) {
     if (!contains(line, start)) continue;
     const std::size_t first = line.find('"');
     return first == std::string::npos ? "" : line.substr(first + 1, line.rfind('"') - first - 1);
@@ -50,6 +50,8 @@ std::optional<std::string> yank_reason(const PythonPackage& package, const std::
 
 std::vector<PythonPackage> read_pylock(const fs::path& path, const std::string& warnings) {
   const toml::table document = toml::parse(read_file(path));
+  Strings yanks = lines_of(warnings);
+  std::erase_if(yanks, [](const std::string& line) { return !contains(line, "is yanked"); });
   std::vector<PythonPackage> packages;
   const toml::array* entries = document["packages"].as_array();
   for (std::size_t at = 0; entries != nullptr && at < entries->size(); ++at) {
@@ -57,7 +59,7 @@ std::vector<PythonPackage> read_pylock(const fs::path& path, const std::string& 
     PythonPackage& package = packages.emplace_back();
     package.name = entry["name"].value_or<std::string>("");
     package.version = entry["version"].value_or<std::string>("");
-    package.yanked = yank_reason(package, warnings);
+    package.yanked = yank_reason(package, yanks);
     for (std::size_t wheel = 0; entry["wheels"][wheel]; ++wheel) {
       package.wheels.push_back(file_from(entry["wheels"][wheel], path.parent_path()));
     }

@@ -16,7 +16,7 @@
 #include "embedded/kEquipHomeScript.hpp"
 #include "embedded/kInstallRuntimeScript.hpp"
 #include "wheelhouse/image_name.hpp"
-#include "wheelhouse/mirror.hpp"
+#include "wheelhouse/mirror_server.hpp"
 
 namespace airgap {
 namespace {
@@ -148,14 +148,12 @@ Blob bake_pod_image(const Job& job, Supply& supply, const Section& debs,
                 "run 'sudo apt-get install mmdebstrap uidmap', or name a ready image in "
                 "bundle.skypilot.image"};
   }
-  const Mirror mirror{bake_inputs(job, supply, debs, files), job.depot, {}};
-  const HttpServer server{{{"127.0.0.1", 0}},
-                          [&](const HttpRequest& request) { return mirror.answer(request); }};
+  const Manifest inputs = bake_inputs(job, supply, debs, files);
+  const MirrorServer mirror{inputs, job.depot};
   const TempDir folder{job.scratch};
   job.progress.step(job.environment, "baking, which takes a few minutes", 0);
-  with_context("baking SkyPilot's pod image", [&] {
-    run_mmdebstrap(job, debs, "http://" + server.endpoint().text(), folder / "root.tar");
-  });
+  with_context("baking SkyPilot's pod image",
+               [&] { run_mmdebstrap(job, debs, mirror.url(), folder / "root.tar"); });
   job.progress.step(job.environment, "compressing", 0);
   const Blob manifest = image_from(job, folder / "root.tar");
   job.progress.finish(job.environment);

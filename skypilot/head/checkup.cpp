@@ -64,7 +64,8 @@ Findings check_sky_installation(const std::optional<SkyInstallation>& sky, const
   Findings faults;
   const fs::path catalogs = sky_home() / "catalogs";
   bool has_catalog = has_any_image_catalog(catalogs);
-  if (bundle != nullptr) {
+  // A delta may omit the files that say which SkyPilot it has.
+  if (bundle != nullptr && !bundle->is_delta()) {
     const BundledSkyPilot bundled{*bundle};
     has_catalog = catalog_edits(catalogs, bundled.catalog()).empty();
     if (bundled.version() != sky->version) {

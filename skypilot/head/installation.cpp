@@ -10,7 +10,7 @@
 #include "core/process.hpp"
 #include "skypilot/python_text.hpp"
 #include "skypilot/shared_files.hpp"
-#include "wheelhouse/mirror.hpp"
+#include "wheelhouse/mirror_server.hpp"
 
 namespace airgap {
 namespace {
@@ -180,11 +180,9 @@ SkyInstallation BundledSkyPilot::install(Progress& progress) const {
       copy_checked(bundle_, blob,
                    [&](std::string_view bytes) { write_all(file.get(), bytes, home.native()); });
     }
-    const Mirror mirror{bundle_.manifest(), bundle_, {}};
-    const HttpServer server{{{"127.0.0.1", 0}},
-                            [&](const HttpRequest& request) { return mirror.answer(request); }};
+    const MirrorServer mirror{bundle_.manifest(), bundle_};
     run_checked({.argv = {"bash", lists / kSkyInstallFile, home / "conda", home / "runtime"},
-                 .environment = {{"SKY_AIRGAP_MIRROR", "http://" + server.endpoint().text()}}},
+                 .environment = {{"SKY_AIRGAP_MIRROR", mirror.url()}}},
                 Code::InstallFailed,
                 "check that this machine is as new as the bundle's target, and has 2 GiB free");
     write_atomically(home / kInstalledMark, "");

@@ -76,6 +76,24 @@ struct Conda {
   ScopedVariable pip_index{"PIP_INDEX_URL", index.url("/simple")};
 };
 
+TEST_CASE_METHOD(Conda, "conda: a delta since a lock holds only the repodata that changed") {
+  add({"app", "1.0"});
+  add({.name = "rare", .version = "1.0", .channel = "other"});
+  bundle({"app", "other::rare"});
+  add({"lib", "1.0"});
+  project.options.since = project.options.lock_file;
+  project.options.output = project.file("delta");
+  bundle({"app", "lib", "other::rare"});
+
+  const BundleFile delta{project.options.output};
+  Strings held;
+  for (const auto& route : delta.manifest().routes) {
+    if (delta.holds(route.blob)) held.push_back(route.path);
+  }
+  CHECK(held ==
+        Strings{"/conda/main/linux-64/lib-1.0-0.conda", "/conda/main/linux-64/repodata.json"});
+}
+
 TEST_CASE_METHOD(Conda, "conda: real micromamba installs from the bundle") {
   add({"app", "1.0", {"lib"}});
   add({"lib", "1.0"});

@@ -64,6 +64,25 @@ TEST_CASE("files: a changed local file is refused under --locked, and pinned ane
   CHECK(Served{project.options.output}.get("/files/vocab.txt") == "new");
 }
 
+TEST_CASE("files: --locked finds a change that keeps the size, in either of two equal files") {
+  Project project;
+  const auto write_both = [&] {
+    for (const char* name : {"data/a", "data/b"}) write_file(project.file(name), noise(100000));
+  };
+  write_both();
+  project.request.files = entries({"data"});
+  project.bundle();
+  const Digest before = project.bundle_hash();
+  for (const std::string name : {"data/a", "data/b"}) {
+    write_both();
+    write_file(project.file(name), noise(100000, 2));
+    const Error error = project.failure_locked();
+    CHECK(error.code == Code::LockOutdated);
+    CHECK_THAT(error.cause, ContainsSubstring("'" + name + "' has changed"));
+    CHECK(project.bundle_hash() == before);
+  }
+}
+
 TEST_CASE("files: a local file is not copied into the cache, and a folder never holds our output") {
   Project project;
   write_file(project.file("model.bin"), noise(1000));

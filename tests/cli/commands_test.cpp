@@ -6,6 +6,8 @@
 #include "core/socket.hpp"
 #include "tests/support/snapshot.hpp"
 #include "tests/support/support.hpp"
+#include "wheelhouse/bundle_file.hpp"
+#include "wheelhouse/store.hpp"
 
 namespace airgap::test {
 namespace {
@@ -138,6 +140,68 @@ TEST_CASE_METHOD(Site, "bundle: verify, inspect and serve work on the result") {
   CHECK(run({{"curl", "-sS", "--noproxy", "*", url + "/files/vocab.txt"}}).out == "words\n");
   ::kill(server.pid(), SIGINT);
   CHECK(server.wait() == 0);
+}
+
+TEST_CASE_METHOD(Site, "bundle: a delta gets a name of its own, and each command knows it") {
+  bundle();
+  const Digest full = Digest::of_file(dir / "airgap.bundle");
+  const Json base = Json::parse(sky({"inspect", "airgap.bundle", "--json"}).out);
+  CHECK(!base.contains("delta"));
+  write_file(dir / "data/more.txt", "more\n");
+  configure("bundle: {files: [data]}\nnodes: [127.0.0.1]\n");
+  CHECK_THAT(sky({"bundle", "--since", "airgap.bundle"}).out,
+             ContainsSubstring("Next: sky-airgap node setup --bundle airgap.delta.bundle\n"));
+  CHECK(Digest::of_file(dir / "airgap.bundle") == full);
+
+  const std::string delta = "airgap.delta.bundle";
+  CHECK_THAT(sky({"verify", delta}).out, ContainsSubstring("whole delta: 1 file checked, 1 left"));
+  CHECK(Json::parse(sky({"verify", delta, "--json"}).out)["delta"]["base"]["id"] == base["id"]);
+  const Json listed = Json::parse(sky({"inspect", delta, "--json"}).out);
+  CHECK(listed["delta"]["held"] == Json{{"files", 1}, {"bytes", 5}});
+  CHECK(listed["artifacts"][0]["omitted"] == false);
+  CHECK(listed["artifacts"][1]["omitted"] == true);
+  CHECK_THAT(sky({"inspect", delta}).out,
+             ContainsSubstring("5 B   delta\n") && ContainsSubstring("6 B   base\n"));
+
+  for (const Strings& arguments : {Strings{"serve", delta, "--listen", "127.0.0.1:0"},
+                                   Strings{"sky", "setup", "--bundle", delta}}) {
+    const Outcome outcome = sky(arguments);
+    CHECK(outcome.status == 1);
+    CHECK_THAT(outcome.err, ContainsSubstring("error[bundle-incomplete]") &&
+                                ContainsSubstring("is a delta") && !ContainsSubstring("damaged"));
+  }
+  CHECK(sky({"bundle", "--since", "airgap.bundle", "-o", "airgap.bundle"}).status == 2);
+  CHECK(sky({"bundle", "--since", "absent"}).status == 2);
+  CHECK_THAT(sky({"bundle", "-o", "my copy"}).out, ContainsSubstring("setup --bundle 'my copy'\n"));
+  CHECK_THAT(sky({"bundle"}).out, ContainsSubstring("Next: sky-airgap node setup\n"));
+}
+
+TEST_CASE_METHOD(Site, "inspect: a model is one row, whatever its files") {
+  Store store{dir / "store"};
+  const Manifest manifest{.artifacts = {{"model", "hf:lab/tiny", "1", store.add_bytes("a")},
+                                        {"model", "hf:lab/tiny", "1", store.add_bytes("bc")}}};
+  TempFile output{dir.path()};
+  Progress progress;
+  REQUIRE(write_bundle(output, manifest, store, progress).empty());
+  output.publish(dir / "a.bundle");
+  CHECK_THAT(sky({"inspect", "a.bundle"}).out, ContainsSubstring("3 B in 2 files\n\n"));
+  CHECK(Json::parse(sky({"inspect", "a.bundle", "--json"}).out)["artifacts"].size() == 2);
+}
+
+TEST_CASE_METHOD(Site, "cluster up: a delta that omits a manifest is refused before any node") {
+  Store store{dir / "store"};
+  const Blob blob = store.add_bytes("kind: DaemonSet\n");
+  const Manifest manifest{
+      .artifacts = {{"manifest", "cni.yaml", "", blob}},
+      .kubernetes = KubernetesContent{"1.34.3", blob, blob, blob, "", "", {blob}}};
+  const Baseline since{{"lock"}, {blob}};
+  TempFile output{dir.path()};
+  Progress progress;
+  REQUIRE(write_bundle(output, manifest, store, progress, &since).empty());
+  output.publish(dir / "a.bundle");
+  configure("head: 127.0.0.1\nkubernetes: {version: 1.34.3}\n");
+  CHECK_THAT(sky({"cluster", "up", "--bundle", "a.bundle"}).err,
+             ContainsSubstring("error[bundle-incomplete]") && ContainsSubstring("cni.yaml"));
 }
 
 TEST_CASE_METHOD(Site, "init: its file loads, and an existing one is not overwritten") {

@@ -64,6 +64,20 @@ TEST_CASE_METHOD(Packed, "bundle: a flipped byte is found, and its file named") 
   CHECK(verify_error(replace_all(bytes, "debian-12", "debian-13")).code == Code::BundleDamaged);
 }
 
+TEST_CASE_METHOD(Packed, "bundle: among large blobs, just the damaged one is found") {
+  for (const char* name : {"x", "y", "z"}) {
+    manifest.artifacts.push_back({"file", name, "", store.add_bytes(std::string(5000001, *name))});
+  }
+  std::string damaged = pack();
+  CHECK_NOTHROW(BundleFile{path}.verify(progress));
+  damaged[damaged.rfind("yyyy")] = '-';
+  CHECK_THAT(verify_error(damaged).cause, ContainsSubstring("1 file:\n  file y"));
+
+  const Blob& last = manifest.artifacts.back().blob;
+  write_file(store.path_of(last.digest), std::string(5000000, 'z') + "-");
+  CHECK(write_bundle(TempFile{dir.path()}, manifest, store, progress) == std::vector{last});
+}
+
 TEST_CASE_METHOD(Packed, "bundle: a copy that is cut short anywhere in its content is refused") {
   const std::size_t content_end = bytes.find_last_not_of('\0');
   for (std::size_t size = 0; size <= content_end; size += 97) {

@@ -9,6 +9,9 @@ namespace airgap {
 // What `inspect --json` and `bundle --json` both say of a bundle.
 nlohmann::json contents_of(const BundleFile& bundle);
 
+// Adds "delta" to a command's JSON, unless the bundle is a full one.
+void add_delta_key(const BundleFile& bundle, nlohmann::json& json);
+
 // "airgap.bundle: 210 MiB for debian-12, x86_64", then the count of each kind.
 std::string summary_of(const BundleFile& bundle);
 

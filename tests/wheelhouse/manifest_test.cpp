@@ -1,0 +1,44 @@
+#include "wheelhouse/manifest.hpp"
+
+#include "tests/support/support.hpp"
+
+namespace airgap::test {
+
+TEST_CASE("manifest: format 1 keeps its exact bytes, there and back") {
+  const Blob blob{Digest::of("x"), 1};
+  const Manifest manifest{
+      .target = {"debian-12", "x86_64", "3.11", "2.36"},
+      .artifacts = {{"pip", "b", "2", blob}, {"file", "a\"é", "", blob}, {"pip", "b", "2", blob}},
+      .routes = {{"/b", "text/plain", blob, std::map<std::string, std::string>{{"X", "y"}}},
+                 {"/a", "text/plain", blob}},
+      .fallbacks = {{"/z/", "pip", ""}, {"/y/", "apt", ""}},
+      .runtime = RuntimeContent{.micromamba = blob},
+      .shared = {{"s", blob}}};
+  const std::string expected = replace_all(
+      R"({"artifacts":[{"blob":@,"kind":"file","name":"a\"é","version":""},)"
+      R"({"blob":@,"kind":"pip","name":"b","version":"2"}],"conda_channels":[],)"
+      R"("fallbacks":[{"kind":"apt","prefix":"/y/","upstream":""},)"
+      R"({"kind":"pip","prefix":"/z/","upstream":""}],"format":1,"images":[],)"
+      R"("routes":[{"blob":@,"media_type":"text/plain","path":"/a"},)"
+      R"({"blob":@,"headers":{"X":"y"},"media_type":"text/plain","path":"/b"}],)"
+      R"("runtime":{"conda":[],"micromamba":@,"pip":[]},"shared":[{"blob":@,"path":"s"}],)"
+      R"("target":{"arch":"x86_64","glibc":"2.36","os":"debian-12","python":"3.11"}})"
+      "\n",
+      "@", R"({"sha256":")" + blob.digest.hex() + R"(","size":1})");
+  CHECK(manifest.serialize() == expected);
+  CHECK(Manifest::parse(expected, "it").serialize() == expected);
+}
+
+TEST_CASE("manifest: a bad item is damage, unless the format is newer") {
+  const auto code_of = [](const std::string& text) {
+    return error_from([&] { Manifest::parse(text, "it"); }).code;
+  };
+  for (const std::string list : {R"([{"blob":7}])", "[7]", "7", R"({"a":{}})"}) {
+    CAPTURE(list);
+    CHECK(code_of(R"({"artifacts":)" + list + R"(,"format":1})") == Code::BundleDamaged);
+    CHECK(code_of(R"({"artifacts":)" + list + R"(,"format":2})") == Code::FormatTooNew);
+  }
+  CHECK(code_of(R"({"format":1,"routes":[{})") == Code::BundleDamaged);
+}
+
+}  // namespace airgap::test
