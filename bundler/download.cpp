@@ -9,6 +9,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <future>
 #include <list>
 
 #include "core/interrupt.hpp"
@@ -21,6 +23,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kAtOnce = 8;
+constexpr std::size_t kMostLandings = 16;
 constexpr int kPollMs = 50;
 constexpr long kConnectSeconds = 20;
 constexpr long kStallSeconds = 120;  // A caching proxy may fetch a whole file before it answers.
@@ -92,7 +95,6 @@ struct Item {
   int mismatches = 0;
   std::uint64_t most_bytes = 0;
   Clock::time_point not_before;
-  bool running = false;
 
   bool settled() const { return result.blob || result.error; }
 };
@@ -107,14 +109,10 @@ class Transfer {
         reached_(std::move(reached)),
         easy_(curl_easy_init()) {
     if (!easy_) throw std::bad_alloc{};
-    item_.running = true;
   }
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
-  ~Transfer() {
-    curl_multi_remove_handle(multi_, easy_.get());
-    item_.running = false;
-  }
+  ~Transfer() { curl_multi_remove_handle(multi_, easy_.get()); }
 
   void start(const Url& url, const Access& access) {
     connect_as(access.request_for(url), access);
@@ -258,6 +256,18 @@ class Transfer {
   bool began_ = false, resumed_ = false, too_long_ = false;
 };
 
+// A file that has arrived. A thread of its own hashes and flushes it, so the others keep coming.
+struct Landing {
+  Item* item = nullptr;
+  bool resumed = false, too_long = false;
+  std::atomic<bool> done = false;
+  std::future<Blob> blob;
+
+  bool accepts(const Blob& found) const {
+    return !too_long && item->download->digest.value_or(found.digest) == found.digest;
+  }
+};
+
 bool may_pass(CURLcode code, long status) {
   if (code == CURLE_HTTP_RETURNED_ERROR) {
     return status >= 500 || status == 408 || status == 416 || status == 429;
@@ -292,39 +302,53 @@ class Batch {
 
   std::vector<Fetched> run(const std::vector<Download>& downloads) {
     for (const auto& download : downloads) items_.push_back({.download = &download});
-    while (!fatal_ && !std::ranges::all_of(items_, &Item::settled)) {
+    for (auto& item : items_) waiting_.push_back(&item);
+    while (!fatal_ && has_work()) {
       throw_if_interrupted();
-      for (auto& item : items_) {
-        if (transfers_.size() == kAtOnce) break;
-        if (!item.settled() && !item.running && item.not_before <= Clock::now()) start(item);
+      start_more();
+      const bool ended = collect();
+      if (!collect_landings() && !ended && has_work()) {
+        curl_multi_poll(multi_.get(), nullptr, 0, kPollMs, nullptr);
       }
-      if (!collect()) curl_multi_poll(multi_.get(), nullptr, 0, kPollMs, nullptr);
     }
+    for (auto& landing : landings_) judge(landing);
+    if (stored_any_) store_.flush_names();
     std::vector<Fetched> results;
     for (auto& item : items_) {
       if (!item.settled()) item.result.error = fatal_;
-      results.push_back(item.result);
+      results.push_back(std::move(item.result));
     }
     return results;
   }
 
  private:
-  void start(Item& item) {
+  bool has_work() const { return !waiting_.empty() || !transfers_.empty() || !landings_.empty(); }
+
+  void start_more() {
+    for (auto next = waiting_.begin(); next != waiting_.end();) {
+      if (transfers_.size() == kAtOnce || landings_.size() >= kMostLandings) return;
+      const bool taken = (*next)->not_before <= Clock::now() && start(**next);
+      next = taken ? waiting_.erase(next) : std::next(next);
+    }
+  }
+
+  // False while someone else is fetching the same file.
+  bool start(Item& item) {
     const Download& download = *item.download;
     const auto url = Url::parse(download.url);
     if (!url) {
       item.result.error = failure_of(download.url, "it is not a URL", CURLE_URL_MALFORMAT, 404);
-      return;
+      return true;
     }
     const Digest name = download.digest.value_or(Digest::of(download.url));
     auto partial = Partial::claim(settings_.cache_dir / "partial" / name.hex());
-    if (!partial) return;
+    if (!partial) return false;
     if (const auto stored = download.digest ? store_.open(name) : std::nullopt) {
       if (stored->size_bytes == download.size_bytes.value_or(stored->size_bytes)) {
         partial->remove();
         item.result.blob = Blob{name, stored->size_bytes};
         reach(item, stored->size_bytes);
-        return;
+        return true;
       }
     }
     reach(item, partial->size_bytes());
@@ -332,6 +356,7 @@ class Batch {
         .emplace_back(multi_.get(), item, std::move(*partial),
                       [this, &item](std::uint64_t size_bytes) { reach(item, size_bytes); })
         .start(*url, access_);
+    return true;
   }
 
   // New ground wins back the attempts, so a bad link still gets a large file through.
@@ -351,7 +376,7 @@ class Batch {
       const auto transfer = std::ranges::find(transfers_, message->easy_handle, &Transfer::handle);
       transfer->finish(code);
       if (code == CURLE_OK || transfer->too_long()) {
-        check(*transfer);
+        land(*transfer);
       } else {
         fail(*transfer, code);
       }
@@ -361,24 +386,64 @@ class Batch {
     return any;
   }
 
-  void check(Transfer& transfer) {
-    Item& item = transfer.item();
-    const Partial& partial = transfer.partial();
-    const Blob blob{Digest::of_file(partial.path()), partial.size_bytes()};
-    const Digest expected = item.download->digest.value_or(blob.digest);
-    if (blob.digest == expected && !transfer.too_long()) {
-      partial.forget_validator();
-      store_.adopt(partial.path(), blob.digest);
+  void land(Transfer& transfer) {
+    Landing& landing = landings_.emplace_back();
+    landing.item = &transfer.item();
+    landing.resumed = transfer.resumed();
+    landing.too_long = transfer.too_long();
+    const auto announce = [this](Landing* finished) {
+      finished->done = true;
+      curl_multi_wakeup(multi_.get());
+    };
+    landing.blob = std::async(
+        std::launch::async,
+        [this, &landing, announce](Partial arrived) {
+          const std::unique_ptr<Landing, decltype(announce)> at_end{&landing, announce};
+          const Partial partial = std::move(arrived);  // Unlocked before the announcement.
+          const Blob blob{Digest::of_file(partial.path()), partial.size_bytes()};
+          if (landing.accepts(blob)) {
+            partial.forget_validator();
+            store_.move_in(partial.path(), blob.digest);
+          } else {
+            partial.remove();
+          }
+          return blob;
+        },
+        std::move(transfer.partial()));
+  }
+
+  bool collect_landings() {
+    bool any = false;
+    for (auto landing = landings_.begin(); landing != landings_.end();) {
+      if (!landing->done) {
+        ++landing;
+        continue;
+      }
+      judge(*landing);
+      landing = landings_.erase(landing);
+      any = true;
+    }
+    return any;
+  }
+
+  void judge(Landing& landing) {
+    Item& item = *landing.item;
+    const Blob blob = landing.blob.get();
+    if (landing.accepts(blob)) {
       item.result.blob = blob;
+      stored_any_ = true;
       return;
     }
-    partial.remove();
     // Only whole fresh copies count: the fault may lie in the part that an earlier run left.
-    if (transfer.resumed() || ++item.mismatches < 2) return;
+    if (landing.resumed || ++item.mismatches < 2) {
+      waiting_.push_front(&item);
+      return;
+    }
+    const Digest expected = item.download->digest.value_or(blob.digest);
     item.result.error = Error{
         Code::HashMismatch,
         fmt::format("{} should have SHA-256 {}, but {}", item.download->url, expected.hex(),
-                    transfer.too_long() ? "is longer than that file" : "has " + blob.digest.hex()),
+                    landing.too_long ? "is longer than that file" : "has " + blob.digest.hex()),
         "the server, or a proxy on the way, has other bytes than were published; ask its owner"};
   }
 
@@ -396,6 +461,7 @@ class Batch {
       item.not_before = Clock::now() + std::max<Clock::duration>(
                                            settings_.first_pause * (1 << (item.failures - 1)),
                                            transfer.retry_after());
+      waiting_.push_front(&item);
       return;
     }
     item.result.error = error;
@@ -408,9 +474,12 @@ class Batch {
   Progress& progress_;
   Store store_;
   std::vector<Item> items_;
+  std::list<Item*> waiting_;
   std::optional<Error> fatal_;
+  bool stored_any_ = false;
   std::unique_ptr<CURLM, FreeMulti> multi_;
   std::list<Transfer> transfers_;
+  std::list<Landing> landings_;  // Last, so that their threads end before what they use.
 };
 
 }  // namespace

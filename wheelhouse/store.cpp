@@ -61,10 +61,14 @@ Blob Store::add_file(const fs::path& path) {
 }
 
 void Store::adopt(const fs::path& path, const Digest& digest) {
+  move_in(path, digest);
+  flush_names();
+}
+
+void Store::move_in(const fs::path& path, const Digest& digest) {
   fs::create_directories(blobs_);
   check_errno(::fsync(open_file(path, O_RDONLY).get()), "flush", path.native());
   fs::rename(path, path_of(digest));
-  sync_directory(blobs_);
 }
 
 void Store::remove_partial_files() {
