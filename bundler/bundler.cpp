@@ -1,6 +1,7 @@
 #include "bundler/bundler.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <list>
@@ -99,8 +100,8 @@ Manifest content_of(Resolutions& all, std::size_t count, Progress& progress) {
 }
 
 // The bulk of the downloads waits for all answers, so that a mistake is not reported after them.
-Answers resolve_rounds(const std::vector<Round>& rounds, const Workshop& workshop,
-                       const Answers& old, Resolutions& all) {
+void resolve_rounds(const std::vector<Round>& rounds, const Workshop& workshop, const Answers& old,
+                    Resolutions& all) {
   Answers answers;
   for (const auto& round : rounds) {
     std::vector<Resolution*> current;
@@ -127,7 +128,6 @@ Answers resolve_rounds(const std::vector<Round>& rounds, const Workshop& worksho
     if (!workshop.options.locked || answers.contains(name)) continue;
     throw outdated(workshop.options, {fmt::format("the environment '{}' is gone", name)});
   }
-  return answers;
 }
 
 void recall_pages(const Resolutions& all, const Manifest& manifest, OldContent& since) {
@@ -151,6 +151,9 @@ void require_unchanged_files(const BundleOptions& options, const Resolutions& al
   if (!changed.empty()) throw outdated(options, changed);
 }
 
+// Each phase frees many small pieces, which the next one's large blocks cannot reuse.
+void release_free_memory() { ::malloc_trim(0); }
+
 struct StagedBundle {
   Manifest manifest;
   std::unique_ptr<TempFile> file;
@@ -161,6 +164,7 @@ StagedBundle stage_bundle(const Workshop& workshop, Resolutions& all, const Answ
                           OldContent* since) {
   constexpr std::uint64_t kTarBytesPerFile = 1024;
   const Baseline* baseline = since != nullptr ? &since->baseline : nullptr;
+  release_free_memory();
   StagedBundle staged{content_of(all, all.size(), workshop.progress)};
   if (workshop.options.locked) {
     staged.manifest.target.python = old.at(kBladesEnvironment).target.python;
@@ -169,10 +173,15 @@ StagedBundle stage_bundle(const Workshop& workshop, Resolutions& all, const Answ
   {
     // As a reader of the bundle will see it: sorted, and without repeats.
     const std::string text = std::exchange(staged.manifest, {}).serialize();
+    release_free_memory();
     staged.manifest = Manifest::parse(text, "the new bundle");
     size_bytes += text.size();
   }
-  if (since != nullptr && !since->locked.empty()) recall_pages(all, staged.manifest, *since);
+  if (since != nullptr && !since->locked.empty()) {
+    recall_pages(all, staged.manifest, *since);
+    since->locked.clear();
+  }
+  release_free_memory();
 
   const fs::path folder = fs::absolute(workshop.options.output).parent_path();
   for (const auto& blob : blobs_to_pack(staged.manifest, baseline)) {
@@ -261,10 +270,9 @@ BundleResult make_bundle(const std::vector<Round>& rounds, const BundleOptions& 
   const Workshop workshop{options, scratch.path(), depot, progress};
 
   Resolutions all;
-  Lock lock;
   StagedBundle bundle;
   try {
-    lock.environments = resolve_rounds(rounds, workshop, old, all);
+    resolve_rounds(rounds, workshop, old, all);
     bundle = pack(workshop, all, old, since.get());
   } catch (const Error& error) {
     // To whatever reads it, a local file that has changed looks like one that is lost.
@@ -278,6 +286,10 @@ BundleResult make_bundle(const std::vector<Round>& rounds, const BundleOptions& 
                     "--since that bundle or its lock",
                     options.since.string()));
   }
+
+  release_free_memory();
+  Lock lock;
+  for (const auto& resolution : all) lock.environments[resolution.name()] = resolution.answer();
 
   // Both files are staged before either is published.
   lock.environments.at(kBladesEnvironment).target = result.manifest.target;

@@ -51,6 +51,13 @@ void append_json_list(std::string& text, const std::vector<const T*>& items) {
   text += ']';
 }
 
+std::size_t occurrences_of(std::string_view part, std::string_view text) {
+  std::size_t count = 0;
+  for (auto at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1))
+    ++count;
+  return count;
+}
+
 // A callback for the JSON parser that takes each item of a long list out of the tree.
 class LongListReader {
  public:
@@ -104,6 +111,8 @@ std::string Image::reference() const {
 
 Manifest Manifest::parse(std::string_view text, std::string_view what) try {
   Manifest manifest;
+  // A vector that grows is there twice for a moment, and the routes are most of a manifest.
+  manifest.routes.reserve(occurrences_of(R"("media_type":)", text));
   LongListReader reader{manifest};
   const Json rest = Json::parse(text, std::ref(reader));
   require_format(rest, kManifestFormat, what);
@@ -135,7 +144,9 @@ std::string Manifest::serialize() const {
   rest["format"] = kManifestFormat;
   for (const char* list : kLongLists) rest[list] = nullptr;  // Gives it its place among the keys.
 
+  constexpr std::size_t kUsualItemBytes = 256;
   std::string text;
+  text.reserve((artifacts.size() + routes.size() + shared.size()) * kUsualItemBytes);
   for (auto field = rest.cbegin(); field != rest.cend(); ++field) {
     text += fmt::format("{}\"{}\":", text.empty() ? '{' : ',', field.key());
     if (field.key() == "artifacts") {

@@ -307,6 +307,7 @@ class PipSource : public Source {
   std::vector<Pin> pins_for(const Uv& uv, const std::vector<PythonPackage>& packages,
                             const std::vector<Pin>& kept) {
     std::vector<Pin> pins;
+    pins.reserve(packages.size());
     std::vector<Download> downloads;
     std::vector<std::size_t> awaited;
     std::map<std::pair<std::string_view, std::string_view>, const Pin*> kept_wheels;

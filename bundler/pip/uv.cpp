@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "bundler/pip/parts.hpp"
 #include "bundler/target.hpp"
 
 namespace airgap {
@@ -108,6 +109,10 @@ Error failure(const Outcome& outcome, const PipList& list) {
             blame({{"", *origin}}, "this is not a valid requirement",
                   reason.substr(reason.find('\n') + 1)),
             "write it as pip takes it, such as NAME[EXTRA]>=1.2; python_version < '3.12'"};
+  }
+  if (contains(reason, "Too many open files")) {
+    return {Code::ToolFailed, blame({}, "uv may not open a file for each package", reason),
+            "raise the hard limit of 'ulimit -n', or write each entry as NAME==VERSION"};
   }
   if (contains(reason, "No solution found") || contains(reason, "is incompatible with") ||
       contains(reason, "conflicting URLs")) {
@@ -220,6 +225,13 @@ std::string Uv::primary_index(const PipList& list) const {
 
 std::vector<PythonPackage> Uv::resolve(const PipList& list,
                                        const std::vector<Pin>& preferred) const {
+  auto packages =
+      resolve_in_parts(list, [&](const PipList& part) { return compile(part, preferred); });
+  return packages ? std::move(*packages) : compile(list, preferred);
+}
+
+std::vector<PythonPackage> Uv::compile(const PipList& list,
+                                       const std::vector<Pin>& preferred) const {
   write_file(job_.scratch / "requirements.in", lines_for(list.requirements));
   write_file(job_.scratch / "constraints.in", lines_for(list.constraints));
   // uv prefers the versions that it finds in its output file.
@@ -231,18 +243,18 @@ std::vector<PythonPackage> Uv::resolve(const PipList& list,
   const fs::path output = job_.scratch / "pylock.toml";
   write_file(output, earlier + "]\n");
 
-  Command compile = with_indexes(
+  Command uv = with_indexes(
       command({"pip", "compile", "requirements.in", "--constraints", "constraints.in", "--format",
                "pylock.toml", "--output-file", "pylock.toml", "--python-version", python_,
                "--python-platform", platform_of(job_.target)}),
       list.indexes);
-  compile.argv.insert(compile.argv.end(), list.uv_options.begin(), list.uv_options.end());
+  uv.argv.insert(uv.argv.end(), list.uv_options.begin(), list.uv_options.end());
   if (!list.excluded.empty()) {
     write_file(job_.scratch / "excluded.in", join(list.excluded, "\n"));
-    compile.argv.insert(compile.argv.end(), {"--excludes", "excluded.in"});
+    uv.argv.insert(uv.argv.end(), {"--excludes", "excluded.in"});
   }
-  if (job_.options.update) compile.argv.emplace_back("--refresh");
-  const Outcome outcome = run(compile);
+  if (job_.options.update) uv.argv.emplace_back("--refresh");
+  const Outcome outcome = run(uv);
   if (!outcome.ok()) throw failure(outcome, list);
   return read_pylock(output, outcome.err);
 }

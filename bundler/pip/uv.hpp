@@ -45,6 +45,7 @@ class Uv {
   std::string primary_index(const PipList& list) const;
 
  private:
+  std::vector<PythonPackage> compile(const PipList& list, const std::vector<Pin>& preferred) const;
   Command command(const Strings& arguments) const;
   Command with_indexes(Command command, const PipIndexes& own) const;
   std::string index_of(Command command) const;
