@@ -9,6 +9,8 @@
 . "$REPO/scripts/lib/lab/image.sh"
 # shellcheck source=lab/machine.sh
 . "$REPO/scripts/lib/lab/machine.sh"
+# shellcheck source=lab/links.sh
+. "$REPO/scripts/lib/lab/links.sh"
 # shellcheck source=lab/head.sh
 . "$REPO/scripts/lib/lab/head.sh"
 export LAB_NAME
@@ -26,7 +28,6 @@ make_network() {
 
 # lab_up BLADES
 lab_up() {
-    local index
     ! lab_is_up || die "a lab is already up" "remove it with 'scripts/lab down'"
     (($(ulimit -Hn) >= 16384)) || ulimit -n 16384 ||
         die "the lab needs a hard open-file limit of 16384" "raise this shell's limit"
@@ -39,12 +40,32 @@ lab_up() {
     ssh-keygen -q -t ed25519 -N '' -C lab -f "$LAB_KEY"
     make_network "$LAB_SWITCH" 10.77.0.1
     make_network "$LAB_OUTSIDE" "$OUTSIDE_ADDRESS"
-    for ((index = 0; index <= $1; index++)); do
+    # shellcheck disable=SC2046
+    boot_bare $(seq 0 "$1")
+    equip_head
+}
+
+# each_at_once FUNCTION INDEX...: fails when any call does.
+each_at_once() {
+    local index pid pids=() status=0
+    for index in "${@:2}"; do
+        "$1" "$index" &
+        pids+=($!)
+    done
+    for pid in "${pids[@]}"; do wait "$pid" || status=1; done
+    return "$status"
+}
+
+# boot_bare INDEX...: boots each from a new disk, whether or not the lab had that machine.
+boot_bare() {
+    local index
+    each_at_once end_cgroup "$@"
+    each_at_once remove_disk "$@"
+    for index; do
         make_disk "$index"
         power_on "$index"
     done
-    for ((index = 0; index <= $1; index++)); do await_boot "$index"; done
-    equip_head
+    for index; do await_boot "$index"; done
 }
 
 lab_down() {

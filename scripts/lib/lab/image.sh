@@ -13,6 +13,8 @@ declare -A OPTIONAL_SETS=(
     [head]="chrony dnsmasq-base tinyproxy-bin faketime python3 ?name(^libarchive13) ?name(^libyaml-cpp0)"
     [chrony]="chrony"
     [pip]="python3-pip"
+    [python]="python3"
+    [rsync]="rsync"
     [systemd]="systemd-resolved systemd-timesyncd"
 )
 
@@ -59,6 +61,8 @@ build_image() {
     mv "$partial" "$LAB_IMAGE"
 }
 
+remove_disk() { rm -rf --one-file-system "$LAB_DIR/machines/$1"; }
+
 # make_disk INDEX
 make_disk() {
     local disk=$LAB_DIR/machines/$1
@@ -69,6 +73,7 @@ make_disk() {
     printf '127.0.0.1 localhost\n127.0.1.1 %s\n' "$(name_of "$1")" >"$etc/hosts"
     od -An -N16 -tx1 /dev/urandom | tr -d ' ' >"$etc/machine-id"
     ssh-keygen -q -t ed25519 -N '' -C '' -f "$etc/ssh/ssh_host_ed25519_key"
+    [[ ! -f $LAB_DIR/known_hosts ]] || sed -i "/^$(address_of "$1") /d" "$LAB_DIR/known_hosts"
     echo "$(address_of "$1") $(<"$etc/ssh/ssh_host_ed25519_key.pub")" >>"$LAB_DIR/known_hosts"
     install -m 644 "$LAB_KEY.pub" "$etc/ssh/lab_authorized_keys"
     echo 'AuthorizedKeysFile /etc/ssh/lab_authorized_keys .ssh/authorized_keys' \

@@ -54,3 +54,30 @@ await_boot() {
         die "$(name_of "$1") did not come up:"$'\n'"$(tail -n 15 "$LAB_DIR/machines/$1/console.log")"
     ssh_as root "$1" systemctl is-system-running --wait >/dev/null || true
 }
+
+# init_of INDEX: the process id of its systemd.
+init_of() {
+    local tree list pid
+    while read -r tree; do
+        for list in "$tree/$1"/boot*/payload/init.scope/cgroup.procs; do
+            if [[ -f $list ]] && read -r pid <"$list"; then
+                echo "$pid"
+                return
+            fi
+        done
+    done <"$LAB_DIR/cgroups"
+    die "$(name_of "$1") is off" "boot it with 'scripts/lab on $(name_of "$1")'"
+}
+
+# in_network_of INDEX COMMAND...: a program of this machine, behind that one's link.
+in_network_of() {
+    local pid
+    pid=$(init_of "$1") && nsenter --target "$pid" --net "${@:2}"
+}
+
+# in_machine INDEX COMMAND...: as root, with no login and no traffic.
+in_machine() {
+    local pid
+    pid=$(init_of "$1") && nsenter --target "$pid" --mount --net --pid --uts --ipc --root --wd \
+        /usr/bin/env -i PATH=/usr/sbin:/usr/bin "${@:2}"
+}
