@@ -44,6 +44,11 @@ judge() {
     if [[ $line == *' ok' ]]; then HELD=$((HELD + 1)); else MISSED=$((MISSED + 1)); fi
 }
 
+miss() {
+    echo "$ROW: $1: MISSED"
+    MISSED=$((MISSED + 1))
+}
+
 skip() {
     echo "$ROW: $1: skipped"
     SKIPPED=$((SKIPPED + 1))

@@ -15,6 +15,7 @@ size() {
 size BLADES 16 4
 size LINK_MBIT 100 100
 size WHEELS_MIB real 12 # A number stands for generated wheels.
+size GRACE_SECONDS 120 3 # For a setup to give up on a dead blade, once the others are done.
 size UPDATE_BLADES 64 5
 size UPDATE_MIB 64 4
 size UPDATE_MBIT 20 20

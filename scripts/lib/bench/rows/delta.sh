@@ -23,8 +23,10 @@ write_allowance() {
     rm -rf allowed
     mkdir allowed
     tar -C allowed -xf new.bundle "${members[@]}"
-    tar -C allowed --format ustar --blocking-factor 1 -cf allowed.tar "${members[@]}"
     find allowed -type f -exec cat {} + >allowed.bytes
+    # One block, in which a delta names its base.
+    truncate -s 512 allowed/delta.json
+    tar -C allowed --format ustar --blocking-factor 1 -cf allowed.tar delta.json "${members[@]}"
 }
 
 read_counters() {

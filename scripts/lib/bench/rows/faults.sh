@@ -5,7 +5,7 @@ await_rack() { in_namespace "$LAB_SWITCH" python3 "$BENCH_LIB/await_rack.py" --p
 
 # setup_with_faults SLOW DEAD RUN
 setup_with_faults() {
-    local slow=$1 dead=$2 healthy addresses id started ended pid
+    local slow=$1 dead=$2 healthy addresses id started ended pid blamed
     mapfile -t healthy < <(printf '%s\n' "${RACK[@]}" | grep -vxe "$slow" -e "$dead")
     mapfile -t addresses < <(addresses_of "${healthy[@]}")
     id=$(id_of airgap.bundle)
@@ -30,9 +30,11 @@ setup_with_faults() {
             die "the slow blade did not finish: $(tail setup.log)"
         record slow "$(seconds_since "$started" "$ended")"
         healthy+=("$slow")
-        wait_until 180 has_ended "$pid" || die "node setup still waits, 180 s after its last blade was done"
-        [[ $(jq -r '.nodes[] | select(.state == "failed") | .host' setup.json) == "$(address_of "$dead")" ]] ||
-            die "node setup did not report blade$dead, and it alone, as failed: $(tail setup.log)"
+        wait_until "$GRACE_SECONDS" has_ended "$pid" || true
+        blamed=$(jq -r '.nodes[] | select(.state == "failed") | .host' setup.json)
+        if [[ $blamed != "$(address_of "$dead")" ]]; then
+            miss "$GRACE_SECONDS s after the slow blade, setup had not named blade$dead alone as failed"
+        fi
     fi
     stop "$pid"
     require_delivered "${healthy[@]}"

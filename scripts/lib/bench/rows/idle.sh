@@ -56,6 +56,6 @@ row_idle() {
     require_delivered
     judge "$BLADES blades" s setup Ansible ansible --times-faster 10
     judge "$BLADES blades" s setup 'ssh sudo true' ssh --at-most 1.5
-    note "$("$PYTHON_PEERS/ansible-playbook" --version </dev/null 2>&1 | sed -n 1p) kept" \
+    note "$("$PYTHON_PEERS/ansible-playbook" --version </dev/null 2>&1 | grep ^ansible-playbook) kept" \
         "$(jq '.kept | length' kept.json) files and the mirror's service"
 }
