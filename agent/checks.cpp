@@ -100,9 +100,7 @@ void check_disk_space(const Facts& facts, const Wishes& wishes, const Content& c
     if (bytes == 0) return;
     needs.try_emplace(device_of(facts.tree.locate(path)), Need{path}).first->second.bytes += bytes;
   };
-  std::uint64_t blob_bytes = 0;
-  for (const auto& blob : content.missing_blobs()) blob_bytes += blob.size_bytes;
-  need(wishes.store_dir, blob_bytes);
+  need(wishes.store_dir, content.missing_bytes());
   need("/usr", installed_size_bytes(content, facts.debs_to_install));
   for (const auto& change : changes) {
     const auto* step = std::get_if<ActionChange>(&change.what);

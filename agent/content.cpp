@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/url.hpp"
 #include "settings/paths.hpp"
+#include "wheelhouse/relay/intake.hpp"
 
 namespace airgap {
 namespace {
@@ -24,7 +25,33 @@ Content::Content(const Tree& tree, const std::string& store_dir, std::string man
       manifest_text_(std::move(manifest_text)),
       store_(tree.locate(store_dir)),
       manifest_(Manifest::parse(manifest_text_, "the bundle")),
-      generation_(Digest::of(manifest_text_)) {}
+      generation_(Digest::of(manifest_text_)),
+      cargo_(cargo_of(manifest_.blobs())) {
+  const fs::path incoming = Intake::folder_in(tree.locate(store_dir));
+  const bool interrupted = fs::exists(incoming);
+  for (std::size_t index = 0; index < cargo_.size(); ++index) {
+    const Blob& blob = cargo_[index];
+    if (store_.has(blob)) continue;
+    std::error_code absent;
+    const std::uint64_t begun =
+        interrupted ? fs::file_size(incoming / blob.digest.hex(), absent) : 0;
+    missing_blobs_.push_back(index);
+    missing_bytes_ += blob.size_bytes - (begun <= blob.size_bytes ? begun : 0);
+  }
+}
+
+std::optional<Content> Content::stored(const Tree& tree, const std::string& store_dir,
+                                       const Digest& generation) {
+  auto text = read_file_if_present(Store{tree.locate(store_dir)}.path_of(generation));
+  if (!text || Digest::of(*text) != generation) return {};
+  Content content{tree, store_dir, std::move(*text)};
+  std::string{}.swap(content.manifest_text_);
+  return content;
+}
+
+void Content::store_manifest() {
+  if (!manifest_text_.empty()) store_.add_bytes(std::exchange(manifest_text_, {}));
+}
 
 std::optional<MirrorConfig> installed_mirror_config(const Tree& tree) try {
   return MirrorConfig::parse(tree.text(kMirrorConfigPath));
@@ -37,17 +64,7 @@ std::optional<Content> Content::installed(const Tree& tree) {
   const auto config = installed_mirror_config(tree);
   const auto generation = config ? Digest::parse(config->generation) : std::nullopt;
   if (!config || !generation) return {};
-  auto text = read_file_if_present(Store{tree.locate(config->store_dir)}.path_of(*generation));
-  if (!text || Digest::of(*text) != *generation) return {};
-  return Content{tree, config->store_dir, std::move(*text)};
-}
-
-std::vector<Blob> Content::missing_blobs() const {
-  std::vector<Blob> missing;
-  for (const auto& blob : manifest_.blobs()) {
-    if (!store_.has(blob)) missing.push_back(blob);
-  }
-  return missing;
+  return stored(tree, config->store_dir, *generation);
 }
 
 Offer Content::offer() const {
@@ -91,7 +108,8 @@ std::string installed_agent_path() { return agent_path(own_digest().short_hex())
 
 void install_agent(const Tree& tree) {
   const fs::path path = tree.locate(installed_agent_path());
-  if (fs::exists(path) && Digest::of_file(path) == own_digest()) return;
+  if (fs::exists(path) && (fs::equivalent(path, kSelf) || Digest::of_file(path) == own_digest()))
+    return;
   fs::create_directories(path.parent_path());
   write_atomically(path, read_file(kSelf), 0755);
 }

@@ -4,6 +4,7 @@
 #include "settings/mirror_service.hpp"
 #include "settings/wishes.hpp"
 #include "wheelhouse/manifest.hpp"
+#include "wheelhouse/relay/receipt.hpp"
 #include "wheelhouse/store.hpp"
 
 namespace airgap {
@@ -13,6 +14,9 @@ class Content {
  public:
   Content(const Tree& tree, const std::string& store_dir, std::string manifest_text);
 
+  // Absent when the store has no sound manifest of that hash.
+  static std::optional<Content> stored(const Tree& tree, const std::string& store_dir,
+                                       const Digest& generation);
   // What the mirror is configured to serve.
   static std::optional<Content> installed(const Tree& tree);
 
@@ -21,16 +25,23 @@ class Content {
   const Store& store() const { return store_; }
   Store& store() { return store_; }
 
-  std::vector<Blob> missing_blobs() const;
+  const Cargo& cargo() const { return cargo_; }
+  // As the store was when this was made. The bytes leave out what an interrupted run brought.
+  const std::vector<std::size_t>& missing_blobs() const { return missing_blobs_; }
+  std::uint64_t missing_bytes() const { return missing_bytes_; }
   Offer offer() const;
   // The last step of staging: a manifest in the store has all of its blobs there.
-  void store_manifest() { store_.add_bytes(manifest_text_); }
+  void store_manifest();
 
  private:
-  std::string store_dir_, manifest_text_;
+  std::string store_dir_;
+  std::string manifest_text_;  // Until the store has it.
   Store store_;
   Manifest manifest_;
   Digest generation_;
+  Cargo cargo_;
+  std::vector<std::size_t> missing_blobs_;  // Their places in the cargo.
+  std::uint64_t missing_bytes_ = 0;
 };
 
 std::optional<MirrorConfig> installed_mirror_config(const Tree& tree);

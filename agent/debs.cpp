@@ -12,12 +12,11 @@ namespace {
 using Fields = std::map<std::string, std::string>;
 
 // Calls `visit` with each paragraph's text and its one-line fields.
-void for_each_deb(const Content& content,
-                  const std::function<void(const std::string&, Fields&)>& visit) {
-  const auto& apt = content.manifest().apt;
+void for_each_paragraph(const std::string& index,
+                        const std::function<void(const std::string&, Fields&)>& visit) {
   std::string text;
   Fields fields;
-  for (const auto& line : split((apt ? apt->packages : "") + "\n", '\n')) {
+  for (const auto& line : split(index + "\n", '\n')) {
     if (!line.empty()) {
       text += line + "\n";
       const std::size_t colon = line.find(':');
@@ -28,6 +27,11 @@ void for_each_deb(const Content& content,
       fields.clear();
     }
   }
+}
+
+void for_each_deb(const Content& content,
+                  const std::function<void(const std::string&, Fields&)>& visit) {
+  if (const auto& apt = content.manifest().apt) for_each_paragraph(apt->packages, visit);
 }
 
 Command unattended(Strings argv) {
@@ -122,6 +126,32 @@ void BundledDebs::install(const Strings& names) const {
                     last_lines(outcome.out, 12), last_lines(outcome.err, 8)),
         "packages that it unpacked stay; run 'dpkg --configure -a' there, then set up again"};
   }
+}
+
+bool are_installed_as_bundled(const Content& content, const Strings& names, const Tree& tree) {
+  const auto key_of = [](Fields& deb) {
+    return deb["Package"] + "=" + deb["Version"] + " " + deb["Architecture"];
+  };
+  std::set<std::string> installed;
+  std::error_code absent;
+  bool settled = fs::is_empty(tree.locate("/var/lib/dpkg/updates"), absent);
+  for_each_paragraph(tree.text("/var/lib/dpkg/status"), [&](const std::string&, Fields& deb) {
+    const std::string& status = deb["Status"];
+    if (status.ends_with(" ok installed")) {
+      installed.insert(key_of(deb));
+    } else if (!status.ends_with(" ok config-files") && !status.ends_with(" ok not-installed")) {
+      settled = false;
+    }
+  });
+  std::set<std::string> unmet{names.begin(), names.end()};
+  for_each_deb(content, [&](const std::string&, Fields& deb) {
+    for (const std::string& name : {deb["Package"], deb["Package"] + "=" + deb["Version"]}) {
+      if (!has(names, name)) continue;
+      settled &= installed.contains(key_of(deb));
+      unmet.erase(name);
+    }
+  });
+  return settled && unmet.empty();
 }
 
 std::uint64_t installed_size_bytes(const Content& content, const Strings& debs) {

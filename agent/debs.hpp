@@ -22,6 +22,9 @@ class BundledDebs {
   TempDir state_;
 };
 
+// True only when a simulation would surely find nothing to do. It is far quicker than one.
+bool are_installed_as_bundled(const Content& content, const Strings& names, const Tree& tree);
+
 std::uint64_t installed_size_bytes(const Content& content, const Strings& debs);
 
 // Replaces the machine's lists of the mirror's sources; with no such sources, removes them.

@@ -61,6 +61,12 @@ Greeting greet() {
   return {hostname.data(), this_machine_identity(), interface_addresses(), read_membership()};
 }
 
+std::chrono::milliseconds skew_from(std::int64_t head_time_ms) {
+  using namespace std::chrono;
+  return duration_cast<milliseconds>(system_clock::now().time_since_epoch()) -
+         milliseconds{head_time_ms};
+}
+
 void gather_live_facts(Facts& facts) {
   if (!fs::exists("/run/systemd/system")) {
     throw Error{Code::WrongTarget, "it does not run systemd",

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <chrono>
+
 #include "settings/facts.hpp"
 #include "settings/reports.hpp"
 
 namespace airgap {
 
 Greeting greet();
+
+// How far this machine's clock is ahead of the head's.
+std::chrono::milliseconds skew_from(std::int64_t head_time_ms);
 
 // Fills in what only a running system can tell.
 void gather_live_facts(Facts& facts);

@@ -35,6 +35,7 @@ struct SetupArguments {
   std::string bundle;
   bool dry_run = false;
   bool set_clock = false;
+  bool verify = false;
 };
 
 struct SkySetupArguments {
@@ -45,6 +46,7 @@ struct SkySetupArguments {
 
 struct RollbackArguments {
   bool keep_edited = false;
+  bool without_bundle = false;
 };
 
 struct SkyConfigArguments {
@@ -62,7 +64,7 @@ int task_scan_command(const CommonOptions& common, const std::string& file);
 int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
                        const SetupArguments& arguments);
 int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
-                        const std::string& bundle);
+                        const SetupArguments& arguments);
 int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
                           const RollbackArguments& arguments);
 int sky_setup_command(const CommonOptions& common, const SkySetupArguments& arguments);

@@ -120,8 +120,8 @@ Config Config::parse(std::string_view bytes, const fs::path& file) {
   const YamlValue root = YamlValue::parse(decode_text(bytes), file);
   check_version(root["version"]);
   root.allow_only({"version", "target", "bundle", "cache_dir", "store_dir", "keep_free",
-                   "mirror_port", "trust", "head", "ssh", "nodes", "settings", "install",
-                   "kubernetes"});
+                   "mirror_port", "relay_port", "trust", "head", "ssh", "nodes", "settings",
+                   "install", "kubernetes"});
   if (!root["trust"].items().empty()) {
     throw Error{Code::Unsupported,
                 root["trust"].origin().says("this version cannot check a bundle's signature"),

@@ -18,6 +18,7 @@ struct Config {
   Node default_login;  // The `ssh` section; it has no host.
   std::vector<Node> nodes;
   std::vector<fs::path> known_hosts;
+  std::uint16_t relay_port = kDefaultRelayPort;
   Wishes wishes;
   std::optional<ClusterSpec> cluster;
 

@@ -97,6 +97,14 @@ void read_wishes(const YamlValue& root, Config& config) {
   if (const auto& port = root["mirror_port"]) {
     wishes.mirror_port = static_cast<std::uint16_t>(port.number(1024, 65535));
   }
+  // The relay still holds its port when the mirror starts.
+  if (wishes.mirror_port == kDefaultRelayPort) config.relay_port = kDefaultRelayPort + 1;
+  if (const auto& port = root["relay_port"]) {
+    config.relay_port = static_cast<std::uint16_t>(port.number(0, 65535));
+    if (config.relay_port == wishes.mirror_port) {
+      throw port.fault("is the mirror's port too", "choose another, or 0 to copy over SSH alone");
+    }
+  }
 }
 
 }  // namespace airgap

@@ -24,7 +24,8 @@ Fleet fleet_of(const Config& config, const FleetOptions& options, Console& conso
                                                 : select_nodes(config.nodes, options.limit),
               .agent = own_executable().parent_path() / "sky-airgap-agent",
               .known_hosts = config.known_hosts,
-              .confirm_host = confirmation(options, console)};
+              .confirm_host = confirmation(options, console),
+              .relay_port = config.relay_port};
   if (!options.root.empty()) {
     fleet.root = options.root;
   } else if (config.nodes.empty()) {

@@ -194,8 +194,9 @@ class CommandLine {
   void add_status(CLI::App& node) {
     CLI::App& command = add(node, "status", "Show drift, and what the mirrors were asked in vain",
                             "node status --json",
-                            [this] { return node_status_command(common_, fleet_, setup_.bundle); });
+                            [this] { return node_status_command(common_, fleet_, setup_); });
     add_bundle_option(command);
+    command.add_flag("--verify", setup_.verify, "Hash each store, and remove damaged files");
     add_fleet(command);
   }
 
@@ -204,6 +205,8 @@ class CommandLine {
                             "node rollback --limit 10.0.0.12",
                             [this] { return node_rollback_command(common_, fleet_, rollback_); });
     command.add_flag("--keep-edited", rollback_.keep_edited, "Leave files that were edited since");
+    command.add_flag("--without-bundle", rollback_.without_bundle,
+                     "Stop a mirror whose bundle is dropped");
     add_fleet(command);
   }
 

@@ -38,11 +38,12 @@ int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
 }
 
 int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
-                        const std::string& bundle_file) {
+                        const SetupArguments& arguments) {
   const Config config = Config::load(common.config_file);
+  const std::string& bundle_file = arguments.bundle;
   const bool at_hand = !bundle_file.empty() || fs::exists(config.beside(kDefaultBundleName));
   const auto bundle = at_hand ? bundle_for(config, bundle_file) : std::nullopt;
-  const Assignment assignment{config.wishes, bundle ? &*bundle : nullptr, config.wants_bundle()};
+  const Assignment assignment{config.wishes, bundle ? &*bundle : nullptr, config.wants_bundle(), arguments.verify};
   const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Progress& progress) {
     return read_status(nodes, assignment, progress);
   });
@@ -54,8 +55,7 @@ int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet
   // The journal alone says what to undo, so a mounted system needs no config.
   const Config config = fleet.root.empty() ? Config::load(common.config_file) : Config{};
   const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Progress& progress) {
-    return roll_back_nodes(nodes, arguments.keep_edited ? OnEdited::Keep : OnEdited::Refuse,
-                           progress);
+    return roll_back_nodes(nodes, {arguments.keep_edited, arguments.without_bundle}, progress);
   });
   return print_reports(NodeTask::Rollback, reports, common);
 }

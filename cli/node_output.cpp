@@ -43,9 +43,15 @@ Json json_of(NodeTask task, const NodeReport& report) {
             {"state", state_of(task, report)},
             {"changes", Json::array()},
             {"changes_made", report.changes_made},
-            {"content", {{"files", report.blob_count}, {"bytes", report.blob_bytes}}},
+            {"content",
+             {{"files", report.blob_count},
+              {"bytes", report.blob_bytes},
+              {"from_head", report.bytes_from_head},
+              {"from_peers", report.bytes_from_peers},
+              {"dropped", report.dropped_bytes}}},
             {"bundle", report.generation},
             {"notes", report.notes},
+{"damaged", report.damaged},
             {"misses", report.misses},
             {"pods_with_old_limits", report.pods_with_old_limits},
             {"unbundled_system_images", report.unbundled_system_images},
@@ -72,6 +78,7 @@ std::string result_of(NodeTask task, const NodeReport& report) {
   const bool done = task == NodeTask::Setup;
   Strings parts;
   if (report.lacks_bundle) parts.emplace_back("it has no bundle");
+  if (!report.damaged.empty()) parts.push_back(count_of(report.damaged.size(), "damaged file"));
   if (report.unfinished) parts.emplace_back("a run was cut short");
   if (!report.changes.empty()) {
     parts.push_back(count_of(report.changes.size(), "change") + (done ? " made" : " to make"));
@@ -79,6 +86,7 @@ std::string result_of(NodeTask task, const NodeReport& report) {
   if (report.blob_count > 0) {
     parts.push_back(human_size(report.blob_bytes) + (done ? " copied" : " to copy"));
   }
+  if (report.dropped_bytes > 0) parts.push_back(human_size(report.dropped_bytes) + " dropped");
   return (task == NodeTask::Status ? "DRIFT: " : "") + join(parts, ", ");
 }
 
@@ -138,6 +146,8 @@ void print_details(NodeTask task, const Reports& reports) {
     print_grouped(reports, "To change",
                   [&](const auto& report) { return pending_changes(task, report); });
   }
+  print_grouped(reports, "Damaged, and removed from the store",
+ [](const auto& report) { return indented(report.damaged); });
   print_grouped(reports, "Asked for and not in the bundle", missed_requests);
   print_grouped(reports, "Packages that stay installed",
                 [](const auto& report) { return indented(report.packages_left); });

@@ -1,5 +1,5 @@
 add_library(airgap_core STATIC
-  address.cpp digest.cpp error.cpp fd.cpp files.cpp interrupt.cpp json.cpp log.cpp messages.cpp
+  address.cpp digest.cpp error.cpp fd.cpp files.cpp gzip.cpp interrupt.cpp json.cpp log.cpp messages.cpp
   platform.cpp process.cpp proxy_settings.cpp socket.cpp text.cpp url.cpp)
 target_include_directories(airgap_core PUBLIC ${PROJECT_SOURCE_DIR})
 set_source_files_properties(platform.cpp PROPERTIES
@@ -7,4 +7,4 @@ set_source_files_properties(platform.cpp PROPERTIES
 # Libraries are named plainly, so that the static agent gets the .a and the head the .so.
 target_link_libraries(airgap_core
   PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE crypto)
+  PRIVATE crypto z)

@@ -15,6 +15,11 @@ void PipeStream::write(std::string_view bytes) {
   write_all(output_, bytes, "the link between head and agent");
 }
 
+bool PipeStream::wait_for_input(std::chrono::milliseconds patience) {
+  pollfd input{input_, POLLIN};
+  return ::poll(&input, 1, static_cast<int>(patience.count())) > 0;
+}
+
 void Messages::send(const Json& message) { stream_.write(dump(message) + "\n"); }
 
 bool Messages::fill() {

@@ -20,8 +20,9 @@ constexpr const char* kStartScript =
     R"sh(for p in /tmp /run /var/tmp /var/lib; do d=$(mktemp -d $p/sky-airgap-XXXXXX) || continue; )sh"
     R"sh(: >$d/agent; chmod 700 $d/agent; [ -x $d/agent ] && break; rm -r $d; d=; done; )sh"
     R"sh([ -n "$d" ] || {{ echo no temporary folder allows programs to run >&2; exit 1; }}; )sh"
-    R"sh(trap "rm -rf $d" EXIT; echo {mark}upload $(uname -m); )sh"
-    R"sh(head -c {size} >$d/agent && [ "$(sha256sum <$d/agent)" = "{hash}  -" ] || exit 1; )sh"
+    R"sh(trap "rm -rf $d" EXIT; z=cat; gzip -V >/dev/null 2>&1 && z="gzip -d"; )sh"
+    R"sh(echo {mark}upload $(uname -m) $z; read n; )sh"
+    R"sh(head -c $n | $z >$d/agent && [ "$(sha256sum <$d/agent)" = "{hash}  -" ] || exit 1; )sh"
     R"sh(exec 3<$d/agent; rm -r $d; echo {mark}ready; exec /proc/self/fd/3 session)sh";
 
 class LocalProgram : public RemoteProgram {
@@ -39,6 +40,9 @@ class LocalProgram : public RemoteProgram {
 
   std::size_t read(std::span<char> buffer) override { return pipes_.read(buffer); }
   void write(std::string_view bytes) override { pipes_.write(bytes); }
+  bool wait_for_input(std::chrono::milliseconds patience) override {
+    return pipes_.wait_for_input(patience);
+  }
   std::string complaint() override {
     std::array<char, 4096> buffer{};
     return {buffer.data(), read_some(child_.err.get(), buffer, "the agent's errors")};
@@ -98,16 +102,15 @@ std::optional<FeltLimit> await_login(AgentLink& link, const Node& node, std::str
                         node.user)};
 }
 
+std::string read_agent(const fs::path& file) {
+  if (fs::exists(file)) return read_file(file);
+  throw Error{Code::ToolMissing, fmt::format("the agent '{}' is missing", file.string()),
+              "keep sky-airgap-agent in the same folder as sky-airgap"};
+}
+
 }  // namespace
 
-AgentProgram::AgentProgram(const fs::path& file) : path(file) {
-  if (!fs::exists(file)) {
-    throw Error{Code::ToolMissing, fmt::format("the agent '{}' is missing", file.string()),
-                "keep sky-airgap-agent in the same folder as sky-airgap"};
-  }
-  bytes = read_file(file);
-  digest = Digest::of(bytes);
-}
+AgentProgram::AgentProgram(const fs::path& file) : path(file), bytes(read_agent(file)) {}
 
 RunningAgent start_agent_over_ssh(const Node& node, KnownHosts& known_hosts,
                                   const AgentProgram& agent) {
@@ -116,8 +119,7 @@ RunningAgent start_agent_over_ssh(const Node& node, KnownHosts& known_hosts,
   auto link = std::make_unique<AgentLink>(std::move(owned));
   const std::string script = fmt::format(
       fmt::runtime(kStartScript), fmt::arg("installed", agent_path(agent.digest.short_hex())),
-      fmt::arg("hash", agent.digest.hex()), fmt::arg("size", agent.bytes.size()),
-      fmt::arg("mark", kMark));
+      fmt::arg("hash", agent.digest.hex()), fmt::arg("mark", kMark));
   const auto login_limit = await_login(
       *link, node,
       fmt::format(
@@ -126,13 +128,16 @@ RunningAgent start_agent_over_ssh(const Node& node, KnownHosts& known_hosts,
 
   auto word = next_marked(link->messages());
   if (word && word->starts_with("upload ")) {
-    const std::string arch = word->substr(word->find(' ') + 1);
+    const Strings words = words_of(*word);
+    const std::string& arch = words.at(1);
     if (arch != this_arch()) {
       throw Error{Code::WrongTarget,
                   fmt::format("it is {}, but this sky-airgap's agent is for {}", arch, this_arch()),
                   fmt::format("run 'node setup' from a machine that is {}", arch)};
     }
-    link->messages().send_bytes(agent.bytes);
+    const std::string& bytes = has(words, "gzip") ? agent.gzipped.packed() : agent.bytes;
+    link->messages().send_bytes(fmt::format("{}\n", bytes.size()));
+    link->messages().send_bytes(bytes);
     word = next_marked(link->messages());
   }
   if (word != "ready") refuse_without_root(node, link->complaint());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/gzip.hpp"
 #include "node-setup/agent_link.hpp"
 #include "settings/reports.hpp"
 
@@ -10,7 +11,8 @@ struct AgentProgram {
 
   fs::path path;
   std::string bytes;
-  Digest digest;
+  Digest digest = Digest::of(bytes);
+  LazyGzip gzipped{bytes};
 };
 
 struct RunningAgent {

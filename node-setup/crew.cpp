@@ -1,21 +1,35 @@
 #include "node-setup/crew.hpp"
 
+#include <condition_variable>
+#include <future>
 #include <thread>
 
 #include "core/interrupt.hpp"
+#include "core/json.hpp"
 
 namespace airgap {
+namespace {
+
+bool answers_ping(Visit& visit) try {
+  visit.link().ask_within(kLongestNodeSilence, {{"request", "ping"}});
+  return true;
+} catch (const std::exception&) {
+  return false;  // Its next request, if there is one, reports that.
+}
+
+}  // namespace
 
 Crew::Crew(const Fleet& fleet, Progress& progress)
-    : known_hosts_(fleet.root ? std::vector<fs::path>{} : fleet.known_hosts, fleet.confirm_host) {
-  const AgentProgram agent{fleet.agent};
+    : fleet_(fleet),
+      known_hosts_(fleet.root ? std::vector<fs::path>{} : fleet.known_hosts, fleet.confirm_host),
+      agent_(fleet.agent) {
   std::vector<const Visit*> visit_of(fleet.nodes.size());
   if (fleet.root) visits_.emplace_back(nullptr, fleet, known_hosts_, progress);
   for (std::size_t i = 0; i < fleet.nodes.size() && !fleet.root; ++i) {
     if (fleet.selected.at(i))
       visit_of[i] = &visits_.emplace_back(&fleet.nodes[i], fleet, known_hosts_, progress);
   }
-  each([&](Visit& visit) { visit.connect(agent); });
+  each([&](Visit& visit) { visit.connect(agent_); });
   for (std::size_t i = 0; i < fleet.nodes.size(); ++i) {
     sightings_.push_back(visit_of[i] != nullptr ? visit_of[i]->sighting()
                                                 : Sighting{fleet.nodes[i].host});
@@ -34,6 +48,10 @@ Crew::Crew(const Fleet& fleet, Progress& progress)
 }
 
 void Crew::each(const std::function<void(Visit&)>& work) {
+  std::mutex mutex;
+  std::condition_variable all_done;
+  auto busy =
+      std::ranges::count_if(visits_, [](const Visit& visit) { return !visit.report.error; });
   std::vector<std::jthread> threads;
   for (Visit& visit : visits_) {
     if (visit.report.error) continue;
@@ -45,6 +63,15 @@ void Crew::each(const std::function<void(Visit&)>& work) {
         visit.report.error = as_error(failure);
         visit.leave();
       }
+      std::unique_lock lock{mutex};
+      if (--busy == 0) all_done.notify_all();
+      // Its agent must outlast the slowest node, which may be pulling from it.
+      while (!visit.report.error &&
+             !all_done.wait_for(lock, kLongestHeadSilence / 3, [&] { return busy == 0; })) {
+        lock.unlock();
+        if (!answers_ping(visit)) return;
+        lock.lock();
+      }
     });
   }
   threads.clear();
@@ -52,6 +79,30 @@ void Crew::each(const std::function<void(Visit&)>& work) {
     throw Error{Code::Interrupted, "interrupted; a node that had begun its changes finishes them",
                 "run the same command again to resume"};
   }
+}
+
+void Crew::stand_by(const std::function<void()>& work) {
+  auto done = std::async(std::launch::async, work);
+  while (done.wait_for(kLongestHeadSilence / 3) != std::future_status::ready) each(answers_ping);
+  done.get();
+}
+
+std::vector<const Node*> Crew::bystanders() const {
+  std::set<const Node*> passed_over;
+  for (const Visit& visit : visits_) {
+    if (!visit.report.error || !visit.sighting().greeting) passed_over.insert(visit.node());
+  }
+  std::vector<const Node*> nodes;
+  for (const Node& node : fleet_.nodes) {
+    if (!fleet_.root && !passed_over.contains(&node)) nodes.push_back(&node);
+  }
+  return nodes;
+}
+
+std::unique_ptr<Visit> Crew::visit_aside(const Node& node) {
+  auto visit = std::make_unique<Visit>(&node, fleet_, known_hosts_, no_progress_);
+  visit->connect(agent_);
+  return visit;
 }
 
 Assignment Crew::inform(Assignment assignment) const {

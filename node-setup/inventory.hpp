@@ -8,6 +8,7 @@
 namespace airgap {
 
 inline constexpr std::size_t kMaxNodes = 4096;
+inline constexpr std::uint16_t kDefaultRelayPort = 7481;
 
 struct Node {
   std::string host;

@@ -1,22 +1,46 @@
 #include "node-setup/rollout.hpp"
 
-#include "node-setup/crew.hpp"
+#include <algorithm>
+
+#include "node-setup/relay/delivery.hpp"
 
 namespace airgap {
+namespace {
+
+bool any_lacks_blobs(Crew& crew) {
+  return std::ranges::any_of(crew.visits(), [](const Visit& visit) {
+    return !visit.report.error && !visit.missing_blobs().empty();
+  });
+}
+
+}  // namespace
 
 Reports set_up_nodes(const Fleet& fleet, const Assignment& assignment, Progress& progress) {
   Crew crew{fleet, progress};
   const Assignment informed = crew.inform(assignment);
   // Later than every earlier run, also when this machine's clock was set back.
   const std::uint64_t run = std::max<std::uint64_t>(time_ms(), crew.newest_run() + 1);
+  crew.each([&](Visit& visit) { visit.assess(informed, "setup"); });
+  std::optional<Delivery> delivery;
+  if (any_lacks_blobs(crew)) delivery.emplace(crew, informed, fleet.relay_port);
   crew.each([&](Visit& visit) {
-    visit.assess(informed, "setup");
-    visit.stage(informed);
-    visit.apply(run);
-    visit.confirm_login();
-    visit.confirm_limits();
-    visit.count_pods(informed);
+    try {
+      if (delivery) delivery->fill(visit);
+      visit.stage();
+      visit.apply(run);
+      visit.confirm_login();
+      visit.drop_old_content();
+      visit.confirm_limits();
+      visit.count_pods(informed);
+    } catch (const std::exception&) {
+      if (delivery) delivery->lose(visit);
+      throw;
+    }
   });
+  if (delivery) {
+    crew.each([&](Visit& visit) { delivery->check_store_if_accused(visit); });
+    delivery->add_notes();
+  }
   return crew.finish();
 }
 
@@ -27,6 +51,7 @@ Reports preview_setup(const Fleet& fleet, const Assignment& assignment, Progress
     visit.assess(informed, "dry-run");
     visit.count_pods(informed);
   });
+  if (any_lacks_blobs(crew)) const HeadSupply refuses_a_delta_with_no_base{crew, informed};
   return crew.finish();
 }
 
@@ -36,6 +61,8 @@ Reports read_status(const Fleet& fleet, const Assignment& assignment, Progress& 
   crew.each([&](Visit& visit) {
     visit.read_misses();
     visit.assess(informed, "status");
+    if (informed.verify) visit.remove_damaged_blobs();
+    if (!visit.report.damaged.empty()) visit.assess(informed, "status");
     visit.confirm_limits();
     visit.count_pods(informed);
   });
@@ -49,11 +76,11 @@ Reports read_misses(const Fleet& fleet, Progress& progress) {
 }
 
 // A node that the last setup did not change keeps what an earlier one gave it.
-Reports roll_back_nodes(const Fleet& fleet, OnEdited on_edited, Progress& progress) {
+Reports roll_back_nodes(const Fleet& fleet, const RollbackChoices& choices, Progress& progress) {
   Crew crew{fleet, progress};
   const std::uint64_t run = crew.newest_run();
   crew.each([&](Visit& visit) {
-    if (visit.greeting().last_run == run) visit.roll_back(on_edited);
+    if (visit.greeting().last_run == run) visit.roll_back(choices);
   });
   return crew.finish();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/error.hpp"
+#include "core/gzip.hpp"
 #include "node-setup/inventory.hpp"
 #include "node-setup/known_hosts.hpp"
 #include "settings/reports.hpp"
@@ -18,12 +19,29 @@ struct Fleet {
   fs::path agent;
   std::vector<fs::path> known_hosts;
   KnownHosts::Confirm confirm_host;
+  std::uint16_t relay_port = kDefaultRelayPort;  // With 0, the head sends each node its own copy.
 };
 
 struct Assignment {
   Wishes wishes;  // Those that all nodes share.
   const BundleFile* bundle = nullptr;
   bool use_installed = false;  // With no bundle at hand, judge a blade by the one that it has.
+
+  bool verify = false;  // A status hashes the store.
+
+  struct Shipment {
+    explicit Shipment(const BundleFile& of) : id(of.id()), manifest(of.manifest_text()) {}
+    Digest id;
+    LazyGzip manifest;
+  };
+  // Worked out once for all nodes.
+  std::shared_ptr<const Shipment> shipment =
+      bundle != nullptr ? std::make_shared<Shipment>(*bundle) : nullptr;
+};
+
+struct RollbackChoices {
+  bool keep_edited = false;
+  bool without_bundle = false;  // Go on also to a bundle that the node no longer has.
 };
 
 struct NodeReport {
@@ -35,15 +53,17 @@ struct NodeReport {
   bool changes_made = false;
   std::size_t blob_count = 0;  // Sent, or still to send.
   std::uint64_t blob_bytes = 0;
+  std::uint64_t bytes_from_head = 0, bytes_from_peers = 0, dropped_bytes = 0;
   bool unfinished = false, lacks_bundle = false;
   Strings notes;
+  Strings damaged;  // What its store had with wrong bytes, and now lacks.
 
   std::string generation;
   std::optional<FeltLimit> login_limit, service_limit;
   std::vector<Miss> misses;
   Strings packages_left, pods_with_old_limits, unbundled_system_images;
 
-  bool differs() const { return !changes.empty() || blob_count > 0 || unfinished || lacks_bundle; }
+  bool differs() const { return !changes.empty() || blob_count > 0 || unfinished || lacks_bundle || !damaged.empty(); }
 };
 using Reports = std::vector<NodeReport>;
 
@@ -53,6 +73,6 @@ Reports set_up_nodes(const Fleet& fleet, const Assignment& assignment, Progress&
 Reports preview_setup(const Fleet& fleet, const Assignment& assignment, Progress& progress);
 Reports read_status(const Fleet& fleet, const Assignment& assignment, Progress& progress);
 Reports read_misses(const Fleet& fleet, Progress& progress);
-Reports roll_back_nodes(const Fleet& fleet, OnEdited on_edited, Progress& progress);
+Reports roll_back_nodes(const Fleet& fleet, const RollbackChoices& choices, Progress& progress);
 
 }  // namespace airgap

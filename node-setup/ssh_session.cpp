@@ -103,11 +103,17 @@ long SshSession::finish(const std::function<long()>& call) {
                               kSilenceTimeout.count()),
                   "check that sshd runs on that port and that a login with ssh works"};
     }
-    const bool sending =
-        (libssh2_session_block_directions(handle()) & LIBSSH2_SESSION_BLOCK_OUTBOUND) != 0;
-    pollfd wanted{socket_.get(), static_cast<short>(sending ? POLLOUT : POLLIN)};
-    ::poll(&wanted, 1, 100);
+    await_socket(100ms);
   }
+}
+
+bool SshSession::is_sending() const {
+  return (libssh2_session_block_directions(handle()) & LIBSSH2_SESSION_BLOCK_OUTBOUND) != 0;
+}
+
+void SshSession::await_socket(std::chrono::milliseconds patience) const {
+  pollfd wanted{socket_.get(), static_cast<short>(is_sending() ? POLLOUT : POLLIN)};
+  ::poll(&wanted, 1, static_cast<int>(patience.count()));
 }
 
 void SshSession::check(long result, std::string_view doing) const {
@@ -125,6 +131,12 @@ void SshSession::collect_output() {
     std::string& into = stream == 0 ? output_ : errors_;
     while (output_.size() < kMaxBufferedBytes) {
       const ssize_t count = libssh2_channel_read_ex(channel_, stream, buffer.data(), buffer.size());
+      // A read may send a window update, and only the same call can finish a half-sent packet.
+      if (count == LIBSSH2_ERROR_EAGAIN && is_sending()) {
+        throw_if_interrupted();
+        await_socket(100ms);
+        continue;
+      }
       if (count == 0 || count == LIBSSH2_ERROR_EAGAIN) break;
       check(count, "the connection was lost");
       into.append(buffer.data(), static_cast<std::size_t>(count));
@@ -135,13 +147,21 @@ void SshSession::collect_output() {
 
 bool SshSession::has_ended() const { return libssh2_channel_eof(channel_) == 1; }
 
+bool SshSession::is_readable() {
+  if (output_.empty()) collect_output();
+  // Reading the one stream may have taken in packets of the other, which no poll would tell of.
+  if (output_.empty() && libssh2_poll_channel_read(channel_, 0) == 1) collect_output();
+  return !output_.empty() || has_ended();
+}
+
+bool SshSession::wait_for_input(std::chrono::milliseconds patience) {
+  if (is_readable()) return true;
+  await_socket(patience);
+  return is_readable();
+}
+
 std::size_t SshSession::read(std::span<char> buffer) {
-  finish([&] {
-    if (output_.empty()) collect_output();
-    // Reading the one stream may have taken in packets of the other, which no poll would tell of.
-    if (output_.empty() && libssh2_poll_channel_read(channel_, 0) == 1) collect_output();
-    return output_.empty() && !has_ended() ? LIBSSH2_ERROR_EAGAIN : 0;
-  });
+  finish([&] { return is_readable() ? 0 : LIBSSH2_ERROR_EAGAIN; });
   const std::size_t count = output_.copy(buffer.data(), buffer.size());
   output_.erase(0, count);
   return count;

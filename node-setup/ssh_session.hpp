@@ -35,6 +35,7 @@ class SshSession : public RemoteProgram {
 
   std::size_t read(std::span<char> buffer) override;
   void write(std::string_view bytes) override;
+  bool wait_for_input(std::chrono::milliseconds patience) override;
   std::string complaint() override { return last_lines(errors_, 8); }
 
   // For ssh_login.cpp. `finish` repeats a call of libssh2 until it no longer says "try again".
@@ -49,6 +50,9 @@ class SshSession : public RemoteProgram {
   void start_shell();
   void collect_output();
   bool has_ended() const;
+  bool is_readable();
+  bool is_sending() const;
+  void await_socket(std::chrono::milliseconds patience) const;
   void check(long result, std::string_view doing) const;
 
   Fd socket_;

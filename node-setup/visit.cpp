@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/address.hpp"
 #include "core/json.hpp"
 
 namespace airgap {
@@ -15,6 +16,11 @@ void require_limit(std::uint64_t wished, const std::optional<FeltLimit>& felt, s
                                  felt->soft, felt->hard, wished)
                    : fmt::format("the open-file limit of {} could not be read", who),
               remedy};
+}
+
+// No login reads what these settings write.
+bool only_moves_content(const Change& change) {
+  return has({"mirror", "shared", "pip", "conda", "apt", "pods"}, change.setting);
 }
 
 }  // namespace
@@ -35,17 +41,29 @@ Sighting Visit::sighting() const {
   return {node_->host, peer_address_, greeting_};
 }
 
-Json Visit::ask(const Json& request) {
+bool Visit::is_this_machine() const {
+  static const std::string identity = this_machine_identity();
+  static const Strings addresses = interface_addresses();
+  return greeting_.identity == identity || std::ranges::any_of(addresses, [&](const auto& own) {
+           return without_prefix(own) == peer_address_;
+         });
+}
+
+AgentLink& Visit::link() {
   if (!link_)
     throw Error{Code::AgentFailed, "the agent on " + report.host + " has ended",
                 "run the same command again"};
-  return link_->ask(request);
+  return *link_;
 }
+
+Json Visit::ask(const Json& request) { return link().ask(request); }
 
 Outcome Visit::run(const Strings& argv, const ScratchFiles& files) {
   const Json reply = ask({{"request", "run"}, {"argv", argv}, {"files", files}});
   return {reply.at(0), reply.at(1), reply.at(2)};
 }
+
+void Visit::advance(std::uint64_t more_bytes) { progress_.advance(report.host, more_bytes); }
 
 void Visit::rest() { progress_.finish(report.host); }
 
@@ -65,7 +83,7 @@ void Visit::connect(const AgentProgram& program) {
 }
 
 void Visit::greet() {
-  ask({{"request", "greet"}}).get_to(greeting_);
+  link().ask_within(kLongestNodeSilence, {{"request", "greet"}}).get_to(greeting_);
   report.hostname = greeting_.hostname;
 }
 
@@ -85,17 +103,21 @@ void Visit::take(const Assignment& assignment) {
 void Visit::assess(const Assignment& assignment, const char* purpose) {
   step("checking");
   take(assignment);
-  const std::string_view manifest =
-      assignment.bundle != nullptr ? std::string_view{assignment.bundle->manifest_text()} : "";
-  auto found = link_
-                   ->ask({{"request", "assess"},
-                          {"purpose", purpose},
-                          {"wishes", wishes_},
-                          {"time_ms", time_ms()},
-                          {"use_installed", assignment.use_installed},
-                          {"manifest_bytes", manifest.size()}},
-                         [&](const ByteSink& send) { send(manifest); })
-                   .get<Assessment>();
+  const auto& shipment = assignment.shipment;
+  const bool lacks_manifest =
+      shipment &&
+      !link().ask_within(kLongestNodeWork, {{"request", "find-manifest"}, {"store_dir", wishes_.store_dir}, {"id", shipment->id}})
+           .get<bool>();
+  const std::string_view packed =
+      lacks_manifest ? std::string_view{shipment->manifest.packed()} : "";
+  const Json request{{"request", "assess"},
+                     {"purpose", purpose},
+                     {"wishes", wishes_},
+                     {"time_ms", time_ms()},
+                     {"use_installed", assignment.use_installed},
+                     {"packed_bytes", packed.size()},
+                     {"manifest_bytes", shipment ? assignment.bundle->manifest_text().size() : 0}};
+  auto found = link().ask_within(kLongestNodeWork, request, packed).get<Assessment>();
   report.changes = std::move(found.changes);
   report.notes = std::move(found.notes);
   report.generation = found.installed_generation;
@@ -103,7 +125,7 @@ void Visit::assess(const Assignment& assignment, const char* purpose) {
   report.lacks_bundle = found.lacks_bundle;
   missing_blobs_ = std::move(found.missing_blobs);
   report.blob_count = missing_blobs_.size();
-  for (const auto& blob : missing_blobs_) report.blob_bytes += blob.size_bytes;
+  report.blob_bytes = found.missing_bytes;
   if (node_ != nullptr && assignment.bundle != nullptr && wishes_.address.empty()) {
     report.notes.emplace_back(
         "its mirror listens on loopback only; 'head' in airgap.yaml tells "
@@ -111,21 +133,7 @@ void Visit::assess(const Assignment& assignment, const char* purpose) {
   }
 }
 
-void Visit::stage(const Assignment& assignment) {
-  if (!missing_blobs_.empty()) {
-    step("copying " + count_of(missing_blobs_.size(), "file"), report.blob_bytes);
-  }
-  link_->ask({{"request", "stage"}, {"blobs", missing_blobs_}}, [&](const ByteSink& send) {
-    for (const auto& blob : missing_blobs_) {
-      const auto opened = assignment.bundle->open(blob.digest);
-      if (!opened) throw std::logic_error{"the agent wants a blob that the bundle does not list"};
-      opened->read([&](std::string_view bytes) {
-        send(bytes);
-        progress_.advance(report.host, bytes.size());
-      });
-    }
-  });
-}
+void Visit::stage() { ask({{"request", "stage"}}); }
 
 void Visit::apply(std::uint64_t run) {
   if (report.changes.empty()) return;
@@ -136,13 +144,15 @@ void Visit::apply(std::uint64_t run) {
 
 // The session that made the changes is still open, and may be the last way in.
 void Visit::confirm_login() {
-  if (node_ == nullptr || !report.changes_made) return;
+  if (node_ == nullptr || !report.changes_made ||
+      std::ranges::all_of(report.changes, only_moves_content))
+    return;
   step("checking a fresh login");
   try {
     report.login_limit = try_fresh_login(*node_, known_hosts_);
   } catch (Error& error) {
     if (error.code == Code::Interrupted) throw;
-    roll_back(OnEdited::Keep);
+    roll_back({.keep_edited = true, .without_bundle = true});
     report.changes_made = false;
     error.context.emplace_back("logging in after the changes, which were therefore rolled back");
     throw;
@@ -162,6 +172,19 @@ void Visit::confirm_limits() {
   require_limit(*wishes_.nofile, report.service_limit, "a new systemd service",
                 "the settings are in place, but something overrules them: look for LimitNOFILE in "
                 "/etc/systemd/system.conf.d and /etc/systemd/system/service.d");
+}
+
+void Visit::drop_old_content() {
+  if (!report.changes_made) return;
+  const Json dropped = ask({{"request", "drop-old"}});
+  report.dropped_bytes = dropped.value("bytes", std::uint64_t{0});
+  if (dropped.contains("fault"))
+    report.notes.push_back("old content was not dropped: " + dropped["fault"].get<std::string>());
+}
+
+void Visit::remove_damaged_blobs() {
+  step("hashing its store");
+  ask({{"request", "remove-damaged"}}).get_to(report.damaged);
 }
 
 void Visit::count_pods(const Assignment& assignment) {
@@ -189,9 +212,11 @@ void Visit::count_pods(const Assignment& assignment) {
 
 void Visit::read_misses() { link_->ask({{"request", "misses"}}).get_to(report.misses); }
 
-void Visit::roll_back(OnEdited on_edited) {
+void Visit::roll_back(const RollbackChoices& choices) {
   step("rolling back");
-  auto undone = link_->ask({{"request", "rollback"}, {"keep_edited", on_edited == OnEdited::Keep}})
+  auto undone = ask({{"request", "rollback"},
+                     {"keep_edited", choices.keep_edited},
+                     {"without_bundle", choices.without_bundle}})
                     .get<Undone>();
   report.changes = std::move(undone.changes);
   report.changes_made = undone.found_setup;

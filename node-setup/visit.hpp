@@ -21,25 +21,31 @@ class Visit {
   void greet();
   void take(const Assignment& assignment);  // Works out the wishes for this machine.
   void assess(const Assignment& assignment, const char* purpose);
-  void stage(const Assignment& assignment);
+  void stage();  // Once its store has the blobs.
   void apply(std::uint64_t run);
   void confirm_login();
   void confirm_limits();
+  void drop_old_content();
+  void remove_damaged_blobs();  // Of the bundle that it was assessed for.
   void count_pods(const Assignment& assignment);
   void read_misses();
-  void roll_back(OnEdited on_edited);
+  void roll_back(const RollbackChoices& choices);
   void leave();
 
+  AgentLink& link();
   nlohmann::json ask(const nlohmann::json& request);
   // Runs a program there as root, in a private folder that holds `files`.
   Outcome run(const Strings& argv, const ScratchFiles& files = {});
   void step(std::string_view doing, std::uint64_t total_bytes = 0);
+  void advance(std::uint64_t more_bytes);
   void rest();
 
   Sighting sighting() const;
   const Greeting& greeting() const { return greeting_; }  // Empty when it was not reached.
   const Node* node() const { return node_; }
   const Wishes& wishes() const { return wishes_; }
+  bool is_this_machine() const;
+  const std::vector<std::size_t>& missing_blobs() const { return missing_blobs_; }
   NodeReport report;
 
  private:
@@ -51,7 +57,7 @@ class Visit {
   std::string peer_address_;
   Greeting greeting_;
   Wishes wishes_;
-  std::vector<Blob> missing_blobs_;
+  std::vector<std::size_t> missing_blobs_;  // Their places in the cargo.
 };
 
 }  // namespace airgap

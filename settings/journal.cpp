@@ -49,6 +49,13 @@ std::optional<std::vector<Change>> Journal::last() const {
   return read_changes(numbered(last_number()));
 }
 
+void Journal::walk_back(const std::function<bool(const std::vector<Change>&)>& visit) const {
+  for (std::uint64_t number = last_number(); number > 0; --number) {
+    const auto changes = read_changes(numbered(number));
+    if (changes && !visit(*changes)) return;
+  }
+}
+
 std::uint64_t Journal::last_run() const {
   const auto text = read_file_if_present(fs::exists(pending_) ? pending_ : numbered(last_number()));
   const Json json = Json::parse(text.value_or(""), nullptr, false);

@@ -16,6 +16,8 @@ class Journal {
 
   std::optional<std::vector<Change>> pending() const;
   std::optional<std::vector<Change>> last() const;
+  // From the last setup to the first, for as long as `visit` returns true.
+  void walk_back(const std::function<bool(const std::vector<Change>&)>& visit) const;
 
   // A run is one `node setup`, on all of its nodes; a later run has a higher number.
   std::uint64_t last_run() const;

@@ -8,8 +8,8 @@ namespace airgap {
 
 AIRGAP_JSON_FIELDS(Membership, member, built_by_us, kubectl, ranges)
 AIRGAP_JSON_FIELDS(Greeting, hostname, identity, addresses, cluster, last_run)
-AIRGAP_JSON_FIELDS(Assessment, changes, notes, missing_blobs, installed_generation, unfinished,
-                   lacks_bundle)
+AIRGAP_JSON_FIELDS(Assessment, changes, notes, missing_blobs, missing_bytes, installed_generation,
+                   unfinished, lacks_bundle)
 AIRGAP_JSON_FIELDS(FeltLimit, soft, hard)
 AIRGAP_JSON_FIELDS(Undone, found_setup, changes, packages_left, notes, failures)
 

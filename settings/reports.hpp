@@ -23,7 +23,8 @@ struct Greeting {
 struct Assessment {
   std::vector<Change> changes;
   Strings notes;
-  std::vector<Blob> missing_blobs;
+  std::vector<std::size_t> missing_blobs;  // Their places among the manifest's, sorted.
+  std::uint64_t missing_bytes = 0;
   std::string installed_generation;
   bool lacks_bundle = false;
   bool unfinished = false;  // A setup or rollback was cut short, and is not undone yet.

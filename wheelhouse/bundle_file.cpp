@@ -57,20 +57,9 @@ Error BundleFile::damaged(std::string_view how) const {
 // "2 files:", and a line for each.
 std::string BundleFile::list_of(const std::set<Blob>& blobs) const {
   constexpr std::size_t kMostNamed = 10;
-  std::map<Blob, std::string> labels;
-  for (const auto& blob : blobs) {
-    if (labels.size() < kMostNamed) labels[blob] = blob.digest.hex();
-  }
-  const auto label = [&](const Blob& blob, std::string_view text) {
-    if (const auto found = labels.find(blob); found != labels.end()) found->second = text;
-  };
-  for (const auto& file : manifest_.shared) label(file.blob, file.path);
-  for (const auto& route : manifest_.routes) label(route.blob, route.path);
-  for (const auto& artifact : manifest_.artifacts) {
-    label(artifact.blob, trim(artifact.kind + " " + artifact.name + " " + artifact.version));
-  }
-  Strings lines{count_of(blobs.size(), "file") + ":"};
-  for (const auto& [blob, text] : labels) lines.push_back(text);
+  Strings lines = manifest_.labels_of(blobs);
+  lines.resize(std::min(lines.size(), kMostNamed));
+  lines.insert(lines.begin(), count_of(blobs.size(), "file") + ":");
   if (blobs.size() > kMostNamed) {
     lines.push_back(fmt::format("and {} more", blobs.size() - kMostNamed));
   }

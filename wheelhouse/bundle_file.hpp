@@ -38,8 +38,10 @@ class BundleFile : public BlobSource {
   // Throws Code::BundleIncomplete when this is a delta that omits any of what `command` needs.
   void require_held(const std::set<Blob>& needed, std::string_view command) const;
 
- private:
+ // For a message: "2 files:" and the names of the first few.
   std::string list_of(const std::set<Blob>& blobs) const;
+
+ private:
   Error damaged(std::string_view how) const;
 
   fs::path path_;

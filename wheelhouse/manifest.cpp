@@ -172,6 +172,22 @@ std::string Manifest::serialize() const {
   return text;
 }
 
+Strings Manifest::labels_of(const std::set<Blob>& wanted) const {
+  std::map<Blob, std::string> labels;
+  for (const auto& blob : wanted) labels[blob] = blob.digest.hex();
+  const auto label = [&](const Blob& blob, std::string_view text) {
+    if (const auto found = labels.find(blob); found != labels.end()) found->second = text;
+  };
+  for (const auto& file : shared) label(file.blob, file.path);
+  for (const auto& route : routes) label(route.blob, route.path);
+  for (const auto& artifact : artifacts) {
+    label(artifact.blob, trim(artifact.kind + " " + artifact.name + " " + artifact.version));
+  }
+  Strings names;
+  for (auto& [blob, text] : labels) names.push_back(std::move(text));
+  return names;
+}
+
 std::set<Blob> Manifest::blobs() const {
   std::set<Blob> all;
   for (const auto& artifact : artifacts) all.insert(artifact.blob);

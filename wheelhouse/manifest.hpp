@@ -107,6 +107,8 @@ struct Manifest {
   // Equal content gives equal bytes, in whatever order artifacts, routes and fallbacks were added.
   std::string serialize() const;
 
+  // What a user would call each, in order.
+  Strings labels_of(const std::set<Blob>& wanted) const;
   std::set<Blob> blobs() const;
   bool has_python_index() const;
 };

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <future>
+
+#include "core/messages.hpp"
+#include "wheelhouse/relay/peer.hpp"
+
+namespace airgap {
+
+// This node's place in the relay. It serves its peers for as long as it lives.
+class Receiver {
+ public:
+  Receiver(const fs::path& store_dir, Cargo cargo, std::string token)
+      : intake_(store_dir, std::move(cargo)), token_(std::move(token)) {}
+
+  const Intake& intake() const { return intake_; }
+  // Takes a free port when that one is in use. Returns the port, or 0 when it cannot listen.
+  std::uint16_t listen(Endpoint endpoint);
+
+  // Follows the head's messages until {"end": true}, and then has all in the store:
+  //   {"order": N, "parent": HOST, "port": PORT}   pull from that node
+  //   {"order": N}                                 take what the head sends
+  //   {"at": PLACE, "bytes": COUNT}                and those bytes follow
+  // It sends {"receipt": ..., "order": N, "fault": ...} at each `interval`, and at each event.
+  void receive(Messages& messages, std::chrono::milliseconds interval);
+
+ private:
+  void obey(const nlohmann::json& order);
+  void take_piece(Messages& messages, CargoPlace at, std::uint64_t size_bytes);
+
+  Intake intake_;
+  std::string token_;
+  std::unique_ptr<HttpServer> server_;
+  std::uint64_t order_ = 0;
+  bool is_fed_ = false;  // By the head.
+  std::optional<std::size_t> fed_start_of_;  // The last blob whose first byte it sent.
+  std::atomic<RelayFault> fault_ = RelayFault::None;
+  std::future<void> pulled_;
+  std::jthread puller_;
+};
+
+}  // namespace airgap

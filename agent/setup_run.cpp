@@ -1,0 +1,235 @@
+#include "agent/setup_run.hpp"
+
+#include <fmt/format.h>
+
+#include "agent/checks.hpp"
+#include "agent/damage.hpp"
+#include "agent/debs.hpp"
+#include "agent/gather.hpp"
+#include "agent/pods.hpp"
+#include "agent/retention.hpp"
+#include "core/gzip.hpp"
+#include "core/json.hpp"
+#include "settings/container_host.hpp"
+#include "settings/paths.hpp"
+#include "settings/plan.hpp"
+
+namespace airgap {
+namespace {
+
+// A rollback may lead to a bundle that is gone. Its mirror is then stopped, not started.
+class MachineForUndo : public Machine {
+ public:
+  MachineForUndo(Machine& real, const Tree& tree) : real_(real), tree_(tree) {}
+
+  void set_kernel_value(const std::string& key, std::uint64_t value) override {
+    real_.set_kernel_value(key, value);
+  }
+  void perform(const Action& action) override {
+    const bool needs_bundle = action.verb == Verb::StartMirror || action.verb == Verb::RefreshApt;
+    real_.perform(needs_bundle && serves_dropped_bundle(tree_) ? Action{Verb::Stop, {kMirrorUnit}}
+                                                               : action);
+  }
+
+ private:
+  Machine& real_;
+  const Tree& tree_;
+};
+
+}  // namespace
+
+// The root folder is always there, so taking the lock leaves nothing behind. The agent of a run
+// that was just interrupted may need a moment to end.
+Fd SetupRun::take_lock() const {
+  using namespace std::chrono_literals;
+  for (auto waited = 0ms; waited < 2s; waited += 50ms) {
+    if (auto held = try_lock(tree_.root())) return std::move(*held);
+    std::this_thread::sleep_for(50ms);
+  }
+  throw Error{Code::Busy, "another setup or rollback is at work there",
+              "wait for it to end, then run the same command again"};
+}
+
+// For the rest of the session. sshd may take hours to notice a head that has lost power.
+void SetupRun::lock() {
+  if (!lock_) lock_ = take_lock();
+  stream_.end_after_silence(kLongestHeadSilence);
+}
+
+void SetupRun::announce(const std::string& doing) try {
+  messages_.send({{"doing", doing}});
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): the work goes on without the head.
+}
+
+Undone SetupRun::undo(OnEdited on_edited) {
+  MachineForUndo careful{machine(), tree_};
+  return roll_back(Journal{tree_}, careful, on_edited);
+}
+
+Undone SetupRun::roll_back_last(const Json& request) {
+  lock();
+  const auto dropped = dropped_bundle_of_rollback(tree_);
+  if (dropped && !request.at("without_bundle")) {
+    throw Error{Code::BundleIncomplete,
+                fmt::format("nothing was rolled back: that would bring back the bundle {}, but a "
+                            "node keeps only its last two",
+                            dropped->substr(0, 12)),
+                "install that bundle with 'node setup --bundle FILE', or add --without-bundle to "
+                "roll back all the same and stop the mirror"};
+  }
+  Undone undone = undo(request.at("keep_edited") ? OnEdited::Keep : OnEdited::Refuse);
+  if (undone.found_setup && serves_dropped_bundle(tree_)) {
+    undone.notes.emplace_back("its mirror has no bundle until the next 'node setup'");
+  }
+  return undone;
+}
+
+// A runtime that is there stays, whoever installed it: an upgrade could end its pods.
+void SetupRun::add_cluster_debs() {
+  if (!joins_our_cluster({.tree = tree_}, supplies_.wishes)) return;
+  const bool has_runtime =
+      tree_.exists("/usr/bin/containerd") || tree_.exists("/usr/local/bin/containerd");
+  for (const std::string name : kClusterDebs) {
+    if (!has_runtime || (name != "containerd" && name != "runc"))
+      add_once(supplies_.wishes.install_apt, name);
+  }
+}
+
+bool SetupRun::find_manifest(const Json& request) {
+  content_ = Content::stored(tree_, request.at("store_dir"), request.at("id").get<Digest>());
+  return content_.has_value();
+}
+
+void SetupRun::receive_wishes(const Json& request) {
+  supplies_.clock_skew = skew_from(request.at("time_ms"));
+  request.at("wishes").get_to(supplies_.wishes);
+  add_cluster_debs();
+  std::string packed;
+  messages_.receive_bytes(request.at("packed_bytes"),
+                          [&](std::string_view bytes) { packed += bytes; });
+  if (!packed.empty()) {
+    content_.emplace(tree_, supplies_.wishes.store_dir,
+                     gunzip(std::exchange(packed, {}), request.at("manifest_bytes")));
+  } else if (request.at("use_installed") && request.at("manifest_bytes") == 0) {
+    content_ = Content::installed(tree_);
+  }
+  supplies_.content = content_ ? &*content_ : nullptr;
+}
+
+Facts SetupRun::gather_facts(Strings& notes) const {
+  Facts facts{.tree = tree_};
+  if (live_) {
+    gather_live_facts(facts);
+    facts.clock_skew_s = std::chrono::round<std::chrono::seconds>(supplies_.clock_skew).count();
+  }
+  if (!content_) return facts;
+  // A head of another OS can still serve the bundle, and run its runtime.
+  Target target = content_->manifest().target;
+  const bool foreign_head = supplies_.wishes.is_head && target.os != this_os();
+  if (foreign_head) target.os = this_os();
+  check_target(facts, target);
+  facts.offer = content_->offer();
+  if (live_) gather_image_facts(facts);
+  if (const Strings& wished = supplies_.wishes.install_apt; live_ && !wished.empty()) {
+    if (foreign_head) {
+      notes.push_back("the bundle's debs are for another OS; install these with its own apt: " +
+                      join(wished, " "));
+    } else if (!are_installed_as_bundled(*content_, wished, tree_)) {
+      facts.debs_to_install = BundledDebs{*content_}.simulate(wished);
+    }
+  }
+  return facts;
+}
+
+Assessment SetupRun::assess(const Json& request) {
+  receive_wishes(request);
+  const Wishes& wishes = supplies_.wishes;
+  const std::string purpose = request.at("purpose");
+  Assessment found{.unfinished = Journal{tree_}.pending().has_value()};
+  if (purpose == "setup") {
+    lock();
+    if (Journal{tree_}.pending()) {
+      announce("undoing a setup that was cut short");
+      found.notes = undo(OnEdited::Keep).notes;
+      found.notes.emplace_back("an earlier run was cut short; its changes were undone first");
+    }
+    found.unfinished = false;
+  }
+
+  const Facts facts = gather_facts(found.notes);
+  Plan plan = make_plan(facts, wishes);
+  if (purpose != "status") {
+    if (live_) check_servers(wishes);
+    if (live_ && content_) check_mirror_port(facts, wishes);
+    if (content_) check_disk_space(facts, wishes, *content_, plan.changes);
+  }
+  found.changes = changes_ = std::move(plan.changes);
+  found.notes.insert(found.notes.end(), plan.notes.begin(), plan.notes.end());
+  if (content_) {
+    found.missing_blobs = content_->missing_blobs();
+    found.missing_bytes = content_->missing_bytes();
+  }
+  found.lacks_bundle = !content_ && request.at("use_installed");
+  found.installed_generation = installed_generation();
+  return found;
+}
+
+std::string SetupRun::installed_generation() const {
+  return installed_mirror_config(tree_).value_or(MirrorConfig{}).generation;
+}
+
+Json SetupRun::join_relay(const Json& request) {
+  lock();
+  if (!content_) throw std::logic_error{"there is no bundle to relay"};
+  const std::string& address = supplies_.wishes.address;
+  const std::uint16_t port = request.at("port");
+  Receiver& receiver = receiver_.emplace(tree_.locate(supplies_.wishes.store_dir),
+                                         content_->cargo(), request.at("token"));
+  return {{"port", port == 0 || address.empty() ? 0 : receiver.listen({address, port})},
+          {"needs", receiver.intake().needs()},
+          {"receipt", receiver.intake().receipt()}};
+}
+
+void SetupRun::receive(std::chrono::milliseconds interval) {
+  if (!receiver_) throw std::logic_error{"this node has not joined the relay"};
+  // Meanwhile, so that it adds nothing to the time, and a run that resumes need not upload it.
+  auto installed = std::async(std::launch::async, [this] { install_agent(tree_); });
+  receiver_->receive(messages_, interval);
+  installed.get();
+}
+
+void SetupRun::stage() {
+  lock();
+  if (content_ || (live_ && !changes_.empty())) install_agent(tree_);
+  if (!content_) return;
+  content_->store().remove_partial_files();
+  content_->store_manifest();
+}
+
+std::string SetupRun::apply(std::uint64_t run) {
+  lock();
+  const std::string old_generation = installed_generation();
+  apply_changes(changes_, Journal{tree_}.for_run(run), machine(), [&](const Change& change) {
+    if (std::holds_alternative<ActionChange>(change.what)) announce(summary_of(change));
+  });
+  // What the old bundle lacked says nothing of the new one.
+  if (installed_generation() != old_generation && tree_.exists(kMissLogPath)) {
+    fs::resize_file(tree_.locate(kMissLogPath), 0);
+  }
+  return installed_generation();
+}
+
+// The setup is complete by now, so a failure here does not fail it.
+Json SetupRun::drop_old() try {
+  lock();
+  return {{"bytes", content_ ? drop_old_content(tree_, *content_) : 0}};
+} catch (const std::exception& failure) {
+  return {{"fault", failure.what()}};
+}
+
+Strings SetupRun::remove_damaged() {
+  lock();
+  return content_ ? remove_damaged_blobs(tree_, *content_) : Strings{};
+}
+
+}  // namespace airgap

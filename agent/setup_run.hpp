@@ -1,0 +1,54 @@
+#pragma once
+
+#include "agent/live_machine.hpp"
+#include "agent/receiver.hpp"
+#include "settings/reports.hpp"
+
+namespace airgap {
+
+// What the agent holds from the check of a setup to its changes. Each public method is a request.
+class SetupRun {
+ public:
+  SetupRun(PipeStream& stream, Messages& messages, const std::optional<fs::path>& root)
+      : stream_(stream), messages_(messages), tree_(root.value_or("/")), live_(!root) {}
+
+  const Tree& tree() const { return tree_; }
+  bool is_live() const { return live_; }
+  Machine& machine() { return live_ ? static_cast<Machine&>(live_machine_) : mounted_machine_; }
+  Fd take_lock() const;
+
+  // False when the store lacks it; `assess` then brings it.
+  bool find_manifest(const nlohmann::json& request);
+  // "purpose" is "setup", "dry-run" or "status". Only the first may lead to a change.
+  Assessment assess(const nlohmann::json& request);
+  nlohmann::json join_relay(const nlohmann::json& request);
+  void receive(std::chrono::milliseconds interval);
+  void stage();
+  std::string apply(std::uint64_t run);  // Returns the bundle that the mirror then serves.
+  nlohmann::json drop_old();
+  Strings remove_damaged();
+  Undone roll_back_last(const nlohmann::json& request);
+
+ private:
+  void lock();
+  void announce(const std::string& doing);
+  Undone undo(OnEdited on_edited);
+  void add_cluster_debs();
+  void receive_wishes(const nlohmann::json& request);
+  Facts gather_facts(Strings& notes) const;
+  std::string installed_generation() const;
+
+  PipeStream& stream_;
+  Messages& messages_;
+  Tree tree_;
+  bool live_;
+  Fd lock_;
+  std::optional<Content> content_;
+  std::optional<Receiver> receiver_;
+  Supplies supplies_;
+  LiveMachine live_machine_{supplies_};
+  MountedMachine mounted_machine_{tree_, supplies_};
+  std::vector<Change> changes_;
+};
+
+}  // namespace airgap

@@ -1,0 +1,223 @@
+#include "node-setup/relay/delivery.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/interrupt.hpp"
+#include "core/json.hpp"
+#include "core/log.hpp"
+#include "node-setup/relay/head_feed.hpp"
+
+namespace airgap {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kMostBadCopiesFromHead = 3;
+
+std::chrono::steady_clock::time_point relay_now() { return std::chrono::steady_clock::now(); }
+
+std::string new_relay_token() {
+  std::array<char, 32> bytes{};
+  const Fd source = open_file("/dev/urandom", O_RDONLY);
+  return to_hex({bytes.data(), read_some(source.get(), bytes, "/dev/urandom")});
+}
+
+std::string rate_text(double bytes_per_second) {
+  return human_size(static_cast<std::uint64_t>(bytes_per_second)) + "/s";
+}
+
+}  // namespace
+
+// Stays with one node while it receives: passes its receipts to the chain, and the chain's choice
+// of a source to it.
+class Delivery::Escort {
+ public:
+  Escort(Delivery& delivery, std::size_t number)
+      : delivery_(delivery),
+        number_(number),
+        seat_(delivery.seats_[number]),
+        visit_(*seat_.visit),
+        link_(visit_.link()) {}
+
+  void run() {
+    visit_.step("copying " + count_of(visit_.report.blob_count, "file"), least_missing_bytes_);
+    const auto interval = with_chain([](Chain& chain) { return chain.receipt_interval(); });
+    link_.tell({{"request", "receive"}, {"interval_ms", interval.count()}});
+    while (seat_.receipt.missing_bytes > 0) {
+      throw_if_interrupted();
+      delivery_.supply_.require_sound();
+      const Chain::Source source = with_chain([&](Chain& chain) {
+        chain.review(relay_now());
+        return chain.source_of(number_);
+      });
+      if (source != source_) give_order(source);
+      if (feed_) feed_->send_more(link_, seat_.receipt);
+      listen();
+    }
+    visit_.step("flushing its disk");
+    link_.ask({{"end", true}});
+  }
+
+ private:
+  template <typename Use>
+  std::invoke_result_t<Use, Chain&> with_chain(const Use& use) {
+    const std::scoped_lock lock{delivery_.mutex_};
+    return use(delivery_.chain_.value());
+  }
+
+  void give_order(Chain::Source source) {
+    source_ = source;
+    feed_.reset();
+    Json order{{"order", ++order_}};
+    if (source != Chain::kHead) {
+      const Endpoint& parent = delivery_.seats_[source].relay;
+      order.update({{"parent", parent.host}, {"port", parent.port}});
+    }
+    log_debug(fmt::format(
+        "{} takes its last {} from {}", visit_.report.host, human_size(seat_.receipt.missing_bytes),
+        source == Chain::kHead ? "the head" : delivery_.seats_[source].visit->report.host));
+    link_.tell(order);
+    told_ = relay_now();
+  }
+
+  void listen() {
+    if (relay_now() - told_ > kLongestHeadSilence / 3) {
+      link_.tell(Json::object());
+      told_ = relay_now();
+    }
+    const auto message = link_.next_message(30ms);
+    if (message) {
+      heard_ = relay_now();
+      if (message->contains("receipt")) take(*message);
+    } else if (relay_now() - heard_ > kLongestNodeSilence) {
+      throw Error{
+          Code::Unreachable,
+          fmt::format("it fell silent for {} s during the copy", kLongestNodeSilence.count()),
+          "check that machine, then run the same command again; the copy resumes"};
+    }
+  }
+
+  void take(const Json& message) {
+    const auto receipt = message.at("receipt").get<Receipt>();
+    const bool is_current = message.at("order") == order_;
+    (acknowledged_ == Chain::kHead ? visit_.report.bytes_from_head
+                                   : visit_.report.bytes_from_peers) +=
+        receipt.received_bytes - seat_.receipt.received_bytes;
+    if (is_current) acknowledged_ = source_.value_or(acknowledged_);
+    if (receipt.missing_bytes < least_missing_bytes_) {
+      visit_.advance(std::exchange(least_missing_bytes_, receipt.missing_bytes) -
+                     receipt.missing_bytes);
+    }
+    seat_.receipt = receipt;
+    with_chain([&](Chain& chain) { chain.hear(number_, receipt, relay_now()); });
+    if (!is_current || !source_) return;
+
+    const Chain::Source source = *source_;
+    const RelayFault fault = message.at("fault");
+    if (fault == RelayFault::None) {
+      if (source == Chain::kHead && !feed_) feed_.emplace(delivery_.supply_, seat_.needs, receipt);
+      return;
+    }
+    source_.reset();
+    if (source != Chain::kHead) {
+      with_chain([&](Chain& chain) { chain.blame(number_, source, fault, relay_now()); });
+    } else if (fault == RelayFault::WrongBytes && !delivery_.supply_.distrust(receipt.next.index) &&
+               ++bad_copies_ == kMostBadCopiesFromHead) {
+      throw Error{Code::HashMismatch, "files keep arriving damaged, though the bundle is sound",
+                  "check that machine's memory, and this one's"};
+    }
+  }
+
+  Delivery& delivery_;
+  std::size_t number_;
+  Seat& seat_;
+  Visit& visit_;
+  AgentLink& link_;
+  std::uint64_t order_ = 0;
+  std::optional<Chain::Source> source_;  // Absent while a new order is due.
+  Chain::Source acknowledged_ = Chain::kHead;
+  std::optional<HeadFeed> feed_;
+  std::uint64_t least_missing_bytes_ = seat_.receipt.missing_bytes;
+  Chain::Time heard_ = relay_now(), told_ = heard_;
+  int bad_copies_ = 0;
+};
+
+Delivery::Delivery(Crew& crew, const Assignment& assignment, std::uint16_t relay_port)
+    : supply_(crew, assignment), relay_port_(relay_port) {
+  for (Visit& visit : crew.visits()) seats_.push_back({&visit});
+  const std::string token = new_relay_token();
+  crew.each([&](Visit& visit) {
+    Seat& seat = *std::ranges::find(seats_, &visit, &Seat::visit);
+    const Json joined = visit.link().ask_within(kLongestNodeWork, {{"request", "join-relay"},
+                                   {"token", token},
+                                   {"port", seats_.size() > 1 ? relay_port : 0}});
+    seat.relay = {visit.wishes().address, joined.at("port")};
+    joined.at("needs").get_to(seat.needs);
+    joined.at("receipt").get_to(seat.receipt);
+    visit.report.blob_bytes = seat.receipt.missing_bytes;
+  });
+  std::erase_if(seats_, [](const Seat& seat) { return seat.visit->report.error.has_value(); });
+  std::vector<Chain::Entrant> entrants;
+  entrants.reserve(seats_.size());
+  for (const Seat& seat : seats_) {
+    entrants.push_back({seat.receipt, seat.relay.port != 0, seat.visit->is_this_machine()});
+  }
+  chain_.emplace(entrants, relay_now());
+}
+
+std::size_t Delivery::number_of(const Visit& visit) const {
+  return static_cast<std::size_t>(std::ranges::find(seats_, &visit, &Seat::visit) - seats_.begin());
+}
+
+void Delivery::fill(Visit& visit) {
+  if (!visit.missing_blobs().empty()) Escort{*this, number_of(visit)}.run();
+}
+
+void Delivery::lose(const Visit& visit) {
+  const std::scoped_lock lock{mutex_};
+  if (chain_) chain_->lose(number_of(visit), relay_now());
+}
+
+void Delivery::check_store_if_accused(Visit& visit) const {
+  if (!chain_ || !chain_->story_of(number_of(visit)).sent_wrong_bytes) return;
+  visit.remove_damaged_blobs();
+  if (visit.report.damaged.empty()) return;
+  throw Error{Code::HashMismatch,
+              "its store had wrong bytes in " + join(visit.report.damaged, ", ") + "; it is removed",
+              "check that machine's disk, then run the same command again, which fetches it anew"};
+}
+
+void Delivery::add_notes() {
+  for (std::size_t number = 0; chain_ && number < seats_.size(); ++number) {
+    const Chain::Story story = chain_->story_of(number);
+    const Seat& seat = seats_[number];
+    Strings& notes = seat.visit->report.notes;
+    if (story.found_no_peer) {
+      notes.push_back(fmt::format(
+          "it could not reach its peers, so the head sent it a copy of its own over SSH, which is "
+          "slower; allow TCP port {} between the nodes",
+          relay_port_));
+    }
+    if (seat.relay.port == 0 && relay_port_ != 0 && seats_.size() > 1 && !seat.needs.empty()) {
+      notes.emplace_back(
+          "it has no address of its own on the private network, so it passed no files on, which "
+          "can be slower; see 'head' in airgap.yaml");
+    }
+    if (story.sent_wrong_bytes) {
+      notes.emplace_back(
+          "it sent a peer wrong bytes, which that peer fetched again elsewhere; check its disk, "
+          "its memory and its link");
+    }
+    if (story.received_slowly) {
+      notes.push_back(fmt::format("it received at {} where another node had {}, so it went last",
+                                  rate_text(story.rate), rate_text(story.best_rate)));
+    }
+    if (story.sent_slowly) notes.emplace_back("it passed files on slowly, so it went last");
+  }
+}
+
+}  // namespace airgap

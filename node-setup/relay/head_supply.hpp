@@ -1,0 +1,47 @@
+#pragma once
+
+#include <mutex>
+
+#include "node-setup/crew.hpp"
+#include "wheelhouse/relay/receipt.hpp"
+
+namespace airgap {
+
+// The head as a source of the whole cargo. What a delta leaves out it borrows, over SSH, from a
+// node that has it. Any thread may call.
+class HeadSupply {
+ public:
+  // For a crew that has been assessed. Throws when a node needs what neither the bundle nor any
+  // node has.
+  HeadSupply(Crew& crew, const Assignment& assignment);
+
+  const Cargo& cargo() const { return cargo_; }
+  void read(CargoPlace from, std::uint64_t size_bytes, const ByteSink& sink);
+
+  // A node found this blob wrong. Returns whether the fault was the supply's, and is mended.
+  bool distrust(std::size_t index);
+  // Throws once the bundle is known to be damaged, as no node could then finish.
+  void require_sound() const;
+
+ private:
+  struct Lender {
+    const Node* node;
+    std::set<std::size_t> holds;
+    std::unique_ptr<Visit> visit;  // Of its own, as the node's other one is busy receiving.
+  };
+  void ask_bystanders(const std::vector<const Node*>& nodes, std::set<std::size_t>& lost);
+  Lender& lender_of(std::size_t index);
+  std::string names_of(const std::set<std::size_t>& indexes) const;
+
+  Crew& crew_;
+  const BundleFile& bundle_;
+  std::string store_dir_;
+  Cargo cargo_;
+
+  std::mutex lending_;
+  std::vector<Lender> lenders_;
+  mutable std::mutex damage_mutex_;
+  std::optional<Error> damage_;
+};
+
+}  // namespace airgap
