@@ -21,6 +21,13 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
                     -fstack-protector-strong -ffunction-sections)
 add_link_options(-Wl,--gc-sections)
 
+option(AIRGAP_SANITIZE "Build with ASan and UBSan, and the fuzzer; needs clang" OFF)
+if(AIRGAP_SANITIZE)
+  add_compile_options(-O0 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all
+                      -fsanitize=address,undefined,fuzzer-no-link)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)

@@ -70,6 +70,15 @@ void check_target(const Facts& facts, const Target& target) {
   if (!os.empty() && os != target.os) refuse("os", os, target.os);
 }
 
+bool is_image_layout(const fs::path& folder) { return fs::exists(folder / "oci-layout"); }
+
+void check_store(const Facts& facts, const Wishes& wishes) {
+  if (!is_image_layout(facts.tree.locate(wishes.store_dir))) return;
+  throw Error{Code::SettingRefused,
+              fmt::format("store_dir, {}, holds an OCI image layout", wishes.store_dir),
+              "give store_dir a folder of its own"};
+}
+
 void check_servers(const Wishes& wishes) {
   if (wishes.is_head) return;  // It gets none of these settings.
   for (const auto& server : wishes.dns)

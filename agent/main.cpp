@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "agent/mirror_daemon.hpp"
+#include "agent/probation.hpp"
 #include "agent/probe_pod.hpp"
 #include "agent/session.hpp"
 #include "core/error.hpp"
@@ -21,6 +22,7 @@ constexpr const char* kUsage =
     "  sky-airgap-agent session [--root DIR]   answer the head's requests on standard input\n"
     "  sky-airgap-agent mirror CONFIG          serve the blade's mirror\n"
     "  sky-airgap-agent probe TOKEN            be the probe pod of 'doctor'\n"
+    "  sky-airgap-agent guard RUN              undo that setup if it is never confirmed\n"
     "  sky-airgap-agent --version\n";
 
 void serve_head(const std::optional<fs::path>& root) {
@@ -44,6 +46,8 @@ int run_agent(const Strings& arguments) {
     run_mirror_daemon(arguments[1]);
   } else if (arguments.size() == 2 && arguments[0] == "probe") {
     run_probe_pod(arguments[1]);
+  } else if (arguments.size() == 2 && arguments[0] == "guard") {
+    run_guard(parse_number(arguments[1]).value_or(0));
   } else if (arguments == Strings{"--version"}) {
     fmt::print("sky-airgap-agent {}\n", program_version());
   } else {

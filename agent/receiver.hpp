@@ -33,7 +33,7 @@ class Receiver {
   std::string token_;
   std::unique_ptr<HttpServer> server_;
   std::uint64_t order_ = 0;
-  bool is_fed_ = false;  // By the head.
+  bool is_fed_ = false;                      // By the head.
   std::optional<std::size_t> fed_start_of_;  // The last blob whose first byte it sent.
   std::atomic<RelayFault> fault_ = RelayFault::None;
   std::future<void> pulled_;

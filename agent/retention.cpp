@@ -44,7 +44,8 @@ struct Kept {
 Kept find_kept(const Tree& tree, const MirrorConfig& current) {
   Kept kept{{current}};
   const auto keep_target = [&](const std::optional<Entry>& link) {
-    if (link && link->kind == Entry::Kind::Symlink) kept.folders.insert(fs::path{link->bytes}.filename());
+    if (link && link->kind == Entry::Kind::Symlink)
+      kept.folders.insert(fs::path{link->bytes}.filename());
   };
   for (const char* link : {kSharedDir, kRuntimePath}) keep_target(tree.read(link));
   Journal{tree}.walk_back([&](const std::vector<Change>& setup) {
@@ -86,14 +87,28 @@ bool is_in_use(const fs::path& folder) {
   return false;
 }
 
-// Those with a name of ours, which is a short hash.
-std::vector<fs::path> unused_folders_in(const fs::path& parent, const Kept& kept) {
+// A store may share its folder with the operator's files, so only the journal tells what is ours.
+std::set<fs::path> names_of_built_folders(const Tree& tree) {
+  std::set<fs::path> names;
+  Journal{tree}.walk_back([&](const std::vector<Change>& setup) {
+    for (const Change& change : setup) {
+      const auto* step = std::get_if<ActionChange>(&change.what);
+      if (step != nullptr &&
+          (step->action.verb == Verb::BuildShare || step->action.verb == Verb::BuildRuntime))
+        names.insert(fs::path{step->action.arguments.at(0)}.filename());
+    }
+    return true;
+  });
+  return names;
+}
+
+std::vector<fs::path> unused_folders_in(const fs::path& parent, const std::set<fs::path>& ours,
+                                        const Kept& kept) {
   std::vector<fs::path> unused;
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator{parent, absent}) {
     const std::string name = entry.path().filename();
-    if (name.size() == Digest{}.short_hex().size() && from_hex(name) &&
-        !kept.folders.contains(name) && !is_in_use(entry.path())) {
+    if (ours.contains(name) && !kept.folders.contains(name) && !is_in_use(entry.path())) {
       unused.push_back(entry.path());
     }
   }
@@ -129,9 +144,12 @@ std::uint64_t drop_old_content(const Tree& tree, const Content& served) {
   for (const auto& entry : fs::directory_iterator{blobs}) drop(entry.path());
   fs::remove_all(Intake::folder_in(store_dir));
 
-  for (const auto& share : unused_folders_in(store_dir / "shares", kept)) fs::remove_all(share);
+  const std::set<fs::path> ours = names_of_built_folders(tree);
+  for (const auto& share : unused_folders_in(store_dir / "shares", ours, kept))
+    fs::remove_all(share);
   for (const fs::path& home : {store_dir, tree.locate(fs::path{kRuntimePath}.parent_path())}) {
-    for (const auto& prefix : unused_folders_in(home / "runtimes", kept)) remove_runtime(prefix);
+    for (const auto& prefix : unused_folders_in(home / "runtimes", ours, kept))
+      remove_runtime(prefix);
   }
   return dropped_bytes;
 }
@@ -141,10 +159,11 @@ std::optional<std::string> dropped_bundle_of_rollback(const Tree& tree) {
   const auto setup = journal.pending() ? std::nullopt : journal.last();
   const auto before = setup ? mirror_before(*setup, tree) : std::nullopt;
   if (!before || serves_dropped_bundle(tree)) return {};
-  const bool has_folders = std::ranges::all_of(std::array{kSharedDir, kRuntimePath}, [&](const char* link) {
-    const auto old = entry_before(*setup, tree, link);
-    return !old || old->kind != Entry::Kind::Symlink || tree.exists(old->bytes);
-  });
+  const bool has_folders =
+      std::ranges::all_of(std::array{kSharedDir, kRuntimePath}, [&](const char* link) {
+        const auto old = entry_before(*setup, tree, link);
+        return !old || old->kind != Entry::Kind::Symlink || tree.exists(old->bytes);
+      });
   if (has_folders && fs::exists(manifest_path(*before, tree))) return {};
   return before->generation;
 }

@@ -73,10 +73,11 @@ class Session {
     if (name == "find-manifest") return setup_.find_manifest(request);
     if (name == "assess") return setup_.assess(request);
     if (name == "join-relay") return setup_.join_relay(request);
-    if (name == "apply") return setup_.apply(request.at("run"));
+    if (name == "apply") return setup_.apply(request);
     if (name == "drop-old") return setup_.drop_old();
     if (name == "remove-damaged") return setup_.remove_damaged();
     if (name == "rollback") return setup_.roll_back_last(request);
+    if (name == "remove") return setup_.remove(request);
     if (name == "holds") return blobs_held(request, store_of(request));
     if (name == "service-limit") return limit_of_new_service().value_or(FeltLimit{});
     if (name == "misses") return MissLog::parse(tree.text(kMissLogPath));
@@ -99,8 +100,9 @@ class Session {
     return nullptr;
   }
 
-  // Cleans up in the cluster, also when the head has gone away.
-  void end() const {
+  // Also when the head has gone away.
+  void end() {
+    setup_.undo_unconfirmed();
     if (!last_command_.empty()) run({.argv = last_command_, .timeout = std::chrono::seconds{60}});
   }
 
@@ -110,6 +112,7 @@ class Session {
     if (name == "ping") return;
     if (name == "receive")
       return setup_.receive(std::chrono::milliseconds{request.at("interval_ms").get<int>()});
+    if (name == "confirm") return setup_.confirm();
     if (name == "stage") return setup_.stage();
     if (name == "lend") return lend_bytes(request, store_of(request), messages_);
     throw std::invalid_argument{"the agent knows no request " + name};

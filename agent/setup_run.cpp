@@ -7,12 +7,15 @@
 #include "agent/debs.hpp"
 #include "agent/gather.hpp"
 #include "agent/pods.hpp"
+#include "agent/probation.hpp"
+#include "agent/removal.hpp"
 #include "agent/retention.hpp"
 #include "core/gzip.hpp"
 #include "core/json.hpp"
 #include "settings/container_host.hpp"
 #include "settings/paths.hpp"
 #include "settings/plan.hpp"
+#include "wheelhouse/signature.hpp"
 
 namespace airgap {
 namespace {
@@ -62,6 +65,7 @@ void SetupRun::announce(const std::string& doing) try {
 }
 
 Undone SetupRun::undo(OnEdited on_edited) {
+  on_probation_ = false;
   MachineForUndo careful{machine(), tree_};
   return roll_back(Journal{tree_}, careful, on_edited);
 }
@@ -107,9 +111,16 @@ void SetupRun::receive_wishes(const Json& request) {
   std::string packed;
   messages_.receive_bytes(request.at("packed_bytes"),
                           [&](std::string_view bytes) { packed += bytes; });
+  const auto trusted = request.at("trust").get<PublicKeys>();
+  const auto require_trusted = [&](const std::string& manifest) {
+    require_signed(manifest, request.at("signature").get<std::string>(), trusted, "the bundle");
+  };
   if (!packed.empty()) {
-    content_.emplace(tree_, supplies_.wishes.store_dir,
-                     gunzip(std::exchange(packed, {}), request.at("manifest_bytes")));
+    std::string manifest = gunzip(std::exchange(packed, {}), request.at("manifest_bytes"));
+    if (!trusted.empty()) require_trusted(manifest);
+    content_.emplace(tree_, supplies_.wishes.store_dir, std::move(manifest));
+  } else if (content_ && !trusted.empty()) {
+    require_trusted(read_file(content_->store().path_of(content_->generation())));
   } else if (request.at("use_installed") && request.at("manifest_bytes") == 0) {
     content_ = Content::installed(tree_);
   }
@@ -161,6 +172,7 @@ Assessment SetupRun::assess(const Json& request) {
   if (purpose != "status") {
     if (live_) check_servers(wishes);
     if (live_ && content_) check_mirror_port(facts, wishes);
+    if (content_) check_store(facts, wishes);
     if (content_) check_disk_space(facts, wishes, *content_, plan.changes);
   }
   found.changes = changes_ = std::move(plan.changes);
@@ -206,17 +218,54 @@ void SetupRun::stage() {
   content_->store_manifest();
 }
 
-std::string SetupRun::apply(std::uint64_t run) {
+std::string SetupRun::apply(const Json& request) {
   lock();
   const std::string old_generation = installed_generation();
-  apply_changes(changes_, Journal{tree_}.for_run(run), machine(), [&](const Change& change) {
+  const std::uint64_t run = request.at("run");
+  const bool on_probation = request.at("on_probation");
+  if (on_probation) start_guard(run);
+  Journal journal = Journal{tree_}.for_run(run);
+  apply_on_probation(changes_, journal, machine(), [&](const Change& change) {
     if (std::holds_alternative<ActionChange>(change.what)) announce(summary_of(change));
   });
+  on_probation_ = true;
+  if (!on_probation) confirm();
   // What the old bundle lacked says nothing of the new one.
   if (installed_generation() != old_generation && tree_.exists(kMissLogPath)) {
     fs::resize_file(tree_.locate(kMissLogPath), 0);
   }
   return installed_generation();
+}
+
+void SetupRun::confirm() {
+  if (std::exchange(on_probation_, false)) Journal{tree_}.commit();
+}
+
+void SetupRun::undo_unconfirmed() {
+  if (on_probation_) undo(OnEdited::Keep);
+}
+
+Undone SetupRun::remove(const Json& request) {
+  lock();
+  std::set<std::string> stores = stores_in_journal(tree_);
+  stores.insert(request.at("store_dir").get<std::string>());
+  Undone all;
+  for (std::size_t count = 0;; ++count) {
+    const auto next = [&] {
+      return undo(request.at("keep_edited") ? OnEdited::Keep : OnEdited::Refuse);
+    };
+    const Undone one =
+        count == 0 ? next()
+                   : with_context(
+                         "going on from " + count_of(count, "later setup") + ", now undone", next);
+    if (!one.found_setup) break;
+    all.changes.insert(all.changes.end(), one.changes.begin(), one.changes.end());
+    for (const auto& name : one.packages_left) add_once(all.packages_left, name);
+    for (const auto& note : one.notes) add_once(all.notes, note);
+    all.failures = one.failures;  // Those of later setups no longer matter.
+  }
+  all.found_setup = remove_own_files(tree_, stores) || !all.changes.empty();
+  return all;
 }
 
 // The setup is complete by now, so a failure here does not fail it.

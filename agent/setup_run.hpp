@@ -24,10 +24,14 @@ class SetupRun {
   nlohmann::json join_relay(const nlohmann::json& request);
   void receive(std::chrono::milliseconds interval);
   void stage();
-  std::string apply(std::uint64_t run);  // Returns the bundle that the mirror then serves.
+  std::string apply(
+      const nlohmann::json& request);  // Returns the bundle that the mirror then serves.
+  void confirm();                      // Ends a probation.
+  void undo_unconfirmed();             // At the end of the session.
   nlohmann::json drop_old();
   Strings remove_damaged();
   Undone roll_back_last(const nlohmann::json& request);
+  Undone remove(const nlohmann::json& request);
 
  private:
   void lock();
@@ -42,6 +46,7 @@ class SetupRun {
   Messages& messages_;
   Tree tree_;
   bool live_;
+  bool on_probation_ = false;
   Fd lock_;
   std::optional<Content> content_;
   std::optional<Receiver> receiver_;

@@ -21,6 +21,17 @@ std::string take_token(std::string& path) {
   return token;
 }
 
+// Returns whether there were any.
+bool drop_secret_parameters(std::string& path) {
+  const std::size_t mark = path.find('?');
+  if (mark == std::string::npos) return false;
+  Strings parameters = split(path.substr(mark + 1), '&');
+  if (std::erase_if(parameters, is_secret_parameter) == 0) return false;
+  path.resize(mark);
+  if (!parameters.empty()) path += "?" + join(parameters, "&");
+  return true;
+}
+
 Strings urls_in(std::string_view text) {
   Strings urls;
   for (std::size_t mark = text.find("://"); mark != std::string_view::npos;
@@ -44,7 +55,9 @@ std::string web_origin_of(const Url& url) {
 std::string public_url(std::string_view url) {
   auto parsed = Url::parse(url);
   if (!parsed) return redact_credentials(url);
-  if (take_token(parsed->path).empty() && parsed->userinfo.empty()) return std::string{url};
+  const bool was_signed = drop_secret_parameters(parsed->path);
+  if (take_token(parsed->path).empty() && parsed->userinfo.empty() && !was_signed)
+    return std::string{url};
   return parsed->public_text() + std::string{url.substr(std::min(url.find('#'), url.size()))};
 }
 
@@ -90,7 +103,11 @@ Access::Access() : ca_folder(environment_value("SSL_CERT_DIR").value_or("")) {
 
 void Access::learn_from(std::string_view text) {
   for (const auto& found : urls_in(text)) {
-    const std::string userinfo = Url::parse(found).value_or(Url{}).userinfo;
+    Url url = Url::parse(found).value_or(Url{});
+    if (const std::string whole = url.path; drop_secret_parameters(url.path)) {
+      signed_paths_[url.public_text()] = whole;
+    }
+    const std::string& userinfo = url.userinfo;
     const std::size_t colon = std::min(userinfo.find(':'), userinfo.size());
     add_login(found, percent_decode(userinfo.substr(0, colon)),
               percent_decode(userinfo.substr(std::min(colon + 1, userinfo.size()))));
@@ -156,6 +173,9 @@ Access::Request Access::request_for(const Url& url) const {
   if (best != nullptr) {
     request = {url.scheme + "://" + url.authority() + best->token + url.path, best->user,
                best->password};
+  }
+  if (const auto found = signed_paths_.find(url.public_text()); found != signed_paths_.end()) {
+    request.url = url.scheme + "://" + url.authority() + found->second;
   }
   if (const auto found = bearers_.find(web_origin_of(url)); found != bearers_.end()) {
     request.bearer = found->second;

@@ -8,7 +8,7 @@
 
 namespace airgap {
 
-// The URL without a user, a password or a conda token: the only form that is ever written down.
+// The URL without its login, conda token or secret parameters: the only form that is written down.
 std::string public_url(std::string_view url);
 // The same for every URL in a text.
 std::string without_secrets(std::string_view text);
@@ -61,6 +61,7 @@ class Access {
   };
   std::vector<Login> logins_;
   std::map<std::string, Bearer> bearers_;
+  std::map<std::string, std::string> signed_paths_;  // With the whole query, by the public URL.
 };
 
 }  // namespace airgap

@@ -31,6 +31,7 @@ class Reader {
       archive_read_support_format_empty(handle_.get());
     } else {
       archive_read_support_format_zip_seekable(handle_.get());
+      archive_read_support_format_ar(handle_.get());
       archive_read_support_format_tar(handle_.get());
     }
     archive_read_set_seek_callback(handle_.get(), &Reader::on_seek);
@@ -112,11 +113,7 @@ class Reader {
     if (reader.outer_ != nullptr) {
       return archive_read_data(reader.outer_->handle_.get(), reader.buffer_.data(), kBlockBytes);
     }
-    const OpenBlob& blob = reader.blob_;
-    const ssize_t count = TEMP_FAILURE_RETRY(
-        ::pread(blob.file->get(), reader.buffer_.data(),
-                std::min<std::uint64_t>(kBlockBytes, blob.size_bytes - reader.position_),
-                static_cast<off_t>(blob.offset + reader.position_)));
+    const ssize_t count = reader.blob_.read_at(reader.position_, reader.buffer_);
     if (count > 0) reader.position_ += static_cast<std::uint64_t>(count);
     return count;
   }
@@ -149,7 +146,8 @@ bool copy_wanted(Reader& reader, const std::function<bool(std::string_view)>& wa
     }
     // A .conda file keeps info/ in one tar and all else in another, which may be gigabytes.
     const bool holds_it = name->starts_with(wanted("info/paths.json") ? "info-" : "pkg-");
-    if (look_inside && holds_it && name->ends_with(".tar.zst")) {
+    const bool is_deb_content = name->starts_with("data.tar");
+    if (look_inside && (is_deb_content || (holds_it && name->ends_with(".tar.zst")))) {
       Reader inner{&reader};
       if (copy_wanted(inner, wanted, sink, false)) return true;
     }

@@ -156,7 +156,7 @@ void release_free_memory() { ::malloc_trim(0); }
 
 struct StagedBundle {
   Manifest manifest;
-  std::unique_ptr<TempFile> file;
+  std::unique_ptr<BundleOutput> file;
   std::vector<Blob> faulty;
 };
 
@@ -188,9 +188,15 @@ StagedBundle stage_bundle(const Workshop& workshop, Resolutions& all, const Answ
     size_bytes += blob.size_bytes + kTarBytesPerFile;
   }
   require_space(folder, size_bytes, "the bundle needs");
-  staged.file = std::make_unique<TempFile>(folder);
-  staged.faulty =
-      write_bundle(*staged.file, staged.manifest, workshop.depot, workshop.progress, baseline);
+  const auto part_bytes = workshop.options.part_bytes;
+  if (part_bytes && size_bytes / *part_bytes >= kMostParts) {
+    throw Error{Code::Usage,
+                fmt::format("{} would take more than {} parts", human_size(size_bytes), kMostParts),
+                "give --split a larger size"};
+  }
+  staged.file = std::make_unique<BundleOutput>(folder, part_bytes);
+  staged.faulty = write_bundle(*staged.file, staged.manifest, workshop.depot, workshop.progress,
+                               baseline, workshop.options.signing_key);
   return staged;
 }
 
@@ -227,6 +233,11 @@ StagedBundle pack(const Workshop& workshop, Resolutions& all, const Answers& old
 // The text is not kept: it is compared by its hash.
 struct OldLock {
   explicit OldLock(const fs::path& file) {
+    if (fs::is_regular_file(file) && fs::file_size(file) > kMaxLockBytes) {
+      throw Error{Code::LockInvalid,
+                  fmt::format("'{}' is larger than {}", file.string(), human_size(kMaxLockBytes)),
+                  "check that --lock names your airgap.lock"};
+    }
     const auto text = read_file_if_present(file);
     if (!text) return;
     answers = Lock::parse(*text, file.string()).environments;

@@ -11,12 +11,6 @@
 namespace airgap {
 namespace {
 
-Digest digest_of(const OpenBlob& blob) {
-  Hasher hasher;
-  blob.read([&](std::string_view bytes) { hasher.add(bytes); });
-  return hasher.finish();
-}
-
 Pin archive_of(Pin pin) {
   pin.blob = pin.archive;
   pin.member.clear();
@@ -146,7 +140,7 @@ std::optional<OpenBlob> Depot::open_sound(const Blob& blob) {
     std::unique_lock lock{mutex_};
     const bool known = sound_.contains(blob.digest);
     lock.unlock();
-    if (known || digest_of(*found) == blob.digest) {
+    if (known || found->digest() == blob.digest) {
       lock.lock();
       sound_.insert(blob.digest);
       return found;

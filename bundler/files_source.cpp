@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bundler/source.hpp"
+#include "wheelhouse/parts.hpp"
 
 namespace airgap {
 namespace {
@@ -136,7 +137,7 @@ class FilesSource : public Source {
     const BundleOptions& options = job().options;
     const auto is_it = [&](const fs::path& own) {
       std::error_code absent;
-      return fs::equivalent(path, own, absent);
+      return fs::equivalent(path, own, absent) || fs::equivalent(bundle_of_part(path), own, absent);
     };
     return is_it(options.output) || is_it(options.lock_file) || is_it(options.cache_dir) ||
            std::ranges::any_of(options.usual_outputs, is_it);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "bundler/access.hpp"
 #include "core/error.hpp"
 
 namespace airgap {
@@ -158,10 +159,22 @@ Pin read_pin(Table table) {
   return pin;
 }
 
+// A lock of format 1 may have the secret parameters of a URL that the user listed.
+void drop_listed_secrets(Section& section) {
+  for (auto& line : section.question.asked) {
+    if (!contains(line, "?")) continue;
+    const std::string listed = std::exchange(line, without_secrets(line));
+    for (auto& pin : section.pins) {
+      if (contains(pin.url, "?") && contains(listed, pin.url)) pin.url = public_url(pin.url);
+    }
+  }
+}
+
 Section read_section(Table table) {
   Section section{.question = {table.list("asked"), table.list("given")}};
   for (const auto* pin : table.items("pins")) section.pins.push_back(read_pin(table.table(*pin)));
   section.notes = table.notes();
+  drop_listed_secrets(section);
   section.sort_pins();
   return section;
 }

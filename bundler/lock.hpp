@@ -54,6 +54,8 @@ struct LockedEnvironment {
   Sections sections;
 };
 
+inline constexpr std::size_t kMaxLockBytes = 256UL << 20;
+
 // airgap.lock, which is TOML.
 struct Lock {
   std::map<std::string, LockedEnvironment> environments;

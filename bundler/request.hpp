@@ -45,6 +45,8 @@ struct BundleRequest {
   bool runtime = false;  // Blades will build the pip and conda lists into one environment.
 };
 
+class SigningKey;
+
 struct BundleOptions {
   std::filesystem::path output, lock_file;
   std::filesystem::path cache_dir;
@@ -56,6 +58,8 @@ struct BundleOptions {
   std::filesystem::path since;    // A bundle or a lock. When set, the output is a delta.
   // Where other runs leave their bundles. Drawn on if they are there, and never bundled as files.
   std::vector<std::filesystem::path> usual_outputs;
+  std::optional<std::uint64_t> part_bytes;  // When set, the output is split.
+  const SigningKey* signing_key = nullptr;
 };
 
 }  // namespace airgap

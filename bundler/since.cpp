@@ -20,7 +20,6 @@ Error neither_bundle_nor_lock(const fs::path& path) {
 std::optional<std::string> text_unless_tar(const fs::path& path) {
   constexpr std::size_t kMagicOffset = 257;
   constexpr std::string_view kTarMagic{"ustar  \0", 8};
-  constexpr std::size_t kMaxLockBytes = 256UL << 20;
   const Fd file = open_file(path, O_RDONLY);
   std::string text;
   std::array<char, 16384> buffer{};
@@ -77,7 +76,9 @@ bool is_sound_copy(const fs::path& copy, const fs::path& original) try {
 
 OldContent OldContent::read(const fs::path& path) {
   return with_context("reading --since", [&]() -> OldContent {
-    if (const auto text = text_unless_tar(path)) return content_of_lock(*text, path);
+    const bool is_split = PartList::read(path) || PartList::read(bundle_of_part(path));
+    if (const auto text = is_split ? std::nullopt : text_unless_tar(path))
+      return content_of_lock(*text, path);
     const BundleFile bundle{path};
     return {{{"bundle", bundle.id()}, bundle.manifest().blobs()}};
   });

@@ -6,6 +6,7 @@
 #include "cli/config_edit.hpp"
 #include "cli/console.hpp"
 #include "cli/output.hpp"
+#include "cli/secrets.hpp"
 #include "core/json.hpp"
 #include "skypilot/task/shell_text.hpp"
 
@@ -102,6 +103,17 @@ void require_something_to_bundle(const Config& config) {
   }
 }
 
+std::optional<SigningKey> key_to_sign_with(const std::string& file, const Config& config) {
+  Console console;
+  auto key = file.empty() ? std::nullopt : std::optional{load_signing_key(file, console)};
+  const std::string id = key ? key->public_key().id : "";
+  if (!config.trust.empty() &&
+      std::ranges::find(config.trust, id, &PublicKey::id) == config.trust.end()) {
+    console.warn("'node setup' will refuse this bundle: give --sign a key that is in 'trust'");
+  }
+  return key;
+}
+
 void print_next_step(const CommonOptions& common, const Config& config, const BundleFile& bundle) {
   const fs::path usual = config.beside(kDefaultBundleName);
   std::error_code absent;
@@ -155,11 +167,24 @@ void print_result(const CommonOptions& common, const Config& config, const Bundl
 
 }  // namespace
 
+std::optional<std::uint64_t> part_bytes_in(const std::string& text) {
+  if (text.empty()) return {};
+  constexpr std::uint64_t kFat32Limit = 4ULL << 30;
+  const auto size = lower(text) == "fat32" ? kFat32Limit : parse_size(text);
+  if (size < 64 << 10) {
+    throw Error{Code::Usage, fmt::format("--split is '{}'", text),
+                "write a size from 64KiB on, such as 700MB or 4GiB"};
+  }
+  return size == kFat32Limit ? kFat32Limit - 1 : size;  // Whoever asks for this has FAT32 in mind.
+}
+
 int bundle_command(const CommonOptions& common, const BundleArguments& arguments) {
   Config config = Config::load(common.config_file);
   config.sky.allow_unknown = arguments.allow_unknown;
   require_something_to_bundle(config);
   const char* default_name = arguments.since.empty() ? kDefaultBundleName : kDefaultDeltaName;
+  const auto part_bytes = part_bytes_in(arguments.part_size);
+  const auto key = key_to_sign_with(arguments.key_file, config);
   const BundleOptions options{
       .output = arguments.output.empty() ? config.beside(default_name) : fs::path{arguments.output},
       .lock_file = arguments.lock_file.empty() ? config.beside("airgap.lock")
@@ -170,7 +195,9 @@ int bundle_command(const CommonOptions& common, const BundleArguments& arguments
       .locked = arguments.locked,
       .update = arguments.update,
       .since = arguments.since,
-      .usual_outputs = {config.beside(kDefaultBundleName), config.beside(kDefaultDeltaName)}};
+      .usual_outputs = {config.beside(kDefaultBundleName), config.beside(kDefaultDeltaName)},
+      .part_bytes = part_bytes,
+      .signing_key = key ? &*key : nullptr};
 
   Additions additions;
   BundleResult result = [&] {

@@ -42,9 +42,11 @@ void add_delta_key(const BundleFile& bundle, Json& json) {
 Json contents_of(const BundleFile& bundle) {
   Json json{{"file", bundle.path().string()},
             {"id", bundle.id()},
-            {"size", fs::file_size(bundle.path())},
+            {"size", bundle.members().size_bytes()},
             {"target", bundle.manifest().target}};
   add_delta_key(bundle, json);
+  put_field(json, "key_id", signer_id_of(bundle.signature()));
+  for (const auto& part : bundle.members().part_paths()) json["parts"].push_back(part.string());
   Json& artifacts = json["artifacts"] = Json::array();
   for (const auto& artifact : bundle.manifest().artifacts) {
     artifacts.push_back({{"kind", artifact.kind},
@@ -64,13 +66,20 @@ std::string summary_of(const BundleFile& bundle) {
   for (const auto& [kind, count] : counts) kinds.push_back(fmt::format("{} {}", count, kind));
   std::string summary =
       fmt::format("{}: {} for {}\n  {}; id {}", bundle.path().string(),
-                  human_size(fs::file_size(bundle.path())), summary_of(bundle.manifest().target),
+                  human_size(bundle.members().size_bytes()), summary_of(bundle.manifest().target),
                   join(kinds, ", "), bundle.id().short_hex());
   if (const auto base = bundle.base()) {
     const DeltaShares shares{bundle};
     summary += fmt::format("\n  a delta since {}: holds {}, omits {}", base->text(),
                            shares.held.text(), shares.omitted.text());
   }
+  if (const auto parts = bundle.members().part_paths(); !parts.empty()) {
+    summary +=
+        fmt::format("\n  in {}, up to {}; keep {} with them", count_of(parts.size(), "part"),
+                    parts.back().filename().string(), bundle_of_part(parts[0]).filename().string());
+  }
+  if (const auto signer = signer_id_of(bundle.signature()))
+    summary += "\n  has a signature of the key " + *signer;
   return summary;
 }
 

@@ -15,4 +15,6 @@ void add_delta_key(const BundleFile& bundle, nlohmann::json& json);
 // "airgap.bundle: 210 MiB for debian-12, x86_64", then the count of each kind.
 std::string summary_of(const BundleFile& bundle);
 
+void print_bundle_diff(const BundleFile& old, const BundleFile& now, bool as_json);
+
 }  // namespace airgap

@@ -23,12 +23,19 @@ struct FleetOptions {
 };
 
 struct BundleArguments {
-  std::string output, lock_file, since;
+  std::string output, lock_file, since, key_file, part_size;
   Strings reuse;
   bool locked = false;
   bool allow_unknown = false;
   std::optional<Strings> update;
   std::optional<std::string> add_missing;  // A saved status; empty to ask the nodes.
+};
+
+// Of `verify`, `inspect` and `serve`.
+struct ReaderArguments {
+  std::string bundle, old_bundle, listen;
+  Strings trust;
+  bool sbom = false;
 };
 
 struct SetupArguments {
@@ -57,9 +64,10 @@ struct SkyConfigArguments {
 
 int init_command(const CommonOptions& common);
 int bundle_command(const CommonOptions& common, const BundleArguments& arguments);
-int verify_command(const CommonOptions& common, const std::string& file);
-int inspect_command(const CommonOptions& common, const std::string& file);
-int serve_command(const CommonOptions& common, const std::string& file, const std::string& listen);
+int verify_command(const CommonOptions& common, const ReaderArguments& arguments);
+int inspect_command(const CommonOptions& common, const ReaderArguments& arguments);
+int serve_command(const CommonOptions& common, const ReaderArguments& arguments);
+int keygen_command(const CommonOptions& common, const std::string& name);
 int task_scan_command(const CommonOptions& common, const std::string& file);
 int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
                        const SetupArguments& arguments);
@@ -67,6 +75,8 @@ int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
                         const SetupArguments& arguments);
 int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
                           const RollbackArguments& arguments);
+int node_remove_command(const CommonOptions& common, const FleetOptions& fleet,
+                        const RollbackArguments& arguments);
 int sky_setup_command(const CommonOptions& common, const SkySetupArguments& arguments);
 int cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
                        const std::string& bundle);
@@ -75,6 +85,9 @@ int cluster_reset_command(const CommonOptions& common, const FleetOptions& fleet
 int sky_config_command(const CommonOptions& common, const SkyConfigArguments& arguments);
 int doctor_command(const CommonOptions& common, const FleetOptions& fleet,
                    const std::string& log_file);
+
+// The value of --split.
+std::optional<std::uint64_t> part_bytes_in(const std::string& text);
 
 // Warns of each node that does not answer.
 class Console;

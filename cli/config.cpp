@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/trust.hpp"
 #include "core/files.hpp"
 #include "core/process.hpp"
 #include "yaml/value.hpp"
@@ -122,15 +123,14 @@ Config Config::parse(std::string_view bytes, const fs::path& file) {
   root.allow_only({"version", "target", "bundle", "cache_dir", "store_dir", "keep_free",
                    "mirror_port", "relay_port", "trust", "head", "ssh", "nodes", "settings",
                    "install", "kubernetes"});
-  if (!root["trust"].items().empty()) {
-    throw Error{Code::Unsupported,
-                root["trust"].origin().says("this version cannot check a bundle's signature"),
-                "remove 'trust', and compare the bundle's SHA-256 by hand"};
-  }
   Config config{.file = file, .bundle = {.target_origin = {file}}};
   config.bundle.base_dir = fs::absolute(file).parent_path().lexically_normal();
   config.cache_dir =
       root["cache_dir"] ? config.local_path(root["cache_dir"].text()) : default_cache_dir();
+  for (const YamlValue* key : root["trust"].items()) {
+    config.trust.push_back(
+        read_public_key(key->text(), config.local_path(key->text()), key->origin()));
+  }
   read_target(root["target"], config.bundle);
   read_lists(root, config);
   read_install(root["install"], config);

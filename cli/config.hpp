@@ -2,9 +2,10 @@
 
 #include "bundler/request.hpp"
 #include "node-setup/cluster/spec.hpp"
-#include "node-setup/inventory.hpp"
+#include "node-setup/ssh/route.hpp"
 #include "settings/wishes.hpp"
 #include "skypilot/bundle/request.hpp"
+#include "wheelhouse/signature.hpp"
 
 namespace airgap {
 
@@ -17,7 +18,8 @@ struct Config {
 
   Node default_login;  // The `ssh` section; it has no host.
   std::vector<Node> nodes;
-  std::vector<fs::path> known_hosts;
+  SshOptions ssh;
+  PublicKeys trust;
   std::uint16_t relay_port = kDefaultRelayPort;
   Wishes wishes;
   std::optional<ClusterSpec> cluster;

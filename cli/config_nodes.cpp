@@ -13,6 +13,8 @@ namespace {
 
 Node with_login(Node node, const YamlValue& section, const Config& config) {
   if (const auto& user = section["user"]) node.user = user.text();
+  node.is_user_given |= static_cast<bool>(section["user"]);
+  node.is_port_given |= static_cast<bool>(section["port"]);
   if (const auto& key = section["key"]) node.key = config.local_path(key.text());
   if (const auto& port = section["port"])
     node.port = static_cast<std::uint16_t>(port.number(1, 65535));
@@ -36,10 +38,10 @@ Strings hosts_in(const YamlValue& value) {
 
 void read_nodes(const YamlValue& root, Config& config) {
   const YamlValue& ssh = root["ssh"];
-  ssh.allow_only({"user", "key", "port", "known_hosts"});
-  config.known_hosts = {ssh["known_hosts"] ? config.local_path(ssh["known_hosts"].text())
-                                           : home_directory() / ".ssh/known_hosts",
-                        "/etc/ssh/ssh_known_hosts"};
+  ssh.allow_only({"user", "key", "port", "known_hosts", "config"});
+  if (const auto& file = ssh["known_hosts"])
+    config.ssh.known_hosts_file = config.local_path(file.text());
+  if (const auto& file = ssh["config"]) config.ssh.config_file = config.local_path(file.text());
   const passwd* self = ::getpwuid(::geteuid());
   config.default_login =
       with_login({.user = self != nullptr ? self->pw_name : "root"}, ssh, config);

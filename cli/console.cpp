@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -121,21 +122,40 @@ void Console::say(std::string_view line) {
   emit(erasure() + redact_credentials(line) + "\n");
 }
 
-bool Console::confirm(std::string_view question) {
-  if (::isatty(STDIN_FILENO) != 1 || ::isatty(STDERR_FILENO) != 1) return false;
+bool Console::can_ask() { return ::isatty(STDIN_FILENO) == 1 && ::isatty(STDERR_FILENO) == 1; }
+
+// Empty after Ctrl-C.
+std::string Console::ask(std::string_view prompt) {
   std::unique_lock lock{mutex_};
   asking_ = true;
-  emit(fmt::format("{}{} [y/N] ", erasure(), question));
+  emit(fmt::format("{}{}", erasure(), prompt));
   lock.unlock();  // The other nodes go on meanwhile.
 
   pollfd input{STDIN_FILENO, POLLIN};
   while (!interrupted() && ::poll(&input, 1, 100) <= 0) {
   }
-  std::array<char, 256> answer{};
-  const std::size_t size = interrupted() ? 0 : read_some(STDIN_FILENO, answer, "the terminal");
+  std::array<char, 1024> answer{};
+  const ssize_t size = interrupted() ? 0 : ::read(STDIN_FILENO, answer.data(), answer.size());
   lock.lock();
   asking_ = false;
-  return has({"y", "yes"}, lower(trim({answer.data(), size})));
+  return std::string{
+      trim({answer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))}, "\r\n")};
+}
+
+bool Console::confirm(std::string_view question) {
+  return can_ask() && has({"y", "yes"}, lower(trim(ask(fmt::format("{} [y/N] ", question)))));
+}
+
+std::optional<std::string> Console::ask_unseen(std::string_view question) {
+  termios usual{};
+  if (!can_ask() || ::tcgetattr(STDIN_FILENO, &usual) != 0) return {};
+  termios quiet = usual;
+  quiet.c_lflag = (quiet.c_lflag & ~static_cast<tcflag_t>(ECHO)) | ECHONL;
+  ::tcsetattr(STDIN_FILENO, TCSANOW, &quiet);
+  std::string answer = ask(fmt::format("{}: ", question));
+  ::tcsetattr(STDIN_FILENO, TCSANOW, &usual);
+  throw_if_interrupted();
+  return answer;
 }
 
 }  // namespace airgap

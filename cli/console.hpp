@@ -3,6 +3,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -27,6 +28,9 @@ class Console : public Progress {
   void say(std::string_view line);
   // False without asking when there is no terminal.
   bool confirm(std::string_view question);
+  // What is typed does not show. Absent without asking when there is no terminal.
+  std::optional<std::string> ask_unseen(std::string_view question);
+  static bool can_ask();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -36,6 +40,7 @@ class Console : public Progress {
     Clock::time_point started, last_told;
   };
   Task* find(std::string_view name);
+  std::string ask(std::string_view prompt);
   std::string erasure();
   void draw();
 

@@ -19,13 +19,17 @@ KnownHosts::Confirm confirmation(const FleetOptions& options, Console& console) 
 }  // namespace
 
 Fleet fleet_of(const Config& config, const FleetOptions& options, Console& console) {
-  Fleet fleet{.nodes = config.nodes,
-              .selected = options.limit.empty() ? std::vector<bool>(config.nodes.size(), true)
-                                                : select_nodes(config.nodes, options.limit),
-              .agent = own_executable().parent_path() / "sky-airgap-agent",
-              .known_hosts = config.known_hosts,
-              .confirm_host = confirmation(options, console),
-              .relay_port = config.relay_port};
+  Fleet fleet{
+      .nodes = config.nodes,
+      .selected = options.limit.empty() ? std::vector<bool>(config.nodes.size(), true)
+                                        : select_nodes(config.nodes, options.limit),
+      .agent = own_executable().parent_path() / "sky-airgap-agent",
+      .ssh = config.ssh,
+      .person = {confirmation(options, console), Console::can_ask(),
+                 [&console](const std::string& question) { return console.ask_unseen(question); }},
+      .trust = config.trust,
+      .relay_port = config.relay_port};
+  fleet.ssh.accept_new = options.accept_new;
   if (!options.root.empty()) {
     fleet.root = options.root;
   } else if (config.nodes.empty()) {
@@ -38,6 +42,7 @@ Fleet fleet_of(const Config& config, const FleetOptions& options, Console& conso
 std::optional<BundleFile> bundle_for(const Config& config, const std::string& named) {
   if (named.empty() && !config.wants_bundle()) return {};
   BundleFile bundle{named.empty() ? config.beside(kDefaultBundleName) : fs::path{named}};
+  bundle.require_trusted(config.trust);
   bundle.require_complete();
   return bundle;
 }

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "bundler/sbom/cyclonedx.hpp"
 #include "cli/bundle_output.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -46,11 +47,15 @@ std::vector<Strings> table_of(const BundleFile& bundle) {
 
 }  // namespace
 
-int inspect_command(const CommonOptions& common, const std::string& file) {
-  const BundleFile bundle{file};
+int inspect_command(const CommonOptions& common, const ReaderArguments& arguments) {
+  const BundleFile bundle{arguments.bundle};
   bundle.require_complete();
-  if (common.json) {
-    print_json(contents_of(bundle));
+  if (!arguments.old_bundle.empty()) {
+    print_bundle_diff(BundleFile{arguments.old_bundle}, bundle, common.json);
+    return 0;
+  }
+  if (common.json || arguments.sbom) {
+    print_json(arguments.sbom ? cyclonedx_of(bundle) : contents_of(bundle));
     return 0;
   }
   print_table(table_of(bundle));

@@ -19,13 +19,15 @@ class CommandLine {
     add_init();
     add_bundle();
     add_bundle_readers();
+    add_keygen();
     add_task();
-    CLI::App& node = *app_.add_subcommand("node", "Set up the nodes, show drift, or undo a setup");
+    CLI::App& node = *app_.add_subcommand("node", "Set up the nodes, show drift, or undo it");
     node.require_subcommand(1);
     add_common(node);
     add_setup(node);
     add_status(node);
     add_rollback(node);
+    add_remove(node);
     add_cluster();
     add_sky();
     add_doctor();
@@ -106,6 +108,11 @@ class CommandLine {
                     "by default into airgap.delta.bundle")
         ->type_name("OLD")
         ->check(existing(CLI::ExistingFile));
+    command.add_option("--sign", bundle_.key_file, "Sign with this key of 'keygen' or minisign")
+        ->type_name("KEY")
+        ->check(existing(CLI::ExistingFile));
+    command.add_option("--split", bundle_.part_size, "Write parts of at most SIZE, such as 4GiB")
+        ->type_name("SIZE");
     CLI::Option* locked =
         command.add_flag("--locked", bundle_.locked, "Follow the lock exactly, or fail");
     command.add_flag("--allow-unknown", bundle_.allow_unknown,
@@ -134,16 +141,35 @@ class CommandLine {
   void add_bundle_readers() {
     CLI::App& verify =
         add(app_, "verify", "Check every file in a bundle against its hash", "verify airgap.bundle",
-            [this] { return verify_command(common_, file_); });
+            [this] { return verify_command(common_, reader_); });
     CLI::App& inspect = add(app_, "inspect", "List what a bundle holds", "inspect airgap.bundle",
-                            [this] { return inspect_command(common_, file_); });
+                            [this] { return inspect_command(common_, reader_); });
     CLI::App& serve = add(app_, "serve", "Run the mirror straight from a bundle",
                           "serve airgap.bundle --listen 127.0.0.1:7480",
-                          [this] { return serve_command(common_, file_, listen_); });
-    serve.add_option("--listen", listen_, "Default: " + listen_)->type_name("ADDR:PORT");
-    for (CLI::App* command : {&verify, &inspect, &serve}) {
-      command->add_option("BUNDLE", file_, "The bundle")->type_name("")->required();
+                          [this] { return serve_command(common_, reader_); });
+    serve.add_option("--listen", reader_.listen, "Default: " + reader_.listen)
+        ->type_name("ADDR:PORT");
+    CLI::Option* sbom =
+        inspect.add_flag("--sbom", reader_.sbom, "Print a CycloneDX bill of materials");
+    inspect.add_option("--diff", reader_.old_bundle, "Show what is new since that bundle")
+        ->type_name("OLD")
+        ->excludes(sbom);
+    for (CLI::App* command : {&verify, &serve}) {
+      command->add_option("--trust", reader_.trust, "Require a signature of this public key")
+          ->type_name("KEY")
+          ->allow_extra_args(false);
     }
+    for (CLI::App* command : {&verify, &inspect, &serve}) {
+      command->add_option("BUNDLE", reader_.bundle, "The bundle")->type_name("")->required();
+    }
+  }
+
+  void add_keygen() {
+    add(app_, "keygen", "Make a key to sign bundles with", "keygen release",
+        [this] { return keygen_command(common_, key_name_); })
+        .add_option("NAME,-o,--output", key_name_,
+                    "Writes NAME.key and NAME.pub (default: release)")
+        ->type_name("");
   }
 
   void add_task() {
@@ -192,9 +218,9 @@ class CommandLine {
   }
 
   void add_status(CLI::App& node) {
-    CLI::App& command = add(node, "status", "Show drift, and what the mirrors were asked in vain",
-                            "node status --json",
-                            [this] { return node_status_command(common_, fleet_, setup_); });
+    CLI::App& command =
+        add(node, "status", "Show drift, and what the mirrors were asked in vain",
+            "node status --json", [this] { return node_status_command(common_, fleet_, setup_); });
     add_bundle_option(command);
     command.add_flag("--verify", setup_.verify, "Hash each store, and remove damaged files");
     add_fleet(command);
@@ -207,6 +233,15 @@ class CommandLine {
     command.add_flag("--keep-edited", rollback_.keep_edited, "Leave files that were edited since");
     command.add_flag("--without-bundle", rollback_.without_bundle,
                      "Stop a mirror whose bundle is dropped");
+    add_fleet(command);
+  }
+
+  void add_remove(CLI::App& node) {
+    CLI::App& command = add(node, "remove", "Undo every setup, and delete the store",
+                            "node remove --limit 10.0.0.12",
+                            [this] { return node_remove_command(common_, fleet_, rollback_); });
+    command.add_flag("--keep-edited", rollback_.keep_edited, "Leave files that were edited since");
+    command.add_flag("-y,--yes", fleet_.yes, "Do not ask");
     add_fleet(command);
   }
 
@@ -277,7 +312,8 @@ class CommandLine {
   SkySetupArguments sky_setup_;
   SkyConfigArguments sky_config_;
   std::string file_;
-  std::string listen_ = "127.0.0.1:" + std::to_string(kDefaultMirrorPort);
+  std::string key_name_ = "release";
+  ReaderArguments reader_{.listen = "127.0.0.1:" + std::to_string(kDefaultMirrorPort)};
 };
 
 // Each node takes a socket, and a rack has more nodes than the usual soft limit.

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/fleet.hpp"
 #include "cli/node_output.hpp"
 
@@ -43,7 +45,8 @@ int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
   const std::string& bundle_file = arguments.bundle;
   const bool at_hand = !bundle_file.empty() || fs::exists(config.beside(kDefaultBundleName));
   const auto bundle = at_hand ? bundle_for(config, bundle_file) : std::nullopt;
-  const Assignment assignment{config.wishes, bundle ? &*bundle : nullptr, config.wants_bundle(), arguments.verify};
+  const Assignment assignment{config.wishes, bundle ? &*bundle : nullptr, config.wants_bundle(),
+                              arguments.verify};
   const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Progress& progress) {
     return read_status(nodes, assignment, progress);
   });
@@ -58,6 +61,23 @@ int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet
     return roll_back_nodes(nodes, {arguments.keep_edited, arguments.without_bundle}, progress);
   });
   return print_reports(NodeTask::Rollback, reports, common);
+}
+
+int node_remove_command(const CommonOptions& common, const FleetOptions& fleet,
+                        const RollbackArguments& arguments) {
+  const bool has_config = fleet.root.empty() || fs::exists(common.config_file);
+  const Config config = has_config ? Config::load(common.config_file) : Config{};
+  const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Console& console) {
+    const auto count = static_cast<std::size_t>(std::ranges::count(nodes.selected, true));
+    if (!fleet.yes &&
+        !console.confirm(fmt::format("This undoes every setup on {}, and deletes the store. Go on?",
+                                     nodes.root ? fleet.root : count_of(count, "node")))) {
+      throw Error{Code::Usage, "nothing was removed, as that was not confirmed",
+                  "answer y, or add --yes"};
+    }
+    return remove_from_nodes(nodes, config.wishes, {arguments.keep_edited}, console);
+  });
+  return print_reports(NodeTask::Remove, reports, common);
 }
 
 std::vector<Miss> misses_of_nodes(const Config& config, Console& console) {

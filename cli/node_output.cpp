@@ -23,6 +23,8 @@ std::string_view state_of(NodeTask task, const NodeReport& report) {
       return report.differs() ? "would-change" : "unchanged";
     case NodeTask::Status:
       return report.differs() ? "drifted" : "unchanged";
+    case NodeTask::Remove:
+      return report.changes_made ? "removed" : "unchanged";
     default:
       return report.changes_made ? "rolled-back" : "unchanged";
   }
@@ -51,7 +53,7 @@ Json json_of(NodeTask task, const NodeReport& report) {
               {"dropped", report.dropped_bytes}}},
             {"bundle", report.generation},
             {"notes", report.notes},
-{"damaged", report.damaged},
+            {"damaged", report.damaged},
             {"misses", report.misses},
             {"pods_with_old_limits", report.pods_with_old_limits},
             {"unbundled_system_images", report.unbundled_system_images},
@@ -70,6 +72,7 @@ Json json_of(NodeTask task, const NodeReport& report) {
 
 std::string result_of(NodeTask task, const NodeReport& report) {
   if (report.error) return fmt::format("FAILED: {}", name_of(report.error->code));
+  if (task == NodeTask::Remove) return report.changes_made ? "removed" : "nothing to remove";
   if (task == NodeTask::Rollback) {
     return report.changes_made ? "rolled back, in " + count_of(report.changes.size(), "step")
                                : "nothing to roll back";
@@ -147,7 +150,7 @@ void print_details(NodeTask task, const Reports& reports) {
                   [&](const auto& report) { return pending_changes(task, report); });
   }
   print_grouped(reports, "Damaged, and removed from the store",
- [](const auto& report) { return indented(report.damaged); });
+                [](const auto& report) { return indented(report.damaged); });
   print_grouped(reports, "Asked for and not in the bundle", missed_requests);
   print_grouped(reports, "Packages that stay installed",
                 [](const auto& report) { return indented(report.packages_left); });
@@ -179,6 +182,9 @@ std::string conclusion(NodeTask task, const Reports& reports) {
       return (differing == 0 ? "No drift."
                              : "Drift on " + some + ". 'sky-airgap node setup' mends it.") +
              (missed ? "\n'sky-airgap bundle --add-missing' adds what was asked for." : "");
+    case NodeTask::Remove:
+      return differing == 0 ? "There was nothing to remove."
+                            : "Removed sky-airgap from " + some + ".";
     default:
       return differing == 0 ? "There was nothing to roll back." : "Rolled back " + some + ".";
   }

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
+#include "cli/console.hpp"
 #include "cli/output.hpp"
+#include "cli/trust.hpp"
 #include "core/interrupt.hpp"
 #include "core/json.hpp"
 #include "core/log.hpp"
@@ -10,7 +12,9 @@
 
 namespace airgap {
 
-int serve_command(const CommonOptions& common, const std::string& file, const std::string& listen) {
+int serve_command(const CommonOptions& common, const ReaderArguments& arguments) {
+  const std::string& file = arguments.bundle;
+  const std::string& listen = arguments.listen;
   const auto address = Url::parse("http://" + listen);
   if (!address || !address->port || !address->path.empty()) {
     throw Error{Code::Usage, fmt::format("--listen is '{}'", listen),
@@ -19,6 +23,12 @@ int serve_command(const CommonOptions& common, const std::string& file, const st
   const BundleFile bundle{file};
   bundle.require_complete();
   bundle.require_held(bundle.manifest().blobs(), "serve");
+  // The mirror sends files as they lie in the bundle, so only this ties them to the signature.
+  if (const PublicKeys trusted = keys_to_trust(common, arguments.trust); !trusted.empty()) {
+    bundle.require_trusted(trusted);
+    Console console;
+    bundle.verify(console);
+  }
   const auto report = [](const Miss& miss) {
     log_warning("not in the bundle: " + percent_encode_path(miss.path));
   };

@@ -123,6 +123,7 @@ int sky_setup_command(const CommonOptions& common, const SkySetupArguments& argu
   const Strings mirrors = mirrors_for_skypilot(config);
   const BundleFile bundle{arguments.bundle.empty() ? config.beside(kDefaultBundleName)
                                                    : fs::path{arguments.bundle}};
+  bundle.require_trusted(config.trust);
   bundle.require_complete();
   bundle.require_held(bundle.manifest().blobs(), "sky setup");
   const SkySetupResult result = prepare_head(BundledSkyPilot{bundle}, mirrors, arguments.install);

@@ -4,19 +4,25 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/output.hpp"
+#include "cli/trust.hpp"
 #include "core/json.hpp"
 
 namespace airgap {
 
-int verify_command(const CommonOptions& common, const std::string& file) {
-  const BundleFile bundle{file};
+int verify_command(const CommonOptions& common, const ReaderArguments& arguments) {
+  const BundleFile bundle{arguments.bundle};
+  const std::string& file = arguments.bundle;
+  const PublicKeys trusted = keys_to_trust(common, arguments.trust);
+  bundle.require_trusted(trusted);
+  const auto signer = signer_id_of(bundle.signature());
   {
     Console console;
     bundle.verify(console);
   }
   const std::size_t count = bundle.held_blobs().size();
   if (common.json) {
-    Json json{{"ok", true}, {"id", bundle.id()}, {"files", count}};
+    Json json{{"ok", true}, {"id", bundle.id()}, {"files", count}, {"trusted", !trusted.empty()}};
+    put_field(json, "key_id", signer);
     add_delta_key(bundle, json);
     print_json(json);
   } else if (const auto base = bundle.base()) {
@@ -25,6 +31,10 @@ int verify_command(const CommonOptions& common, const std::string& file) {
                            base->text()));
   } else {
     print_line(fmt::format("{} is whole: {} checked.", file, count_of(count, "file")));
+  }
+  if (signer && !common.json) {
+    print_line(trusted.empty() ? "Its signature was not checked; name the public key with --trust."
+                               : "It is signed by the trusted key " + *signer + ".");
   }
   return 0;
 }

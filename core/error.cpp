@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
@@ -32,6 +34,7 @@ constexpr auto kCodeNames = std::to_array<std::pair<Code, std::string_view>>({
     {Code::BundleUnreadable, "bundle-unreadable"},
     {Code::BundleDamaged, "bundle-damaged"},
     {Code::BundleIncomplete, "bundle-incomplete"},
+    {Code::Untrusted, "untrusted"},
     {Code::FormatTooNew, "format-too-new"},
     {Code::ListenFailed, "listen-failed"},
     {Code::Unreachable, "unreachable"},
@@ -112,7 +115,11 @@ Error as_error(const std::exception& exception) {
 std::string describe(const Error& error) {
   std::string text = fmt::format("error[{}]: {}\n", name_of(error.code), error.cause);
   for (const auto& doing : error.context) text += fmt::format("  while {}\n", doing);
-  return redact_credentials(text + fmt::format("fix: {}\n", error.remedy));
+  text += fmt::format("fix: {}\n", error.remedy);
+  // Quoted input must neither end the text early nor steer the terminal.
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' ' && std::isspace(c) == 0; }, '?');
+  return redact_credentials(text);
 }
 
 std::string Origin::says(std::string_view message) const {

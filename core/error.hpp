@@ -29,6 +29,7 @@ enum class Code : std::uint8_t {
   BundleUnreadable,
   BundleDamaged,
   BundleIncomplete,
+  Untrusted,
   FormatTooNew,
   ListenFailed,
   Unreachable,

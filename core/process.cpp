@@ -45,7 +45,11 @@ Strings environment_for(const Command& command) {
   Strings entries;
   for (char** entry = environ; command.inherit_environment && *entry != nullptr; ++entry) {
     const std::string text = *entry;
-    if (!command.environment.contains(text.substr(0, text.find('=')))) entries.push_back(text);
+    const std::string name = text.substr(0, text.find('='));
+    // An sdist's build, say, has no business with the signing key.
+    const bool is_our_secret = name.starts_with("SKY_AIRGAP_") &&
+                               (name.ends_with("_PASSWORD") || name.ends_with("_PASSPHRASE"));
+    if (!is_our_secret && !command.environment.contains(name)) entries.push_back(text);
   }
   for (const auto& [name, value] : command.environment) {
     if (value) entries.push_back(name + "=" + *value);
@@ -82,14 +86,16 @@ void feed(Fd& fd, std::string_view& input) {
 
 std::string Outcome::complaint() const { return last_lines(trim(err).empty() ? out : err, 20); }
 
-Child::Child(const Command& command) {
+Child::Child(const Command& command, const Fd& socket) {
   log_debug("running " + join(command.argv, " "));
   Pipe input;
   Pipe output;
   Pipe errors;
   SpawnSettings settings;
-  ::posix_spawn_file_actions_adddup2(&settings.actions, input.reader.get(), STDIN_FILENO);
-  ::posix_spawn_file_actions_adddup2(&settings.actions, output.writer.get(), STDOUT_FILENO);
+  ::posix_spawn_file_actions_adddup2(&settings.actions, (socket ? socket : input.reader).get(),
+                                     STDIN_FILENO);
+  ::posix_spawn_file_actions_adddup2(&settings.actions, (socket ? socket : output.writer).get(),
+                                     STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&settings.actions, errors.writer.get(), STDERR_FILENO);
   if (!command.directory.empty()) {
     ::posix_spawn_file_actions_addchdir_np(&settings.actions, command.directory.c_str());
@@ -123,7 +129,8 @@ Child::~Child() {
 
 int Child::wait() {
   int status = 0;
-  TEMP_FAILURE_RETRY(::waitpid(std::exchange(pid_, -1), &status, 0));
+  const pid_t pid = std::exchange(pid_, -1);
+  TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0));
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

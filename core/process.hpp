@@ -35,7 +35,8 @@ struct Outcome {
 // The group is killed unless the program was waited for.
 class Child {
  public:
-  explicit Child(const Command& command);
+  // With `socket`, that takes the place of the pipes `in` and `out`.
+  explicit Child(const Command& command, const Fd& socket = {});
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 #include <numeric>
 
 namespace airgap {
@@ -147,6 +148,21 @@ std::optional<std::uint64_t> parse_number(std::string_view digits) {
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
   if (error != std::errc{} || end != digits.end()) return {};
   return number;
+}
+
+std::optional<std::uint64_t> parse_size(std::string_view text) {
+  const std::size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  const Strings digits = split(text.substr(0, end), '.');
+  if (digits.size() > 2 || !parse_number(digits.front()) || !parse_number(digits.back())) return {};
+  const std::string unit = lower(trim(text.substr(end)));
+  double size = std::strtod(join(digits, ".").c_str(), nullptr);
+  if (!unit.empty() && unit != "b") {
+    const std::size_t power = std::string_view{"kmgt"}.find(unit[0]);
+    if (power == std::string_view::npos || !has({"", "b", "ib"}, unit.substr(1))) return {};
+    for (std::size_t step = 0; step <= power; ++step) size *= unit.substr(1) == "b" ? 1000 : 1024;
+  }
+  if (size > 1e18) return {};
+  return static_cast<std::uint64_t>(std::round(size));
 }
 
 std::string to_hex(std::string_view bytes) {

@@ -28,6 +28,8 @@ std::string last_lines(std::string_view text, std::size_t count);
 bool is_word(std::string_view text, std::string_view others);
 
 std::optional<std::uint64_t> parse_number(std::string_view digits);
+// "512", "700MB" and "4.7 GB" count in thousands; "4GiB" and "4G" in 1024s.
+std::optional<std::uint64_t> parse_size(std::string_view text);
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view hex);
 std::string to_base64(std::string_view bytes);

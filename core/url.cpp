@@ -73,6 +73,18 @@ std::string host_and_port(std::string_view host, std::uint16_t port) {
   return fmt::format("{}:{}", bracketed(host), port);
 }
 
+bool is_secret_parameter(std::string_view parameter) {
+  const std::size_t mark = parameter.find('=');
+  if (mark == std::string_view::npos) return false;
+  const std::string name = lower(parameter.substr(0, mark));
+  for (const char* ending : {"token", "signature", "secret", "password", "credential", "apikey",
+                             "_key", "-key", "keyid"}) {
+    if (name.ends_with(ending)) return true;
+  }
+  return has({"sig", "key", "auth", "jwt"}, name) || name.starts_with("x-amz-") ||
+         name.starts_with("x-goog-");
+}
+
 std::string redact_credentials(std::string_view text) {
   std::string clean;
   for (std::size_t mark = text.find("://"); mark != std::string_view::npos;
@@ -84,6 +96,16 @@ std::string redact_credentials(std::string_view text) {
       clean += "***";
       text.remove_prefix(at);
     }
+    const std::string_view url =
+        text.substr(0, std::min(text.find_first_of(" \t\n\"'#"), text.find("://")));
+    const std::size_t query = url.find('?');
+    if (query == std::string_view::npos) continue;
+    Strings parameters = split(url.substr(query + 1), '&');
+    for (auto& one : parameters) {
+      if (is_secret_parameter(one)) one = one.substr(0, one.find('=')) + "=***";
+    }
+    clean += fmt::format("{}?{}", url.substr(0, query), join(parameters, "&"));
+    text.remove_prefix(url.size());
   }
   return clean += text;
 }

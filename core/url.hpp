@@ -30,7 +30,10 @@ std::string percent_encode_path(std::string_view path);
 // "HOST:PORT", with brackets around an IPv6 address.
 std::string host_and_port(std::string_view host, std::uint16_t port);
 
-// Replaces the user and password of each URL in `text` with "***".
+// Whether NAME=VALUE of a query looks like a token, or a part of a signed URL.
+bool is_secret_parameter(std::string_view parameter);
+
+// Replaces the login and the secret parameters of each URL in `text` with "***".
 std::string redact_credentials(std::string_view text);
 
 }  // namespace airgap

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "node-setup/ssh_session.hpp"
+#include "node-setup/ssh/session.hpp"
 
 namespace airgap {
 

@@ -5,13 +5,11 @@
 #include "core/files.hpp"
 #include "core/platform.hpp"
 #include "core/process.hpp"
+#include "node-setup/ssh/shell.hpp"
 #include "settings/paths.hpp"
 
 namespace airgap {
 namespace {
-
-// Whatever a login prints before this word is not ours.
-constexpr std::string_view kMark = "@sky-airgap ";
 
 // Run as root. It holds no single quote and none of the user's text.
 constexpr const char* kStartScript =
@@ -53,55 +51,6 @@ class LocalProgram : public RemoteProgram {
   PipeStream pipes_;
 };
 
-// While the operator compares fingerprints, sshd may give up on the connections that wait.
-std::unique_ptr<SshSession> open_session(const Node& node, KnownHosts& known_hosts) {
-  const auto started = std::chrono::steady_clock::now();
-  try {
-    return std::make_unique<SshSession>(node, known_hosts);
-  } catch (const Error& error) {
-    const bool waited = known_hosts.has_asked() &&
-                        std::chrono::steady_clock::now() - started > std::chrono::seconds{15};
-    if (!waited || (error.code != Code::Unreachable && error.code != Code::LoginRefused)) throw;
-  }
-  return std::make_unique<SshSession>(node, known_hosts);
-}
-
-std::optional<std::string> next_marked(Messages& messages) {
-  constexpr int kMaxNoiseLines = 10000;
-  for (int noise = 0; noise < kMaxNoiseLines; ++noise) {
-    const auto line = messages.receive_line();
-    if (!line) break;
-    const std::size_t at = line->find(kMark);
-    if (at != std::string::npos) return line->substr(at + kMark.size());
-  }
-  return {};
-}
-
-std::optional<FeltLimit> await_login(AgentLink& link, const Node& node, std::string_view then) {
-  // One line, which the shell has read whole before it lets another program read on.
-  link.messages().send_bytes(fmt::format("echo {}$({}); {}\n", kMark, kPrintLimits, then));
-  const auto limits = next_marked(link.messages());
-  if (!limits) {
-    throw Error{Code::LoginRefused,
-                fmt::format("{} may log in, but gets no shell: {}", node.user, link.complaint()),
-                "use a user whose login shell runs commands"};
-  }
-  return FeltLimit::parse(*limits);
-}
-
-[[noreturn]] void refuse_without_root(const Node& node, const std::string& said) {
-  if (!contains(said, "sudo")) {
-    throw Error{Code::AgentFailed, "cannot start the agent: " + said,
-                "make sure that /tmp has a few MiB free and allows programs to run"};
-  }
-  throw Error{
-      Code::SudoRefused, fmt::format("{} cannot become root: {}", node.user, said),
-      contains(said, "tty")
-          ? fmt::format("add 'Defaults:{} !requiretty' to sudoers there", node.user)
-          : fmt::format("log in as root, or add '{} ALL=(ALL) NOPASSWD: ALL' to sudoers there",
-                        node.user)};
-}
-
 std::string read_agent(const fs::path& file) {
   if (fs::exists(file)) return read_file(file);
   throw Error{Code::ToolMissing, fmt::format("the agent '{}' is missing", file.string()),
@@ -112,21 +61,17 @@ std::string read_agent(const fs::path& file) {
 
 AgentProgram::AgentProgram(const fs::path& file) : path(file), bytes(read_agent(file)) {}
 
-RunningAgent start_agent_over_ssh(const Node& node, KnownHosts& known_hosts,
+RunningAgent start_agent_over_ssh(const SshRoute& route, SshAccess& access,
                                   const AgentProgram& agent) {
-  auto owned = open_session(node, known_hosts);
+  auto owned = SshSession::open(route, access);
   SshSession& session = *owned;
   auto link = std::make_unique<AgentLink>(std::move(owned));
-  const std::string script = fmt::format(
+  LoginShell shell{*link, route.user, access};
+  const LoginShell::Facts login = shell.run_as_root(fmt::format(
       fmt::runtime(kStartScript), fmt::arg("installed", agent_path(agent.digest.short_hex())),
-      fmt::arg("hash", agent.digest.hex()), fmt::arg("mark", kMark));
-  const auto login_limit = await_login(
-      *link, node,
-      fmt::format(
-          R"sh(s='{}'; [ "$(id -u)" != 0 ] || exec sh -c "$s"; LC_ALL=C exec sudo -n sh -c "$s")sh",
-          script));
+      fmt::arg("hash", agent.digest.hex()), fmt::arg("mark", LoginShell::kMark)));
 
-  auto word = next_marked(link->messages());
+  auto word = shell.next_marked();
   if (word && word->starts_with("upload ")) {
     const Strings words = words_of(*word);
     const std::string& arch = words.at(1);
@@ -138,11 +83,12 @@ RunningAgent start_agent_over_ssh(const Node& node, KnownHosts& known_hosts,
     const std::string& bytes = has(words, "gzip") ? agent.gzipped.packed() : agent.bytes;
     link->messages().send_bytes(fmt::format("{}\n", bytes.size()));
     link->messages().send_bytes(bytes);
-    word = next_marked(link->messages());
+    word = shell.next_marked();
   }
-  if (word != "ready") refuse_without_root(node, link->complaint());
+  if (word != "ready") shell.refuse();
   session.allow_silence();
-  return {std::move(link), session.peer_address(), login_limit};
+  const std::string address = session.peer_address();
+  return {std::move(link), address.empty() ? login.own_address : address, login.limit};
 }
 
 RunningAgent start_agent_on_root(const fs::path& root, const AgentProgram& agent) {
@@ -150,9 +96,13 @@ RunningAgent start_agent_on_root(const fs::path& root, const AgentProgram& agent
   return {std::make_unique<AgentLink>(std::make_unique<LocalProgram>(command))};
 }
 
-std::optional<FeltLimit> try_fresh_login(const Node& node, KnownHosts& known_hosts) {
-  AgentLink link{std::make_unique<SshSession>(node, known_hosts)};
-  return await_login(link, node, "exit");
+std::optional<FeltLimit> try_fresh_login(const SshRoute& route, SshAccess& access, Until until) {
+  AgentLink link{SshSession::open(route, access)};
+  LoginShell shell{link, route.user, access};
+  if (until == Until::Shell) return shell.run("exit").limit;
+  const LoginShell::Facts login = shell.run_as_root(fmt::format("echo {}root", LoginShell::kMark));
+  if (shell.next_marked() != "root") shell.refuse();
+  return login.limit;
 }
 
 }  // namespace airgap

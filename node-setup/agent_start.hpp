@@ -15,6 +15,8 @@ struct AgentProgram {
   LazyGzip gzipped{bytes};
 };
 
+enum class Until : std::uint8_t { Shell, Root };
+
 struct RunningAgent {
   std::unique_ptr<AgentLink> link;
   std::string peer_address;
@@ -23,12 +25,12 @@ struct RunningAgent {
 
 // Logs in, becomes root and starts the agent. It is uploaded only where this very build is not
 // installed, and the upload leaves no file behind.
-RunningAgent start_agent_over_ssh(const Node& node, KnownHosts& known_hosts,
+RunningAgent start_agent_over_ssh(const SshRoute& route, SshAccess& access,
                                   const AgentProgram& agent);
 
 RunningAgent start_agent_on_root(const fs::path& root, const AgentProgram& agent);
 
 // Logs in anew, and returns the limit that this login gets.
-std::optional<FeltLimit> try_fresh_login(const Node& node, KnownHosts& known_hosts);
+std::optional<FeltLimit> try_fresh_login(const SshRoute& route, SshAccess& access, Until until);
 
 }  // namespace airgap

@@ -20,14 +20,12 @@ bool answers_ping(Visit& visit) try {
 }  // namespace
 
 Crew::Crew(const Fleet& fleet, Progress& progress)
-    : fleet_(fleet),
-      known_hosts_(fleet.root ? std::vector<fs::path>{} : fleet.known_hosts, fleet.confirm_host),
-      agent_(fleet.agent) {
+    : fleet_(fleet), access_(fleet.ssh, fleet.person), agent_(fleet.agent) {
   std::vector<const Visit*> visit_of(fleet.nodes.size());
-  if (fleet.root) visits_.emplace_back(nullptr, fleet, known_hosts_, progress);
+  if (fleet.root) visits_.emplace_back(nullptr, fleet, access_, progress);
   for (std::size_t i = 0; i < fleet.nodes.size() && !fleet.root; ++i) {
     if (fleet.selected.at(i))
-      visit_of[i] = &visits_.emplace_back(&fleet.nodes[i], fleet, known_hosts_, progress);
+      visit_of[i] = &visits_.emplace_back(&fleet.nodes[i], fleet, access_, progress);
   }
   each([&](Visit& visit) { visit.connect(agent_); });
   for (std::size_t i = 0; i < fleet.nodes.size(); ++i) {
@@ -76,7 +74,8 @@ void Crew::each(const std::function<void(Visit&)>& work) {
   }
   threads.clear();
   if (interrupted()) {
-    throw Error{Code::Interrupted, "interrupted; a node that had begun its changes finishes them",
+    throw Error{Code::Interrupted,
+                "interrupted; a node that had begun its changes finishes or undoes them",
                 "run the same command again to resume"};
   }
 }
@@ -100,7 +99,7 @@ std::vector<const Node*> Crew::bystanders() const {
 }
 
 std::unique_ptr<Visit> Crew::visit_aside(const Node& node) {
-  auto visit = std::make_unique<Visit>(&node, fleet_, known_hosts_, no_progress_);
+  auto visit = std::make_unique<Visit>(&node, fleet_, access_, no_progress_);
   visit->connect(agent_);
   return visit;
 }

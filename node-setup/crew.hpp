@@ -32,7 +32,7 @@ class Crew {
 
  private:
   const Fleet& fleet_;
-  KnownHosts known_hosts_;
+  SshAccess access_;
   AgentProgram agent_;
   Progress no_progress_;
   std::list<Visit> visits_;

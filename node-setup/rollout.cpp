@@ -75,6 +75,13 @@ Reports read_misses(const Fleet& fleet, Progress& progress) {
   return crew.finish();
 }
 
+Reports remove_from_nodes(const Fleet& fleet, const Wishes& wishes, const RollbackChoices& choices,
+                          Progress& progress) {
+  Crew crew{fleet, progress};
+  crew.each([&](Visit& visit) { visit.remove_all(wishes.store_dir, choices); });
+  return crew.finish();
+}
+
 // A node that the last setup did not change keeps what an earlier one gave it.
 Reports roll_back_nodes(const Fleet& fleet, const RollbackChoices& choices, Progress& progress) {
   Crew crew{fleet, progress};

@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "core/gzip.hpp"
 #include "node-setup/inventory.hpp"
-#include "node-setup/known_hosts.hpp"
+#include "node-setup/ssh/access.hpp"
 #include "settings/reports.hpp"
 #include "settings/wishes.hpp"
 #include "wheelhouse/bundle_file.hpp"
@@ -17,8 +17,9 @@ struct Fleet {
   std::vector<bool> selected;
   std::optional<fs::path> root;
   fs::path agent;
-  std::vector<fs::path> known_hosts;
-  KnownHosts::Confirm confirm_host;
+  SshOptions ssh;
+  SshOperator person;
+  PublicKeys trust;  // When there are any, each agent checks the bundle's signature too.
   std::uint16_t relay_port = kDefaultRelayPort;  // With 0, the head sends each node its own copy.
 };
 
@@ -30,8 +31,10 @@ struct Assignment {
   bool verify = false;  // A status hashes the store.
 
   struct Shipment {
-    explicit Shipment(const BundleFile& of) : id(of.id()), manifest(of.manifest_text()) {}
+    explicit Shipment(const BundleFile& of)
+        : id(of.id()), signature(of.signature()), manifest(of.manifest_text()) {}
     Digest id;
+    std::string signature;
     LazyGzip manifest;
   };
   // Worked out once for all nodes.
@@ -63,7 +66,9 @@ struct NodeReport {
   std::vector<Miss> misses;
   Strings packages_left, pods_with_old_limits, unbundled_system_images;
 
-  bool differs() const { return !changes.empty() || blob_count > 0 || unfinished || lacks_bundle || !damaged.empty(); }
+  bool differs() const {
+    return !changes.empty() || blob_count > 0 || unfinished || lacks_bundle || !damaged.empty();
+  }
 };
 using Reports = std::vector<NodeReport>;
 
@@ -73,6 +78,9 @@ Reports set_up_nodes(const Fleet& fleet, const Assignment& assignment, Progress&
 Reports preview_setup(const Fleet& fleet, const Assignment& assignment, Progress& progress);
 Reports read_status(const Fleet& fleet, const Assignment& assignment, Progress& progress);
 Reports read_misses(const Fleet& fleet, Progress& progress);
+// Undoes every setup, and deletes the store and all else of ours.
+Reports remove_from_nodes(const Fleet& fleet, const Wishes& wishes, const RollbackChoices& choices,
+                          Progress& progress);
 Reports roll_back_nodes(const Fleet& fleet, const RollbackChoices& choices, Progress& progress);
 
 }  // namespace airgap

@@ -25,11 +25,11 @@ bool only_moves_content(const Change& change) {
 
 }  // namespace
 
-Visit::Visit(const Node* node, const Fleet& fleet, KnownHosts& known_hosts, Progress& progress)
+Visit::Visit(const Node* node, const Fleet& fleet, SshAccess& access, Progress& progress)
     : report{.host = node != nullptr ? node->label() : fleet.root.value_or("").string()},
       node_(node),
       fleet_(fleet),
-      known_hosts_(known_hosts),
+      access_(access),
       progress_(progress) {}
 
 std::uint64_t time_ms() {
@@ -72,8 +72,11 @@ void Visit::step(std::string_view doing, std::uint64_t total_bytes) {
 }
 
 void Visit::connect(const AgentProgram& program) {
-  if (node_ != nullptr) step("connecting");
-  RunningAgent agent = node_ != nullptr ? start_agent_over_ssh(*node_, known_hosts_, program)
+  if (node_ != nullptr) {
+    step("connecting");
+    route_ = access_.route_to(*node_);
+  }
+  RunningAgent agent = node_ != nullptr ? start_agent_over_ssh(route_, access_, program)
                                         : start_agent_on_root(fleet_.root.value_or(""), program);
   link_ = std::move(agent.link);
   link_->on_step = [this](std::string_view doing) { step(doing); };
@@ -105,9 +108,11 @@ void Visit::assess(const Assignment& assignment, const char* purpose) {
   take(assignment);
   const auto& shipment = assignment.shipment;
   const bool lacks_manifest =
-      shipment &&
-      !link().ask_within(kLongestNodeWork, {{"request", "find-manifest"}, {"store_dir", wishes_.store_dir}, {"id", shipment->id}})
-           .get<bool>();
+      shipment && !link()
+                       .ask_within(kLongestNodeWork, {{"request", "find-manifest"},
+                                                      {"store_dir", wishes_.store_dir},
+                                                      {"id", shipment->id}})
+                       .get<bool>();
   const std::string_view packed =
       lacks_manifest ? std::string_view{shipment->manifest.packed()} : "";
   const Json request{{"request", "assess"},
@@ -115,6 +120,8 @@ void Visit::assess(const Assignment& assignment, const char* purpose) {
                      {"wishes", wishes_},
                      {"time_ms", time_ms()},
                      {"use_installed", assignment.use_installed},
+                     {"trust", shipment ? fleet_.trust : PublicKeys{}},
+                     {"signature", shipment && !fleet_.trust.empty() ? shipment->signature : ""},
                      {"packed_bytes", packed.size()},
                      {"manifest_bytes", shipment ? assignment.bundle->manifest_text().size() : 0}};
   auto found = link().ask_within(kLongestNodeWork, request, packed).get<Assessment>();
@@ -135,21 +142,29 @@ void Visit::assess(const Assignment& assignment, const char* purpose) {
 
 void Visit::stage() { ask({{"request", "stage"}}); }
 
+bool Visit::could_lock_out() const {
+  return node_ != nullptr && !std::ranges::all_of(report.changes, only_moves_content);
+}
+
 void Visit::apply(std::uint64_t run) {
   if (report.changes.empty()) return;
   step("applying " + count_of(report.changes.size(), "change"));
-  report.generation = link_->ask({{"request", "apply"}, {"run", run}}).get<std::string>();
+  report.generation =
+      link_->ask({{"request", "apply"}, {"run", run}, {"on_probation", could_lock_out()}})
+          .get<std::string>();
   report.changes_made = true;
 }
 
 // The session that made the changes is still open, and may be the last way in.
 void Visit::confirm_login() {
-  if (node_ == nullptr || !report.changes_made ||
-      std::ranges::all_of(report.changes, only_moves_content))
-    return;
+  if (!report.changes_made || !could_lock_out()) return;
   step("checking a fresh login");
   try {
-    report.login_limit = try_fresh_login(*node_, known_hosts_);
+    // The proxy has a file in sudoers.d.
+    const bool touches_sudo =
+        std::ranges::find(report.changes, "proxy", &Change::setting) != report.changes.end();
+    report.login_limit =
+        try_fresh_login(route_, access_, touches_sudo ? Until::Root : Until::Shell);
   } catch (Error& error) {
     if (error.code == Code::Interrupted) throw;
     roll_back({.keep_edited = true, .without_bundle = true});
@@ -157,6 +172,7 @@ void Visit::confirm_login() {
     error.context.emplace_back("logging in after the changes, which were therefore rolled back");
     throw;
   }
+  ask({{"request", "confirm"}});
 }
 
 void Visit::confirm_limits() {
@@ -165,7 +181,7 @@ void Visit::confirm_limits() {
     return;
   const auto of_service = link_->ask({{"request", "service-limit"}}).get<FeltLimit>();
   if (of_service.hard > 0) report.service_limit = of_service;
-  require_limit(*wishes_.nofile, report.login_limit, "a login as " + node_->user,
+  require_limit(*wishes_.nofile, report.login_limit, "a login as " + route_.user,
                 "the settings are in place, but something overrules them: look for nofile in "
                 "/etc/security/limits.conf and limits.d, for ulimit in the shell's start-up files, "
                 "and for 'UsePAM no' in sshd_config");
@@ -214,10 +230,25 @@ void Visit::read_misses() { link_->ask({{"request", "misses"}}).get_to(report.mi
 
 void Visit::roll_back(const RollbackChoices& choices) {
   step("rolling back");
-  auto undone = ask({{"request", "rollback"},
+  report_undone(ask({{"request", "rollback"},
                      {"keep_edited", choices.keep_edited},
                      {"without_bundle", choices.without_bundle}})
-                    .get<Undone>();
+                    .get<Undone>());
+}
+
+void Visit::remove_all(const std::string& store_dir, const RollbackChoices& choices) {
+  if (greeting_.cluster.built_by_us) {
+    throw Error{Code::Busy,
+                "nothing was removed, as it is a node of the cluster that 'cluster up' built",
+                "take it out first with 'sky-airgap cluster reset'"};
+  }
+  step("removing");
+  report_undone(
+      ask({{"request", "remove"}, {"keep_edited", choices.keep_edited}, {"store_dir", store_dir}})
+          .get<Undone>());
+}
+
+void Visit::report_undone(Undone undone) {
   report.changes = std::move(undone.changes);
   report.changes_made = undone.found_setup;
   report.packages_left = std::move(undone.packages_left);

@@ -15,7 +15,7 @@ std::uint64_t time_ms();
 class Visit {
  public:
   // `node` is null for a mounted system.
-  Visit(const Node* node, const Fleet& fleet, KnownHosts& known_hosts, Progress& progress);
+  Visit(const Node* node, const Fleet& fleet, SshAccess& access, Progress& progress);
 
   void connect(const AgentProgram& program);
   void greet();
@@ -30,6 +30,7 @@ class Visit {
   void count_pods(const Assignment& assignment);
   void read_misses();
   void roll_back(const RollbackChoices& choices);
+  void remove_all(const std::string& store_dir, const RollbackChoices& choices);
   void leave();
 
   AgentLink& link();
@@ -49,9 +50,13 @@ class Visit {
   NodeReport report;
 
  private:
+  bool could_lock_out() const;
+  void report_undone(Undone undone);
+
   const Node* node_;
   const Fleet& fleet_;
-  KnownHosts& known_hosts_;
+  SshAccess& access_;
+  SshRoute route_;
   Progress& progress_;
   std::unique_ptr<AgentLink> link_;
   std::string peer_address_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/error.hpp"
 #include "settings/block.hpp"
@@ -38,8 +39,11 @@ std::optional<Entry> with_block_undone(const std::optional<Entry>& found,
     return {};
   }
   const auto ours = block_in(change.after->bytes);
-  if (!ours || block_in(found->bytes) != ours) return {};
   const auto earlier = change.before ? block_in(change.before->bytes) : std::nullopt;
+  if (!ours) return {};
+  if (const auto there = block_in(found->bytes); there != ours) {
+    return there == earlier ? found : std::nullopt;  // Taken back before a crash, or by hand.
+  }
   Entry entry = *found;
   entry.bytes = earlier ? with_block(entry.bytes, *earlier) : without_block(entry.bytes);
   return entry;
@@ -47,6 +51,7 @@ std::optional<Entry> with_block_undone(const std::optional<Entry>& found,
 
 struct Inverse {
   std::vector<Change> changes;
+  std::set<fs::path> folders;  // Where a writer that was killed may have left a file.
   Strings edited, packages_left;
 };
 
@@ -72,6 +77,7 @@ Inverse inverse_of(const std::vector<Change>& changes, const Tree& tree) {
   std::vector<Change> rereads;
   for (auto change = changes.rbegin(); change != changes.rend(); ++change) {
     if (const auto* path = std::get_if<PathChange>(&change->what)) {
+      inverse.folders.insert(fs::path{path->path}.parent_path());
       invert_path(*change, *path, tree, inverse);
     } else if (const auto* kernel = std::get_if<KernelChange>(&change->what)) {
       inverse.changes.push_back(
@@ -94,6 +100,7 @@ Undone undo_pending(Inverse inverse, Journal& journal, Machine& machine) {
   for (const auto& path : inverse.edited) {
     undone.notes.push_back(fmt::format("'{}' was edited after the setup, and is left", path));
   }
+  for (const auto& folder : inverse.folders) journal.tree().remove_staged_in(folder);
   for (const auto& change : inverse.changes) {
     try {
       make(change, journal.tree(), machine);
@@ -112,6 +119,12 @@ Undone undo_pending(Inverse inverse, Journal& journal, Machine& machine) {
 void apply_changes(const std::vector<Change>& changes, Journal journal, Machine& machine,
                    const std::function<void(const Change&)>& announce) {
   if (changes.empty()) return;
+  apply_on_probation(changes, journal, machine, announce);
+  journal.commit();
+}
+
+void apply_on_probation(const std::vector<Change>& changes, Journal& journal, Machine& machine,
+                        const std::function<void(const Change&)>& announce) {
   const Tree& tree = journal.tree();
   journal.begin(changes);
   for (auto change = changes.begin(); change != changes.end(); ++change) {
@@ -131,7 +144,6 @@ void apply_changes(const std::vector<Change>& changes, Journal journal, Machine&
       throw error;
     }
   }
-  journal.commit();
 }
 
 Undone roll_back(Journal journal, Machine& machine, OnEdited on_edited) {

@@ -12,6 +12,10 @@ class Machine {
   virtual void perform(const Action& action) = 0;
 };
 
+// As `apply_changes`, but the setup stays pending: unless the journal is committed, it is undone.
+void apply_on_probation(const std::vector<Change>& changes, Journal& journal, Machine& machine,
+                        const std::function<void(const Change&)>& announce);
+
 // Journals the changes and makes them. When one fails, undoes the others and throws.
 // `announce` is told of each change before it is made.
 void apply_changes(const std::vector<Change>& changes, Journal journal, Machine& machine,

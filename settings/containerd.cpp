@@ -57,6 +57,12 @@ std::string hosts_file(const std::string& theirs, const Wishes& wishes) {
 
 void mirror_through_folder(const Facts& facts, const Wishes& wishes, const fs::path& folder,
                            const Strings& registries, Draft& draft) {
+  if (!registries.empty() && facts.tree.exists(folder / "_default/hosts.toml")) {
+    draft.note(
+        fmt::format("{}/_default does not apply to the bundle's registries; add its hosts to their "
+                    "own hosts.toml",
+                    folder.string()));
+  }
   for (const auto& registry : registries) {
     draft.edit(folder / registry / "hosts.toml",
                [&](const std::string& text) { return hosts_file(text, wishes); });
@@ -79,8 +85,11 @@ void configure_mirrors(const Facts& facts, const Wishes& wishes, const Keys& key
   if (!facts.offer) return;
   const Strings& registries = facts.offer->registries;
   const Strings section = keys.images + Strings{"registry"};
-  // Beside inline mirrors, config_path would keep the CRI plugin from loading.
-  if (config.has(section + Strings{"mirrors"})) {
+  const bool has_inline_tls = std::ranges::any_of(
+      config.keys_in(section + Strings{"configs"}),
+      [&](const auto& host) { return config.has(section + Strings{"configs", host, "tls"}); });
+  // Beside either, config_path would keep the CRI plugin from loading.
+  if (has_inline_tls || config.has(section + Strings{"mirrors"})) {
     for (const auto& registry : registries) {
       const Strings key = section + Strings{"mirrors", registry, "endpoint"};
       Strings endpoints = config.strings_at(key);

@@ -88,6 +88,7 @@ void Journal::reopen_last() {
 
 void Journal::discard_pending() {
   fs::remove(pending_);
+  Tree{directory_}.remove_staged_in("/");
   sync_directory(directory_);
   // With nothing else of ours there, no trace stays.
   if (::rmdir(directory_.c_str()) == 0) ::rmdir(directory_.parent_path().c_str());

@@ -37,6 +37,7 @@ constexpr auto kSettings = std::to_array<Listed>({
     {"kubelet", plan_kubelet, Scope::EveryNode},
     {"pods", plan_pod_clients, Scope::EveryNode},
     {"packages", plan_packages, Scope::EveryNode},
+    {"rivals", note_rivals, Scope::EveryNode},
 });
 
 }  // namespace

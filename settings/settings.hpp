@@ -11,7 +11,7 @@ using Setting = void(const Facts& facts, const Wishes& wishes, Draft& draft);
 Setting plan_clock, plan_nofile, plan_proxy, plan_dns, plan_hosts, plan_ntp, plan_fuse,
     plan_mirror_service, plan_python_clients, plan_conda_client, plan_apt_client, plan_runtime,
     plan_runtime_unit, plan_containerd, plan_k3s, plan_kubelet, plan_pod_clients, plan_packages;
-Setting plan_shared_files;
+Setting plan_shared_files, note_rivals;
 
 // What several settings share.
 

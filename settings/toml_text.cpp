@@ -119,6 +119,15 @@ Strings TomlText::strings_at(const Strings& key) const {
   return texts;
 }
 
+Strings TomlText::keys_in(const Strings& table) const {
+  const toml::table root = parse(text_);
+  Strings keys;
+  if (const toml::table* found = at(root, table).as_table()) {
+    for (const auto& entry : *found) keys.emplace_back(entry.first.str());
+  }
+  return keys;
+}
+
 void TomlText::set(const Strings& key, const std::string& literal) {
   const toml::table root = parse(text_);
   toml::table wanted = root;

@@ -21,6 +21,7 @@ class TomlText {
   std::optional<std::int64_t> integer_at(const Strings& key) const;
   bool is_true(const Strings& key) const;
   Strings strings_at(const Strings& key) const;
+  Strings keys_in(const Strings& table) const;
 
   // `literal` is the value in TOML. The edit stands only if the file then differs in just this key.
   void set(const Strings& key, const std::string& literal);

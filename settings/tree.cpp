@@ -92,6 +92,14 @@ std::optional<Entry> Tree::read(const fs::path& path) const {
   return entry;
 }
 
+void Tree::remove_staged_in(const fs::path& folder) const {
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator{locate(folder), absent}) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(".sky-airgap-") && name.ends_with('~')) fs::remove(entry.path(), absent);
+  }
+}
+
 void Tree::put(const fs::path& path, const std::optional<Entry>& entry) const {
   const fs::path real = root_ / resolve_parent(path).relative_path();
   if (!entry) {

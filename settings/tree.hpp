@@ -41,6 +41,8 @@ class Tree {
   // content.
   std::optional<Entry> read(const fs::path& path) const;
   void put(const fs::path& path, const std::optional<Entry>& entry) const;
+  // Removes what a `put` that was killed left in that folder.
+  void remove_staged_in(const fs::path& folder) const;
 
  private:
   fs::path root_;

@@ -26,7 +26,7 @@ endfunction()
 
 airgap_suite(core)
 airgap_suite(yaml airgap_yaml rapidcheck)
-airgap_suite(wheelhouse airgap_wheelhouse)
+airgap_suite(wheelhouse airgap_bundle_file)
 airgap_suite(bundler airgap_bundler_fixtures)
 airgap_suite(settings airgap_settings)
 airgap_suite(agent airgap_agent)

@@ -1,7 +1,6 @@
 #include "wheelhouse/blob_checker.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "core/error.hpp"
 #include "core/interrupt.hpp"
@@ -21,11 +20,12 @@ void BlobChecker::pass(const Blob& blob, const OpenBlob& bytes, std::string_view
                        const ByteSink& sink) {
   if (bytes.size_bytes < kSmallBlobBytes) {
     Hasher hasher;
-    read_range(bytes.file->get(), bytes.offset, bytes.size_bytes, subject,
-               [&](std::string_view part) {
-                 hasher.add(part);
-                 sink(part);
-               });
+    bytes.read(
+        [&](std::string_view part) {
+          hasher.add(part);
+          sink(part);
+        },
+        subject);
     const std::scoped_lock lock{mutex_};
     if (hasher.finish() != blob.digest) wrong_.insert(blob);
     return;
@@ -33,9 +33,7 @@ void BlobChecker::pass(const Blob& blob, const OpenBlob& bytes, std::string_view
   for (std::uint64_t left = bytes.size_bytes; left > 0;) {
     throw_if_interrupted();
     Piece& piece = free_piece();
-    const auto offset = static_cast<off_t>(bytes.offset + bytes.size_bytes - left);
-    const ssize_t count = TEMP_FAILURE_RETRY(
-        ::pread(bytes.file->get(), piece.buffer.data(), std::min(left, kPieceBytes), offset));
+    const ssize_t count = bytes.read_at(bytes.size_bytes - left, piece.buffer);
     check_errno(count, "read", subject);
     if (count == 0) {
       throw Error{Code::Io, fmt::format("'{}' ends {} bytes early", subject, left),

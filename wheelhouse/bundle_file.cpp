@@ -43,6 +43,21 @@ std::optional<OpenBlob> BundleFile::open(const Digest& digest) const {
   return members_.open(digest);
 }
 
+void BundleFile::read_checked(const Blob& blob, const ByteSink& sink) const {
+  Hasher hasher;
+  if (const auto found = open(blob.digest)) {
+    found->read([&](std::string_view bytes) {
+      hasher.add(bytes);
+      sink(bytes);
+    });
+  }
+  if (hasher.finish() != blob.digest) throw damaged("has the wrong bytes in " + list_of({blob}));
+}
+
+void BundleFile::require_trusted(const PublicKeys& keys) const {
+  if (!keys.empty()) require_signed(manifest_text_, signature(), keys, "'" + path_.string() + "'");
+}
+
 std::set<Blob> BundleFile::held_blobs() const {
   std::set<Blob> held = manifest_.blobs();
   std::erase_if(held, [&](const Blob& blob) { return !holds(blob); });
@@ -50,7 +65,8 @@ std::set<Blob> BundleFile::held_blobs() const {
 }
 
 Error BundleFile::damaged(std::string_view how) const {
-  return {Code::BundleDamaged, fmt::format("'{}' {}", path_.string(), how),
+  return {Code::BundleDamaged,
+          fmt::format("'{}' {}{}", path_.string(), how, members_.blame_parts()),
           is_delta() ? kCopyDeltaAgain : kCopyAgain};
 }
 

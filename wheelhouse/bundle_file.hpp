@@ -4,8 +4,10 @@
 #include "core/files.hpp"
 #include "core/progress.hpp"
 #include "wheelhouse/bundle_members.hpp"
+#include "wheelhouse/bundle_output.hpp"
 #include "wheelhouse/delta.hpp"
 #include "wheelhouse/manifest.hpp"
+#include "wheelhouse/signature.hpp"
 
 namespace airgap {
 
@@ -22,11 +24,19 @@ class BundleFile : public BlobSource {
   // Names this content: on a blade, the mirror's generation. A delta has its full bundle's.
   Digest id() const { return id_; }
 
+  const BundleMembers& members() const { return members_; }
+
+  std::string signature() const { return members_.document(kSignatureMember); }  // Empty for none.
+  // Throws Code::Untrusted unless one of the keys signed the manifest. With no keys, all pass.
+  void require_trusted(const PublicKeys& keys) const;
+
   bool is_delta() const { return delta_.has_value(); }
   std::optional<DeltaBase> base() const;  // Absent for a full bundle.
 
   // Absent for a blob that a delta omits.
   std::optional<OpenBlob> open(const Digest& digest) const override;
+  // Throws Code::BundleDamaged, perhaps after the sink got wrong bytes.
+  void read_checked(const Blob& blob, const ByteSink& sink) const;
   bool holds(const Blob& blob) const { return members_.holds(blob); }
   std::set<Blob> held_blobs() const;  // Those of the manifest's that this file has.
 
@@ -38,7 +48,7 @@ class BundleFile : public BlobSource {
   // Throws Code::BundleIncomplete when this is a delta that omits any of what `command` needs.
   void require_held(const std::set<Blob>& needed, std::string_view command) const;
 
- // For a message: "2 files:" and the names of the first few.
+  // For a message: "2 files:" and the names of the first few.
   std::string list_of(const std::set<Blob>& blobs) const;
 
  private:
@@ -61,9 +71,10 @@ struct Baseline {
 // Writes the bundle into `output`, which the caller then publishes; with `since`, a delta. Equal
 // manifests give equal bytes. Each blob is hashed as it is copied; those that are absent or wrong
 // are returned in order, and the output is then of no use.
-[[nodiscard]] std::vector<Blob> write_bundle(const TempFile& output, const Manifest& manifest,
+[[nodiscard]] std::vector<Blob> write_bundle(BundleOutput& output, const Manifest& manifest,
                                              const BlobSource& source, Progress& progress,
-                                             const Baseline* since = nullptr);
+                                             const Baseline* since = nullptr,
+                                             const SigningKey* key = nullptr);
 
 // The blobs that write_bundle copies.
 std::set<Blob> blobs_to_pack(const Manifest& manifest, const Baseline* since);

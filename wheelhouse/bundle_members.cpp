@@ -5,29 +5,86 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <array>
+
 #include "core/error.hpp"
+#include "wheelhouse/manifest.hpp"
 
 namespace airgap {
+namespace {
+
+Error unreadable_bundle(const fs::path& path, std::string_view why) {
+  return {Code::BundleUnreadable, fmt::format("cannot read '{}': {}", path.string(), why),
+          "check the path; 'sky-airgap bundle' makes a bundle"};
+}
+
+struct TarCursor {
+  const OpenBlob& tar;
+  std::uint64_t position = 0;
+  std::array<char, 4096> buffer{};
+
+  static la_ssize_t read(archive* /*handle*/, void* self, const void** bytes) {
+    auto& cursor = *static_cast<TarCursor*>(self);
+    *bytes = cursor.buffer.data();
+    const ssize_t count = cursor.tar.read_at(cursor.position, cursor.buffer);
+    if (count > 0) cursor.position += static_cast<std::uint64_t>(count);
+    return count;
+  }
+  static la_int64_t skip(archive* /*handle*/, void* self, la_int64_t wanted) {
+    auto& cursor = *static_cast<TarCursor*>(self);
+    const auto count =
+        std::min(static_cast<std::uint64_t>(wanted), cursor.tar.size_bytes - cursor.position);
+    cursor.position += count;
+    return static_cast<la_int64_t>(count);
+  }
+};
+
+std::uint64_t most_bytes_of_document(std::string_view name) {
+  if (name == kManifestMember) return kMaxManifestBytes;
+  return name == kChecksumMember || name == kDeltaMember || name == kSignatureMember ? 16384 : 0;
+}
+
+}  // namespace
 
 std::string checksum_line_for(const Digest& manifest) {
   return fmt::format("{}  {}\n", manifest.hex(), kManifestMember);
 }
 
-BundleMembers::BundleMembers(const fs::path& path) : subject_(path) {
-  constexpr std::uint64_t kMaxDocumentBytes = 256UL << 20;
-  const auto unreadable = [&](std::string_view why) {
-    return Error{Code::BundleUnreadable, fmt::format("cannot read '{}': {}", subject_, why),
-                 "check the path; 'sky-airgap bundle' makes a bundle"};
-  };
-  if (!fs::is_regular_file(path)) throw unreadable("there is no such file");
-  file_ = std::make_shared<Fd>(open_file(path, O_RDONLY));
-  const std::uint64_t file_bytes = fs::file_size(path);
+BundleMembers::BundleMembers(const fs::path& path) : path_(path), parts_(PartList::read(path)) {
+  if (const fs::path whole = bundle_of_part(path); !parts_ && whole != path) {
+    parts_ = PartList::read(whole);
+    if (parts_) path_ = whole;
+  }
+  open_tar();
+  read_headers();
+  if (!has_document(kManifestMember)) {
+    throw unreadable_bundle(
+        path_, "it has no manifest, so it is cut short or not a sky-airgap bundle" + blame_parts());
+  }
+}
 
+void BundleMembers::open_tar() {
+  if (parts_) {
+    tar_ = parts_->open(path_);
+  } else if (fs::is_regular_file(path_)) {
+    tar_ = {std::make_shared<Fd>(open_file(path_, O_RDONLY)), 0, fs::file_size(path_)};
+  } else if (fs::exists(part_path(path_, 0))) {
+    throw Error{Code::BundleUnreadable,
+                fmt::format("'{}', the list of a split bundle's parts, is missing", path_.string()),
+                "copy it beside the parts, or join them in order with cat"};
+  } else {
+    throw unreadable_bundle(path_, "there is no such file");
+  }
+}
+
+void BundleMembers::read_headers() {
+  TarCursor cursor{tar_};
   const std::unique_ptr<archive, int (*)(archive*)> tar{archive_read_new(), archive_read_free};
   if (!tar) throw std::bad_alloc{};
   archive_read_support_format_tar(tar.get());
-  if (archive_read_open_fd(tar.get(), file_->get(), 4096) != ARCHIVE_OK) {
-    throw unreadable("it is not a sky-airgap bundle");
+  if (archive_read_open2(tar.get(), &cursor, nullptr, TarCursor::read, TarCursor::skip, nullptr) !=
+      ARCHIVE_OK) {
+    throw unreadable_bundle(path_, "it is not a sky-airgap bundle" + blame_parts());
   }
   archive_entry* entry = nullptr;
   int status = ARCHIVE_OK;
@@ -36,13 +93,17 @@ BundleMembers::BundleMembers(const fs::path& path) : subject_(path) {
     const std::string_view name = raw_name != nullptr ? raw_name : "";
     const Extent extent{static_cast<std::uint64_t>(archive_filter_bytes(tar.get(), 0)),
                         static_cast<std::uint64_t>(archive_entry_size(entry))};
-    if (extent.offset + extent.size_bytes > file_bytes) break;
+    if (extent.size_bytes > tar_.size_bytes - extent.offset || blobs_.size() > kMaxManifestEntries)
+      break;
+    if (name == kManifestMember && extent.size_bytes > kMaxManifestBytes) {
+      throw unreadable_bundle(path_,
+                              "its manifest is larger than " + human_size(kMaxManifestBytes));
+    }
     if (name.starts_with(kBlobMemberPrefix)) {
       if (const auto digest = Digest::parse(name.substr(kBlobMemberPrefix.size()))) {
         blobs_[*digest] = extent;
       }
-    } else if ((name == kManifestMember || name == kChecksumMember || name == kDeltaMember) &&
-               extent.size_bytes > 0 && extent.size_bytes <= kMaxDocumentBytes) {
+    } else if (extent.size_bytes > 0 && extent.size_bytes <= most_bytes_of_document(name)) {
       documents_[std::string{name}] = extent;
     }
   }
@@ -50,15 +111,24 @@ BundleMembers::BundleMembers(const fs::path& path) : subject_(path) {
     const char* why = archive_error_string(tar.get());
     fault_ = why != nullptr ? why : "it ends early";
   }
-  if (!has_document(kManifestMember)) {
-    throw unreadable("it has no manifest, so it is cut short or not a sky-airgap bundle");
-  }
+}
+
+std::vector<fs::path> BundleMembers::part_paths() const {
+  std::vector<fs::path> paths;
+  while (parts_ && paths.size() < parts_->parts.size())
+    paths.push_back(part_path(path_, paths.size()));
+  return paths;
+}
+
+std::string BundleMembers::blame_parts() const {
+  const Strings damaged = parts_ ? parts_->damaged_in(path_) : Strings{};
+  return damaged.empty() ? "" : "\nthe damage is in " + join(damaged, ", ");
 }
 
 std::optional<OpenBlob> BundleMembers::open(const Digest& digest) const {
   const auto found = blobs_.find(digest);
   if (found == blobs_.end()) return {};
-  return OpenBlob{file_, found->second.offset, found->second.size_bytes};
+  return tar_.slice(found->second.offset, found->second.size_bytes);
 }
 
 bool BundleMembers::holds(const Blob& blob) const {
@@ -67,13 +137,10 @@ bool BundleMembers::holds(const Blob& blob) const {
 }
 
 std::string BundleMembers::document(const std::string& name) const {
-  std::string text;
-  if (const auto found = documents_.find(name); found != documents_.end()) {
-    text.reserve(found->second.size_bytes);
-    read_range(file_->get(), found->second.offset, found->second.size_bytes, subject_,
-               [&](std::string_view bytes) { text += bytes; });
-  }
-  return text;
+  const auto found = documents_.find(name);
+  return found == documents_.end()
+             ? ""
+             : tar_.slice(found->second.offset, found->second.size_bytes).text();
 }
 
 }  // namespace airgap

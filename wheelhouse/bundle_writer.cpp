@@ -1,7 +1,6 @@
 // write_bundle: the tar that BundleFile reads.
 #include <archive.h>
 #include <archive_entry.h>
-#include <fcntl.h>
 
 #include "core/error.hpp"
 #include "wheelhouse/blob_checker.hpp"
@@ -12,12 +11,11 @@ namespace {
 
 class TarWriter {
  public:
-  explicit TarWriter(const TempFile& output)
-      : tar_(archive_write_new()), fd_(output.fd()), folder_(output.path().parent_path()) {
+  explicit TarWriter(BundleOutput& output) : output_(output), tar_(archive_write_new()) {
     if (!tar_) throw std::bad_alloc{};
     check(archive_write_set_format_gnutar(tar_.get()));  // It takes files beyond 8 GiB.
     check(archive_write_set_bytes_per_block(tar_.get(), 0));
-    check(archive_write_open_fd(tar_.get(), fd_));
+    check(archive_write_open(tar_.get(), this, nullptr, &TarWriter::on_bytes, nullptr));
   }
 
   void begin(const std::string& name, std::uint64_t size_bytes) {
@@ -29,7 +27,6 @@ class TarWriter {
   }
   void write(std::string_view bytes) {
     check(archive_write_data(tar_.get(), bytes.data(), bytes.size()));
-    start_writeback();
   }
   void add(const std::string& name, std::string_view bytes) {
     begin(name, bytes.size());
@@ -44,30 +41,35 @@ class TarWriter {
   };
 
   void check(la_ssize_t result) const {
-    if (result < 0) throw os_error(archive_errno(tar_.get()), "write the bundle in", folder_);
+    if (thrown_) std::rethrow_exception(thrown_);
+    if (result < 0) throw os_error(archive_errno(tar_.get()), "write", "the bundle");
   }
 
-  // Keeps the disk busy meanwhile. Only a hint: the fsync that publishes the file reports failures.
-  void start_writeback() {
-    constexpr off_t kStretchBytes = 8L << 20;
-    const off_t end = archive_filter_bytes(tar_.get(), -1) / kStretchBytes * kStretchBytes;
-    if (end == started_bytes_) return;
-    ::sync_file_range(fd_, started_bytes_, end - started_bytes_, SYNC_FILE_RANGE_WRITE);
-    started_bytes_ = end;
+  static la_ssize_t on_bytes(archive* /*handle*/, void* self, const void* bytes,
+                             std::size_t count) {
+    auto& writer = *static_cast<TarWriter*>(self);
+    try {
+      if (std::uncaught_exceptions() > 0) return -1;  // Or it would pad a file that was cut short.
+      writer.output_.write({static_cast<const char*>(bytes), count});
+      return static_cast<la_ssize_t>(count);
+    } catch (...) {
+      writer.thrown_ = std::current_exception();
+      return -1;
+    }
   }
 
+  BundleOutput& output_;
+  std::exception_ptr thrown_;
   std::unique_ptr<archive, Free> tar_;
-  int fd_;
-  std::string folder_;
-  off_t started_bytes_ = 0;
 };
 
 // Returns the bundle's id.
-Digest add_manifest(TarWriter& tar, const Manifest& manifest) {
+Digest add_manifest(TarWriter& tar, const Manifest& manifest, const SigningKey* key) {
   const std::string text = manifest.serialize();
   const Digest id = Digest::of(text);
   tar.add(kManifestMember, text);
   tar.add(kChecksumMember, checksum_line_for(id));
+  if (key != nullptr) tar.add(kSignatureMember, key->sign(text, "sky-airgap bundle " + id.hex()));
   return id;
 }
 
@@ -81,11 +83,11 @@ std::set<Blob> blobs_to_pack(const Manifest& manifest, const Baseline* since) {
   return blobs;
 }
 
-std::vector<Blob> write_bundle(const TempFile& output, const Manifest& manifest,
-                               const BlobSource& source, Progress& progress,
-                               const Baseline* since) {
+std::vector<Blob> write_bundle(BundleOutput& output, const Manifest& manifest,
+                               const BlobSource& source, Progress& progress, const Baseline* since,
+                               const SigningKey* key) {
   TarWriter tar{output};
-  const Digest id = add_manifest(tar, manifest);
+  const Digest id = add_manifest(tar, manifest, key);
   const std::set<Blob> blobs = blobs_to_pack(manifest, since);
   if (since != nullptr) tar.add(kDeltaMember, DeltaNote::of(id, since->name, blobs).serialize());
 

@@ -51,11 +51,11 @@ HttpRequest request_from(const Parser& parser) {
 }
 
 bool send_blob(int socket, const OpenBlob& blob) {
-  auto offset = static_cast<off_t>(blob.offset);
-  for (std::uint64_t left = blob.size_bytes; left > 0;) {
-    const ssize_t count = TEMP_FAILURE_RETRY(::sendfile(socket, blob.file->get(), &offset, left));
+  for (std::uint64_t sent = 0; sent < blob.size_bytes;) {
+    auto [fd, offset, size_bytes] = blob.stretch_at(sent);
+    const ssize_t count = TEMP_FAILURE_RETRY(::sendfile(socket, fd, &offset, size_bytes));
     if (count <= 0) return false;
-    left -= static_cast<std::uint64_t>(count);
+    sent += static_cast<std::uint64_t>(count);
   }
   return true;
 }

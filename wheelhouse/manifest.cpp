@@ -64,6 +64,12 @@ class LongListReader {
   explicit LongListReader(Manifest& manifest) : manifest_(manifest) {}
 
   bool operator()(int depth, Json::parse_event_t event, const Json& json) {
+    if (depth > kDeepest || ++values_ > kMostValues || entries_ > kMaxManifestEntries) {
+      throw Json::other_error::create(
+          501,
+          fmt::format("it has more than {} entries, or is nested too deeply", kMaxManifestEntries),
+          &json);
+    }
     if (depth == 1 && event == Json::parse_event_t::key) json.get_to(list_);
     if (depth != 2 || event != Json::parse_event_t::object_end) return true;
     try {
@@ -90,9 +96,15 @@ class LongListReader {
     } else {
       return false;
     }
+    ++entries_;
+    values_ -= std::min(values_, kMostValuesOfEntry);
     return true;
   }
 
+  static constexpr int kDeepest = 16;
+  // Of what stays in the tree.
+  static constexpr std::size_t kMostValues = 2000000, kMostValuesOfEntry = 64;
+  std::size_t entries_ = 0, values_ = 0;
   Manifest& manifest_;
   std::string list_;
   std::exception_ptr fault_;
@@ -112,7 +124,7 @@ std::string Image::reference() const {
 Manifest Manifest::parse(std::string_view text, std::string_view what) try {
   Manifest manifest;
   // A vector that grows is there twice for a moment, and the routes are most of a manifest.
-  manifest.routes.reserve(occurrences_of(R"("media_type":)", text));
+  manifest.routes.reserve(std::min(occurrences_of(R"("media_type":)", text), kMaxManifestEntries));
   LongListReader reader{manifest};
   const Json rest = Json::parse(text, std::ref(reader));
   require_format(rest, kManifestFormat, what);
@@ -122,6 +134,7 @@ Manifest Manifest::parse(std::string_view text, std::string_view what) try {
     throw Json::other_error::create(501, fmt::format("'{}' is not a list of objects", list), &rest);
   }
   rest.get_to(manifest);
+  manifest.require_plain_names(what);
   return manifest;
 } catch (const Json::exception& error) {
   throw Error{Code::BundleDamaged,

@@ -89,6 +89,9 @@ struct KubernetesContent {
   std::vector<Blob> manifests;  // In the order in which they are applied.
 };
 
+inline constexpr std::uint64_t kMaxManifestBytes = 256UL << 20;
+inline constexpr std::size_t kMaxManifestEntries = 1000000;
+
 // All that a bundle says about itself.
 struct Manifest {
   Target target;
@@ -111,6 +114,9 @@ struct Manifest {
   Strings labels_of(const std::set<Blob>& wanted) const;
   std::set<Blob> blobs() const;
   bool has_python_index() const;
+
+  // These end up in a blade's paths, configuration files and HTTP headers. `parse` calls this.
+  void require_plain_names(std::string_view what) const;
 };
 
 inline constexpr std::string_view kPythonIndexPath = "/pypi/simple/";

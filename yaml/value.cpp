@@ -4,8 +4,10 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <map>
 
 #include "core/json.hpp"
+#include "yaml/bounds.hpp"
 
 namespace airgap {
 namespace {
@@ -36,13 +38,14 @@ class YamlReader {
   YamlValue read(const YAML::Node& node, const std::string& path, int depth) {
     // Anchors can make a short file stand for a huge or endless one.
     constexpr int kMaxDepth = 32;
-    constexpr int kMaxValues = 200000;
+    constexpr std::size_t kMaxTextBytes = 32UL << 20;
     YamlValue value;
     value.path_ = path;
     value.origin_ = {file_, node.Mark().line + 1};
     value.offset = static_cast<std::size_t>(std::max(0, node.Mark().pos));
     value.flow = node.Style() == YAML::EmitterStyle::Flow;
-    if (depth > kMaxDepth || ++values_ > kMaxValues) {
+    text_bytes_ += 2 * path.size() + (node.IsScalar() ? node.Scalar().size() : 0);
+    if (depth > kMaxDepth || ++values_ > kMaxYamlValues || text_bytes_ > kMaxTextBytes) {
       throw Error{Code::Config, value.origin_.says("the file is too large or nested too deeply"),
                   "check its anchors and aliases"};
     }
@@ -63,6 +66,7 @@ class YamlReader {
  private:
   void read_entries(const YAML::Node& node, YamlValue& map, int depth) {
     std::vector<YamlValue> merged;
+    std::map<std::string, int> lines;
     for (const auto& entry : node) {
       const std::string key = entry.first.IsScalar() ? entry.first.Scalar() : "?";
       if (key == "<<") {
@@ -81,22 +85,23 @@ class YamlReader {
       child.written = true;
       child.key_offset = static_cast<std::size_t>(entry.first.Mark().pos);
       child.origin_.line = entry.first.Mark().line + 1;
-      if (const YamlValue& first = map[key]; first.written) {
-        throw child.fault(fmt::format("is already set on line {}", first.origin_.line),
+      if (const auto [first, is_new] = lines.emplace(key, child.origin_.line); !is_new) {
+        throw child.fault(fmt::format("is already set on line {}", first->second),
                           "keep one of the two");
       }
       map.children_.push_back(std::move(child));
     }
     for (auto& child : merged) {
-      if (!map[child.key_].written) map.children_.push_back(std::move(child));
+      if (lines.emplace(child.key_, 0).second) map.children_.push_back(std::move(child));
     }
   }
 
   std::string file_;
-  int values_ = 0;
+  std::size_t values_ = 0, text_bytes_ = 0;
 };
 
 YamlValue YamlValue::parse(const std::string& text, const std::string& file) try {
+  require_bounded_yaml(text, file);
   std::vector<YAML::Node> documents = YAML::LoadAll(text);
   std::vector<YamlValue> values;
   for (const auto& document : documents) {

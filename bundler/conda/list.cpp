@@ -1,9 +1,9 @@
 #include "bundler/conda/list.hpp"
 
 #include <fmt/format.h>
-#include <yaml-cpp/yaml.h>
 
 #include "bundler/source.hpp"
+#include "yaml/value.hpp"
 
 namespace airgap {
 namespace {
@@ -77,17 +77,12 @@ class CondaListReader {
 
   void add_file(const Wanted& entry) {
     const fs::path path = paths_.existing(entry, paths_.base_dir());
-    file_ = paths_.portable(path);
-    try {
-      const YAML::Node root = YAML::Load(decode_text(read_file(path)));
-      if (!root.IsMap() || !root["dependencies"])
-        throw refuse(root.Mark(), "it has no dependencies");
-      for (const auto& node : items_of(root["channels"]))
-        add_channel(text_of(node), path.parent_path());
-      for (const auto& node : items_of(root["dependencies"])) add_dependency(node, path);
-    } catch (const YAML::Exception& error) {
-      throw refuse(error.mark, error.msg);
-    }
+    const YamlValue root = YamlValue::parse(decode_text(read_file(path)), paths_.portable(path));
+    if (!root["dependencies"].written)
+      throw refuse({paths_.portable(path), root.origin().line}, "it has no dependencies");
+    for (const YamlValue* item : root["channels"].items())
+      add_channel(text_of(*item), path.parent_path());
+    for (const YamlValue* item : root["dependencies"].items()) add_dependency(*item, path);
   }
 
   void add_channel(const Wanted& written, const fs::path& folder) {
@@ -100,36 +95,28 @@ class CondaListReader {
     }
   }
 
-  void add_dependency(const YAML::Node& node, const fs::path& file) {
-    if (!node.IsMap()) {
-      add_spec(text_of(node), file.parent_path());
-      return;
-    }
-    if (node.size() != 1 || !node["pip"]) {
-      throw refuse(node.Mark(), "only 'pip:' can have a list of its own here");
+  void add_dependency(const YamlValue& item, const fs::path& file) {
+    if (item.kind() != YamlValue::Kind::Map) return add_spec(text_of(item), file.parent_path());
+    if (item.children().size() != 1 || !item["pip"].written) {
+      throw refuse(item.origin(), "only 'pip:' can have a list of its own here");
     }
     PipEntries& pip = list_.pip.emplace_back(PipEntries{.folder = file.parent_path()});
-    for (const auto& item : items_of(node["pip"])) pip.entries.push_back(text_of(item));
+    for (const YamlValue* entry : item["pip"].items()) pip.entries.push_back(text_of(*entry));
   }
 
-  Error refuse(const YAML::Mark& mark, std::string_view why) const {
-    return {Code::Config, Origin{file_, mark.line + 1}.says(why),
+  static Error refuse(const Origin& origin, std::string_view why) {
+    return {Code::Config, origin.says(why),
             "write a conda environment file: the lists 'channels:' and 'dependencies:'"};
   }
-  std::vector<YAML::Node> items_of(const YAML::Node& node) const {
-    if (!node || node.IsNull()) return {};
-    if (!node.IsSequence()) throw refuse(node.Mark(), "a list is expected here");
-    return {node.begin(), node.end()};
-  }
-  Wanted text_of(const YAML::Node& node) const {
-    if (!node.IsScalar()) throw refuse(node.Mark(), "a name is expected here");
-    return {node.Scalar(), {file_, node.Mark().line + 1}};
+  static Wanted text_of(const YamlValue& item) {
+    if (item.kind() != YamlValue::Kind::Scalar)
+      throw refuse(item.origin(), "a name is expected here");
+    return {item.lines(), item.origin()};
   }
 
   Paths& paths_;
   CondaList list_;
   Strings specs_asked_;
-  std::string file_;
 };
 
 }  // namespace

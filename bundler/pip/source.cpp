@@ -319,6 +319,7 @@ class PipSource : public Source {
       const PythonFile file = choose_file(package, before);
       Pin& pin = pins.emplace_back(Pin{"pip", package.name, package.version});
       job().paths.locate(pin, file.location);
+      if (contains(file.location, "?")) supply().access.learn_from(file.location);
       if (wheel_file_name(pin) != file.name) pin.notes.texts["file"] = file.name;
       if (pin.url.empty()) {
         pin.blob = job().depot.add_local(job().paths.base_dir() / pin.path);

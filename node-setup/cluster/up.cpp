@@ -174,7 +174,9 @@ class ClusterBuild {
   void check_version(const Visit& head, Kubectl& kubectl) const {
     const auto nodes = kubectl.nodes();
     const ClusterNodeInfo* node = node_of(head, nodes);
-    if (node == nullptr || node->version.starts_with("v" + spec_.version)) return;
+    if (node == nullptr ||
+        node->version.substr(0, node->version.find_first_of("+-")) == "v" + spec_.version)
+      return;
     throw Error{Code::Unsupported,
                 fmt::format("the cluster runs Kubernetes {}, and cannot be upgraded to {}",
                             node->version, spec_.version),
@@ -256,8 +258,7 @@ class ClusterBuild {
     for (const Blob& blob : bundle_.manifest().kubernetes.value_or(KubernetesContent{}).manifests) {
       step("applying a manifest");
       std::string text;
-      if (const auto opened = bundle_.open(blob.digest))
-        opened->read([&](std::string_view bytes) { text += bytes; });
+      bundle_.read_checked(blob, [&](std::string_view bytes) { text += bytes; });
       // A large CRD does not fit the annotation that a client-side apply writes.
       kubectl.run({"apply", "--server-side", "--force-conflicts", "--filename=manifest.yaml"},
                   {{"manifest.yaml", decode_text(text)}});

@@ -189,7 +189,8 @@ void Chain::treat_crawl(std::size_t number, double rate) {
 void Chain::acquit_parents_of(std::size_t number) {
   for (std::size_t other = 0; other < members_.size(); ++other) {
     Member& parent = members_[other];
-    if (parent.crawling_children.erase(number) == 0 || parent.crawling_children.size() > 1) continue;
+    if (parent.crawling_children.erase(number) == 0 || parent.crawling_children.size() > 1)
+      continue;
     parent.story.sent_slowly = false;
     restore(other);
   }
@@ -197,7 +198,8 @@ void Chain::acquit_parents_of(std::size_t number) {
 
 void Chain::forget_old_evidence(std::size_t number) {
   Member& member = members_[number];
-  for (Evidence* evidence : {&member.stalled_under, &member.crawled_under, &member.crawling_children}) {
+  for (Evidence* evidence :
+       {&member.stalled_under, &member.crawled_under, &member.crawling_children}) {
     std::erase_if(*evidence, [&](const auto& entry) {
       return reviewed_ - entry.second > kEvidenceWindows * window_;
     });

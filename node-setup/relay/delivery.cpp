@@ -75,6 +75,7 @@ class Delivery::Escort {
     Json order{{"order", ++order_}};
     if (source != Chain::kHead) {
       const Endpoint& parent = delivery_.seats_[source].relay;
+      seat_.parents.insert(source);
       order.update({{"parent", parent.host}, {"port", parent.port}});
     }
     log_debug(fmt::format(
@@ -152,9 +153,10 @@ Delivery::Delivery(Crew& crew, const Assignment& assignment, std::uint16_t relay
   const std::string token = new_relay_token();
   crew.each([&](Visit& visit) {
     Seat& seat = *std::ranges::find(seats_, &visit, &Seat::visit);
-    const Json joined = visit.link().ask_within(kLongestNodeWork, {{"request", "join-relay"},
-                                   {"token", token},
-                                   {"port", seats_.size() > 1 ? relay_port : 0}});
+    const Json joined =
+        visit.link().ask_within(kLongestNodeWork, {{"request", "join-relay"},
+                                                   {"token", token},
+                                                   {"port", seats_.size() > 1 ? relay_port : 0}});
     seat.relay = {visit.wishes().address, joined.at("port")};
     joined.at("needs").get_to(seat.needs);
     joined.at("receipt").get_to(seat.receipt);
@@ -183,12 +185,19 @@ void Delivery::lose(const Visit& visit) {
 }
 
 void Delivery::check_store_if_accused(Visit& visit) const {
-  if (!chain_ || !chain_->story_of(number_of(visit)).sent_wrong_bytes) return;
+  const std::size_t number = number_of(visit);
+  // A file that came from several parents and was wrong casts doubt on them all.
+  const bool is_doubted = std::ranges::any_of(seats_, [&](const Seat& child) {
+    return child.parents.contains(number) &&
+           child.receipt.received_bytes > child.visit->report.blob_bytes;
+  });
+  if (!chain_ || !(is_doubted || chain_->story_of(number).sent_wrong_bytes)) return;
   visit.remove_damaged_blobs();
   if (visit.report.damaged.empty()) return;
-  throw Error{Code::HashMismatch,
-              "its store had wrong bytes in " + join(visit.report.damaged, ", ") + "; it is removed",
-              "check that machine's disk, then run the same command again, which fetches it anew"};
+  throw Error{
+      Code::HashMismatch,
+      "its store had wrong bytes in " + join(visit.report.damaged, ", ") + "; it is removed",
+      "check that machine's disk, then run the same command again, which fetches it anew"};
 }
 
 void Delivery::add_notes() {
@@ -207,7 +216,7 @@ void Delivery::add_notes() {
           "it has no address of its own on the private network, so it passed no files on, which "
           "can be slower; see 'head' in airgap.yaml");
     }
-    if (story.sent_wrong_bytes) {
+    if (story.sent_wrong_bytes || !seat.visit->report.damaged.empty()) {
       notes.emplace_back(
           "it sent a peer wrong bytes, which that peer fetched again elsewhere; check its disk, "
           "its memory and its link");

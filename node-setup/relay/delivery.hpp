@@ -28,6 +28,7 @@ class Delivery {
     Endpoint relay;  // The port is 0 when it serves no one.
     std::vector<CargoPlace> needs;
     Receipt receipt;
+    std::set<std::size_t> parents;
   };
 
   std::size_t number_of(const Visit& visit) const;

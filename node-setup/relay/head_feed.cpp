@@ -27,7 +27,8 @@ void HeadFeed::send_more(AgentLink& link, const Receipt& latest) {
                  kLeastInFlightBytes, kMostInFlightBytes);
   if (received == sent_bytes_) header_bytes_ = 0;
   const std::uint64_t batch = std::max(kLeastBatchBytes, window / 4);
-  while (next_.index < supply_.cargo().size() && sent_bytes_ + batch <= received + window && header_bytes_ < kMostInFlightBytes / 4) {
+  while (next_.index < supply_.cargo().size() && sent_bytes_ + batch <= received + window &&
+         header_bytes_ < kMostInFlightBytes / 4) {
     link.send(next_pieces(batch));
   }
 }

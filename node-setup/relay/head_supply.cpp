@@ -57,7 +57,8 @@ HeadSupply::HeadSupply(Crew& crew, const Assignment& assignment)
       kBringTheBase};
 }
 
-void HeadSupply::ask_bystanders(const std::vector<const Node*>& nodes, std::set<std::size_t>& lost) {
+void HeadSupply::ask_bystanders(const std::vector<const Node*>& nodes,
+                                std::set<std::size_t>& lost) {
   for (const Node* node : nodes) {
     if (lost.empty()) return;
     const std::vector<std::size_t> wanted{lost.begin(), lost.end()};
@@ -65,8 +66,8 @@ void HeadSupply::ask_bystanders(const std::vector<const Node*>& nodes, std::set<
     for (const std::size_t index : wanted) blobs.push_back(cargo_[index]);
     try {
       Lender lender{node, {}, crew_.visit_aside(*node)};
-      const Json held =
-          lender.visit->link().ask_within(kLongestNodeSilence, {{"request", "holds"}, {"store_dir", store_dir_}, {"blobs", blobs}});
+      const Json held = lender.visit->link().ask_within(
+          kLongestNodeSilence, {{"request", "holds"}, {"store_dir", store_dir_}, {"blobs", blobs}});
       for (std::size_t i = 0; i < wanted.size(); ++i) {
         if (held.at(i) && lost.erase(wanted[i]) > 0) lender.holds.insert(wanted[i]);
       }
@@ -95,11 +96,8 @@ HeadSupply::Lender& HeadSupply::lender_of(std::size_t index) {
 
 void HeadSupply::read(CargoPlace from, std::uint64_t size_bytes, const ByteSink& sink) {
   const Blob& blob = cargo_.at(from.index);
-  if (auto opened = bundle_.open(blob.digest)) {
-    opened->offset += from.offset;
-    opened->size_bytes = size_bytes;
-    return opened->read(sink);
-  }
+  if (const auto opened = bundle_.open(blob.digest))
+    return opened->slice(from.offset, size_bytes).read(sink);
   const std::scoped_lock lock{lending_};
   for (;;) {
     Lender& lender = lender_of(from.index);
@@ -125,14 +123,12 @@ bool HeadSupply::distrust(std::size_t index) {
     lender_of(index).holds.erase(index);
     return true;
   }
-  Hasher hasher;
-  opened->read([&](std::string_view bytes) { hasher.add(bytes); });
-  if (hasher.finish() != blob.digest) {
+  if (opened->digest() != blob.digest) {
     const std::scoped_lock lock{damage_mutex_};
-    damage_ = Error{
-        Code::HashMismatch,
-        fmt::format("'{}' has the wrong bytes in {}", bundle_.path().string(), names_of({index})),
-        "check the bundle with 'sky-airgap verify', and copy or make it again"};
+    damage_ = Error{Code::HashMismatch,
+                    fmt::format("'{}' has the wrong bytes in {}{}", bundle_.path().string(),
+                                names_of({index}), bundle_.members().blame_parts()),
+                    "check the bundle with 'sky-airgap verify', and copy or make it again"};
   }
   require_sound();
   return false;

@@ -82,20 +82,6 @@ void link_program(const char* name, const fs::path& target, Progress& progress) 
   fs::create_symlink(target, link);
 }
 
-void copy_checked(const BundleFile& bundle, const Blob& blob, const ByteSink& sink) {
-  Hasher hasher;
-  if (const auto found = bundle.open(blob.digest)) {
-    found->read([&](std::string_view bytes) {
-      hasher.add(bytes);
-      sink(bytes);
-    });
-  }
-  if (hasher.finish() == blob.digest) return;
-  throw Error{Code::BundleDamaged,
-              fmt::format("a file of SkyPilot's in '{}' is damaged", bundle.path().string()),
-              "copy the bundle again; 'sky-airgap verify' checks it"};
-}
-
 }  // namespace
 
 bool SkyInstallation::is_ours() const { return is_below(python, our_installations()); }
@@ -136,7 +122,7 @@ BundledSkyPilot::BundledSkyPilot(const BundleFile& bundle) : bundle_(bundle) {
 
 std::string BundledSkyPilot::read(const Blob& blob) const {
   std::string text;
-  copy_checked(bundle_, blob, [&](std::string_view bytes) { text += bytes; });
+  bundle_.read_checked(blob, [&](std::string_view bytes) { text += bytes; });
   return text;
 }
 
@@ -171,14 +157,15 @@ SkyInstallation BundledSkyPilot::install(Progress& progress) const {
   }
   const fs::path home = folder();
   if (!fs::exists(home / kInstalledMark)) {
+    bundle_.verify(progress);  // The mirror below serves the bytes as they lie.
     fs::remove_all(home);
     fs::create_directories(home);
     const TempDir lists{home};
     for (const auto& [name, blob] : files_) {
       if (contains(name, "/")) continue;
       const Fd file = open_file(lists / name, O_WRONLY | O_CREAT);
-      copy_checked(bundle_, blob,
-                   [&](std::string_view bytes) { write_all(file.get(), bytes, home.native()); });
+      bundle_.read_checked(
+          blob, [&](std::string_view bytes) { write_all(file.get(), bytes, home.native()); });
     }
     const MirrorServer mirror{bundle_.manifest(), bundle_};
     run_checked({.argv = {"bash", lists / kSkyInstallFile, home / "conda", home / "runtime"},

@@ -133,5 +133,21 @@ TEST_CASE("files: a login in netrc opens a private server") {
   CHECK(versions(project.bundle(), "file") == Strings{"tool"});
 }
 
+TEST_CASE("files: a token in a URL's query is sent, and is in no lock, bundle or error") {
+  Project project;
+  Upstream upstream;
+  upstream.set_hook([](const HttpRequest& request) {
+    return request.target == "/tool?token=hush&v=1" ? HttpReply{.text = "tool"}
+                                                    : HttpReply{.status = 403};
+  });
+  project.request.files = entries({upstream.url("/tool?token=hush&v=1")});
+  CHECK(versions(project.bundle(), "file").size() == 1);
+  CHECK_THAT(project.lock() + read_file(project.options.output), !ContainsSubstring("hush"));
+  project.check_out_afresh();
+  CHECK(versions(project.bundle_locked(), "file").size() == 1);
+  project.request.files = entries({upstream.url("/other?token=hush")});
+  CHECK_THAT(describe(project.failure()), !ContainsSubstring("hush"));
+}
+
 }  // namespace
 }  // namespace airgap::test

@@ -43,6 +43,8 @@ TEST_CASE_METHOD(HubProject, "hub: a model is served by branch and commit, and s
   CHECK(warnings.text.empty());
 
   const Served served{options.output};
+  CHECK_THAT(served.get("/hf/api/models/lab/tiny/tree/main").value_or(""),
+             ContainsSubstring("config.json") && !ContainsSubstring("xet"));
   Members cache{{"refs/main", commit}};
   for (const auto& [path, bytes] : tiny_model()) {
     CHECK(served.get("/hf/lab/tiny/resolve/main/" + path) == bytes);

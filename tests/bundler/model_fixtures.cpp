@@ -45,6 +45,7 @@ HttpReply FakeHub::listing(const Members& files, const HttpRequest& request) con
   for (const auto& [path, bytes] : files) {
     if (count++ / kPerPage != page) continue;
     items.push_back({{"type", "file"}, {"path", path}, {"size", bytes.size()}});
+    items.back()["xetHash"] = "xet";
     if (is_large_file(path)) items.back()["lfs"] = {{"oid", Digest::of(bytes).hex()}};
   }
   HttpReply reply{.text = dump(items)};

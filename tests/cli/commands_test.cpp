@@ -142,7 +142,7 @@ TEST_CASE_METHOD(Site, "inspect: a model is one row, whatever its files") {
   Store store{dir / "store"};
   const Manifest manifest{.artifacts = {{"model", "hf:lab/tiny", "1", store.add_bytes("a")},
                                         {"model", "hf:lab/tiny", "1", store.add_bytes("bc")}}};
-  TempFile output{dir.path()};
+  BundleOutput output{dir.path()};
   Progress progress;
   REQUIRE(write_bundle(output, manifest, store, progress).empty());
   output.publish(dir / "a.bundle");
@@ -157,7 +157,7 @@ TEST_CASE_METHOD(Site, "cluster up: a delta that omits a manifest is refused bef
       .artifacts = {{"manifest", "cni.yaml", "", blob}},
       .kubernetes = KubernetesContent{"1.34.3", blob, blob, blob, "", "", {blob}}};
   const Baseline since{{"lock"}, {blob}};
-  TempFile output{dir.path()};
+  BundleOutput output{dir.path()};
   Progress progress;
   REQUIRE(write_bundle(output, manifest, store, progress, &since).empty());
   output.publish(dir / "a.bundle");

@@ -88,7 +88,7 @@ TEST_CASE("config: bad input gets the line, the cause and a remedy") {
       {"version: 2\nnew_key: 1", ":1: version is 2", "upgrade"},
       {"head: 10.0.0.1\n---\nnodes: [b1]", ":3: a second YAML document", "---"},
       {"nodes: &a [*a]", "nested too deeply", "anchors"},
-      {"trust: [release.pub]", ":1: this version cannot check", "remove"},
+      {"trust: [release.pub]", ":1: 'release.pub' is a key to trust", "keygen"},
   }));
   CAPTURE(text);
   const Error error = error_from([input = text] { parse(input); });

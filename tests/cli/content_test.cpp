@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "core/json.hpp"
-#include "settings/tree.hpp"
+#include "settings/journal.hpp"
 #include "tests/cli/site.hpp"
 
 namespace airgap::test {
@@ -62,11 +62,17 @@ TEST_CASE_METHOD(SiteWithVersions, "content: a node keeps two bundles, whatever 
 
 TEST_CASE_METHOD(SiteWithVersions, "content: what is in use, or not ours, is never dropped") {
   install_version("one");
-  const Strings spared{"runtimes/0123456789ab/lib", "runtimes/mine/lib", "blobs/sha256/README"};
+  const Strings spared{"runtimes/0123456789ab/lib", "runtimes/mine/lib", "blobs/sha256/README",
+                       "shares/202401011200/a", "incoming/a"};
   const Strings dropped{"runtimes/ba9876543210/lib", "shares/ba9876543210/weights"};
   for (const Strings* names : {&spared, &dropped}) {
     for (const auto& name : *names) write_file(state / name, "x");
   }
+  Journal journal{Tree{root}};
+  journal.begin({{"runtime", ActionChange{{Verb::BuildRuntime, {"/runtimes/0123456789ab"}}}},
+                 {"runtime", ActionChange{{Verb::BuildRuntime, {"/runtimes/ba9876543210"}}}},
+                 {"shared", ActionChange{{Verb::BuildShare, {"/shares/ba9876543210"}}}}});
+  journal.commit();
   const Fd file = open_file(state / spared[0], O_RDONLY);
   void* const mapped = ::mmap(nullptr, 1, PROT_READ, MAP_PRIVATE, file.get(), 0);
   REQUIRE(mapped != MAP_FAILED);
@@ -98,7 +104,8 @@ TEST_CASE_METHOD(SiteWithVersions, "content: a delta needs its base, and brings 
   CHECK(node({"status", "--bundle", "delta"}).ok());
 }
 
-TEST_CASE_METHOD(SiteWithVersions, "content: status --verify finds a flipped byte, and setup mends it") {
+TEST_CASE_METHOD(SiteWithVersions,
+                 "content: status --verify finds a flipped byte, and setup mends it") {
   install_version("sound");
   CHECK(node({"status", "--verify"}).ok());
   const fs::path blob = state / "blobs/sha256" / Digest::of("sound").hex();
@@ -117,11 +124,11 @@ TEST_CASE_METHOD(SiteWithVersions, "content: a copy resumes, and what it finds i
   bundle_version(text);
   const auto sent_after = [&](const std::string& left) {
     fs::remove_all(state / "blobs");
-    write_file(state / "incoming" / Digest::of(text).hex(), left);
+    write_file(state / "blobs/incoming" / Digest::of(text).hex(), left);
     const std::size_t sent = set_up()["from_head"];
     CHECK(Digest::of_file(state / "blobs/sha256" / Digest::of(text).hex()) == Digest::of(text));
     CHECK(stores(""));
-    CHECK_FALSE(fs::exists(state / "incoming"));
+    CHECK_FALSE(fs::exists(state / "blobs/incoming"));
     return sent;
   };
   CHECK(sent_after(text.substr(0, 1000000)) == 2000000);

@@ -65,4 +65,10 @@ TEST_CASE("messages: raw bytes between lines are not taken for lines") {
   CHECK(error_from([&] { messages.receive_bytes(6, keep); }).code == Code::AgentFailed);
 }
 
+TEST_CASE("process: no program inherits our passwords") {
+  const ScopedVariable passphrase{"SKY_AIRGAP_SIGN_PASSPHRASE", "hush"};
+  const ScopedVariable password{"SKY_AIRGAP_SUDO_PASSWORD", "hush"};
+  CHECK_THAT(run({.argv = {"env"}}).out, ContainsSubstring("PATH=") && !ContainsSubstring("hush"));
+}
+
 }  // namespace airgap::test

@@ -69,4 +69,12 @@ TEST_CASE("platform: the OS is named as os-release names it") {
   CHECK(os_from_release_file("").empty());
 }
 
+TEST_CASE("text: a size counts as its unit says") {
+  CHECK(parse_size("4.7 GB") == 4700000000);
+  CHECK(parse_size("4GiB") == 4ULL << 30);
+  CHECK(parse_size("4g") == 4ULL << 30);
+  for (const char* text : {"", "GB", "-1", "1.2.3M", "4 apples", "99999999999999999999T"})
+    CHECK_FALSE(parse_size(text));
+}
+
 }  // namespace airgap::test

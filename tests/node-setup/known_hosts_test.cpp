@@ -1,4 +1,4 @@
-#include "node-setup/known_hosts.hpp"
+#include "node-setup/ssh/known_hosts.hpp"
 
 #include "core/process.hpp"
 #include "tests/support/support.hpp"

@@ -196,4 +196,13 @@ TEST_CASE_METHOD(Blade, "block: half a marked block is refused, by the file's na
   CHECK_THAT(describe(error_from([&] { plan(); })), ContainsSubstring("/etc/fuse.conf"));
 }
 
+TEST_CASE_METHOD(Blade, "apt: the real apt is told to take a bundle's expired indexes") {
+  wish_for_everything();
+  set_up();
+  CHECK(run({.argv = {"apt-config", "-c",
+                      facts.tree.locate("/etc/apt/apt.conf.d/99sky-airgap-mirror"), "shell", "V",
+                      "Acquire::Check-Valid-Until/b"}})
+            .out == "V='false'\n");
+}
+
 }  // namespace airgap::test

@@ -106,6 +106,32 @@ TEST_CASE_METHOD(PodHost,
                ContainsSubstring("[\"http://127.0.0.1:7480\", \"https://near.example\"]") &&
                    !ContainsSubstring("config_path"));
   }
+  const std::string registry = "version = 2\n[plugins.\"io.containerd.grpc.v1.cri\".registry";
+  SECTION("nor do inline TLS settings") {
+    write(kConfig, registry + ".configs.\"corp.example\".tls]\nca_file = \"/ca\"\n");
+    converge();
+    CHECK_THAT(text(kConfig),
+               ContainsSubstring("127.0.0.1:7480") && !ContainsSubstring("config_path"));
+  }
+  SECTION("the default file's empty table of mirrors is none") {
+    write(kConfig, registry + ".mirrors]\n");
+    converge();
+    CHECK_THAT(text(kConfig), ContainsSubstring("config_path") && !ContainsSubstring("endpoint"));
+  }
+  SECTION("a list of folders becomes its first, whose _default is named") {
+    write(kConfig, registry + "]\nconfig_path = \"/a:/b\"\n");
+    write("/a/_default/hosts.toml", "");
+    converge();
+    CHECK_THAT(text(kConfig), ContainsSubstring("config_path = \"/a\""));
+    CHECK_THAT(join(plan().notes, ""), ContainsSubstring("/a/_default does not apply"));
+  }
+  SECTION("version 3 has its cgroup driver in the runtime's plugin") {
+    write(kConfig, "version = 3\n");
+    wishes.builds_cluster = true;
+    converge();
+    CHECK(TomlText{text(kConfig)}.is_true({"plugins", "io.containerd.cri.v1.runtime", "containerd",
+                                           "runtimes", "runc", "options", "SystemdCgroup"}));
+  }
   SECTION("a file of version 1 is refused") {
     write(kConfig, "[plugins.cri]\nsandbox_image = \"x\"\n");
     CHECK_THAT(error_from([&] { plan(); }).cause, ContainsSubstring("version 1"));

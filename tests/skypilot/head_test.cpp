@@ -1,8 +1,10 @@
 #include "skypilot/catalog.hpp"
 #include "skypilot/head/checkup.hpp"
 #include "skypilot/head/edits.hpp"
+#include "skypilot/shared_files.hpp"
 #include "tests/bundler/fixtures.hpp"
 #include "tests/support/snapshot.hpp"
+#include "wheelhouse/store.hpp"
 
 namespace airgap::test {
 namespace {
@@ -154,4 +156,23 @@ TEST_CASE("doctor: why a replica is STARTING") {
 }
 
 }  // namespace
+TEST_CASE("head: nothing is installed from a bundle with a wrong byte in any file") {
+  Project project;
+  const ScopedVariable data{"XDG_DATA_HOME", std::nullopt};
+  Store store{project.scratch("store")};
+  const Manifest manifest{
+      .target = {.arch = this_arch()},
+      .routes = {{"/conda/python", "text/plain", store.add_bytes("the real Python")}},
+      .shared = {
+          {(fs::path{kSkySharedFolder} / kSkyVersionFile).string(), store.add_bytes("1.2.3")}}};
+  BundleOutput output{project.request.base_dir, std::nullopt};
+  REQUIRE(write_bundle(output, manifest, store, project.warnings).empty());
+  output.publish(project.options.output);
+  write_file(project.options.output,
+             replace_all(read_file(project.options.output), "the real", "the fake"));
+  const BundleFile bundle{project.options.output};
+  CHECK(error_from([&] { BundledSkyPilot{bundle}.install(project.warnings); }).code ==
+        Code::BundleDamaged);
+}
+
 }  // namespace airgap::test

@@ -19,7 +19,7 @@ struct Packed {
     bytes = pack();
   }
   std::string pack() {
-    TempFile output{dir.path()};
+    BundleOutput output{dir.path()};
     REQUIRE(write_bundle(output, manifest, store, progress).empty());
     output.publish(path);
     return read_file(path);
@@ -75,7 +75,8 @@ TEST_CASE_METHOD(Packed, "bundle: among large blobs, just the damaged one is fou
 
   const Blob& last = manifest.artifacts.back().blob;
   write_file(store.path_of(last.digest), std::string(5000000, 'z') + "-");
-  CHECK(write_bundle(TempFile{dir.path()}, manifest, store, progress) == std::vector{last});
+  BundleOutput output{dir.path()};
+  CHECK(write_bundle(output, manifest, store, progress) == std::vector{last});
 }
 
 TEST_CASE_METHOD(Packed, "bundle: a copy that is cut short anywhere in its content is refused") {
@@ -88,7 +89,7 @@ TEST_CASE_METHOD(Packed, "bundle: a copy that is cut short anywhere in its conte
 
 TEST_CASE_METHOD(Packed, "bundle: a damaged blob in the cache is reported, not packed unnoticed") {
   write_file(store.path_of(manifest.routes[1].blob.digest), std::string(2000, 'x'));
-  const TempFile output{dir.path()};
+  BundleOutput output{dir.path()};
   CHECK(write_bundle(output, manifest, store, progress) == std::vector{manifest.routes[1].blob});
 }
 

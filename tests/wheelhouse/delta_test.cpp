@@ -18,7 +18,7 @@ struct PackedDelta {
     return blob;
   }
   std::string pack(const Baseline* baseline) {
-    TempFile output{dir.path()};
+    BundleOutput output{dir.path()};
     REQUIRE(write_bundle(output, manifest, store, progress, baseline).empty());
     output.publish(path);
     return read_file(path);

@@ -1,6 +1,7 @@
 #include "wheelhouse/manifest.hpp"
 
 #include "tests/support/support.hpp"
+#include "wheelhouse/image_name.hpp"
 
 namespace airgap::test {
 
@@ -39,6 +40,25 @@ TEST_CASE("manifest: a bad item is damage, unless the format is newer") {
     CHECK(code_of(R"({"artifacts":)" + list + R"(,"format":2})") == Code::FormatTooNew);
   }
   CHECK(code_of(R"({"format":1,"routes":[{})") == Code::BundleDamaged);
+}
+
+TEST_CASE("manifest: no name can leave its folder or its line") {
+  const Blob blob{Digest::of("x"), 1};
+  for (const Manifest& manifest :
+       {Manifest{.images = {{"../../etc", "a", "1"}}},
+        Manifest{.routes = {{"/a", "text/plain\r\nX: y", blob}}},
+        Manifest{.conda_channels = {{"a\nb: c", "https://conda.example"}}}}) {
+    CHECK(error_from([&] { Manifest::parse(manifest.serialize(), "it"); }).code ==
+          Code::BundleDamaged);
+  }
+  const std::string deep =
+      R"({"format":1,"x":)" + std::string(100000, '[') + std::string(100000, ']') + "}";
+  CHECK(error_from([&] { Manifest::parse(deep, "it"); }).code == Code::BundleDamaged);
+}
+
+TEST_CASE("image name: Docker Hub has one spelling") {
+  CHECK(ImageName::parse("index.docker.io/app:1").value_or(ImageName{}).text() ==
+        "docker.io/library/app:1");
 }
 
 }  // namespace airgap::test

@@ -38,8 +38,10 @@ void Intake::claim_folder() {
   check_errno(::chmod(folder_.c_str(), 0700), "set the mode of", folder_.native());
   claim_ = open_file(folder_ / kClaimName, O_RDWR | O_CREAT);
   if (::flock(claim_.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return;
-  throw Error{Code::Busy, "another machine is filling '" + folder_.parent_path().string() + "'",
-              "give each node a store_dir on a disk of its own, or set up one node first with --limit"};
+  throw Error{
+      Code::Busy,
+      "another machine is filling '" + folder_.parent_path().parent_path().string() + "'",
+      "give each node a store_dir on a disk of its own, or set up one node first with --limit"};
 }
 
 void Intake::take_stock() {

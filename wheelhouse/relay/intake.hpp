@@ -14,9 +14,9 @@ namespace airgap {
 
 enum class BlobState : std::uint8_t { Growing, Checked, Wrong };
 
-// Takes the blobs that a store lacks, in the cargo's order. Each grows in the folder `incoming`,
-// where it outlives an interruption, and enters the store once it is checked and on disk.
-// One thread adds; any may read.
+// Takes the blobs that a store lacks, in the cargo's order. Each grows in the folder
+// `blobs/incoming`, where it outlives an interruption, and enters the store once it is checked and
+// on disk. One thread adds; any may read.
 class Intake {
  public:
   // Hashes what an earlier run left, and removes what this cargo does not have.
@@ -25,7 +25,7 @@ class Intake {
   Intake& operator=(const Intake&) = delete;
   ~Intake();
 
-  static fs::path folder_in(const fs::path& store_dir) { return store_dir / "incoming"; }
+  static fs::path folder_in(const fs::path& store_dir) { return store_dir / "blobs/incoming"; }
 
   const Cargo& cargo() const { return cargo_; }
   std::vector<CargoPlace> needs() const;

@@ -6,7 +6,7 @@ before=$(sent_by_head)
 begin_setup
 await_a_third 3
 fails "the relay gives a stranger nothing" 22 403 in_network_of 0 curl -fsS --noproxy '*' "$(address_of 3):7481/"
-fails 'an ordinary user cannot read unchecked bytes' 1 'denied' on 3 "cat $STATE/incoming/$HASH"
+fails 'an ordinary user cannot read unchecked bytes' 1 'denied' on 3 "cat $STATE/blobs/incoming/$HASH"
 end_setup
 judge 'setup fills four bare blades' reports 0 'all(.state == "changed" and .content.bytes == $size)'
 judge 'each serves the right bytes' serves 1 2 3 4

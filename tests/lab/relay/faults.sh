@@ -28,7 +28,7 @@ run_setup
 judge 'a blade that sends wrong bytes is named, and no other' reports 1 \
     'map(.notes | any(test("wrong bytes"))) == [false, false, true, false]'
 judge 'its children fetch the file again' serves 1 4
-fails 'it no longer serves the damaged file' 22 '' in_machine 3 curl -fsS 127.0.0.1:7480/files/data/weights
+fails 'it no longer serves the damaged file' 22 '' in_machine 3 curl -fsS -o /dev/null 127.0.0.1:7480/files/data/weights
 run_setup
 judge 'and the next setup mends it' serves 3
 

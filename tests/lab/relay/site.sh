@@ -60,7 +60,7 @@ serves() {
     done
 }
 
-has_a_third() { (($(in_machine "$1" stat -c %s "$STATE/incoming/$HASH") > SIZE / 3)); }
+has_a_third() { (($(in_machine "$1" stat -c %s "$STATE/blobs/incoming/$HASH") > SIZE / 3)); }
 await_a_third() { wait_until 120 has_a_third "$1" || die "the copy to blade$1 did not begin: $(<"$SITE/log")"; }
 
 # signal_agent SIGNAL INDEX: the one that the running setup started there.

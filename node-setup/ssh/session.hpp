@@ -4,8 +4,8 @@
 
 #include "core/error.hpp"
 #include "core/messages.hpp"
-#include "node-setup/inventory.hpp"
-#include "node-setup/known_hosts.hpp"
+#include "core/process.hpp"
+#include "node-setup/ssh/access.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): libssh2's own names.
 struct _LIBSSH2_SESSION;
@@ -24,10 +24,13 @@ class RemoteProgram : public Stream {
 // One SSH login, with strict host key checking, that runs `sh`. The stream is that shell's.
 class SshSession : public RemoteProgram {
  public:
-  SshSession(const Node& node, KnownHosts& known_hosts);
+  // Tries again where sshd dropped the connection as one too many, or while we asked a question.
+  static std::unique_ptr<SshSession> open(const SshRoute& route, SshAccess& access);
+  SshSession(const SshRoute& route, SshAccess& access);
   ~SshSession() override;
 
-  std::string peer_address() const { return peer_endpoint(socket_.get()).host; }
+  // Empty behind a jump host.
+  std::string peer_address() const { return proxy_ ? "" : peer_endpoint(socket_.get()).host; }
 
   // Until this call, 30 s of silence is an error. An install may rightly be silent for far longer;
   // TCP's keep-alive then notices a machine that is gone.
@@ -38,7 +41,7 @@ class SshSession : public RemoteProgram {
   bool wait_for_input(std::chrono::milliseconds patience) override;
   std::string complaint() override { return last_lines(errors_, 8); }
 
-  // For ssh_login.cpp. `finish` repeats a call of libssh2 until it no longer says "try again".
+  // For login.cpp. `finish` repeats a call of libssh2 until it no longer says "try again".
   _LIBSSH2_SESSION* handle() const { return session_.get(); }
   long finish(const std::function<long()>& call);
 
@@ -46,7 +49,9 @@ class SshSession : public RemoteProgram {
   struct FreeSession {
     void operator()(_LIBSSH2_SESSION* session) const noexcept;
   };
-  void shake_hands(const Node& node, KnownHosts& known_hosts);
+  void connect(const SshRoute& route);
+  void shake_hands(const SshRoute& route, KnownHosts& known_hosts);
+  [[noreturn]] void refuse_handshake(long result);
   void start_shell();
   void collect_output();
   bool has_ended() const;
@@ -55,6 +60,7 @@ class SshSession : public RemoteProgram {
   void await_socket(std::chrono::milliseconds patience) const;
   void check(long result, std::string_view doing) const;
 
+  std::optional<Child> proxy_;
   Fd socket_;
   std::unique_ptr<_LIBSSH2_SESSION, FreeSession> session_;
   _LIBSSH2_CHANNEL* channel_ = nullptr;  // The session owns it.
@@ -62,7 +68,7 @@ class SshSession : public RemoteProgram {
   bool silence_allowed_ = false;
 };
 
-// Tries the node's key, then ssh-agent, then the usual key files. Throws Code::LoginRefused.
-void log_in(SshSession& session, const Node& node);
+// Tries keys, ssh-agent, and at last a password. Throws Code::LoginRefused.
+void log_in(SshSession& session, const SshRoute& route, SshAccess& access);
 
 }  // namespace airgap

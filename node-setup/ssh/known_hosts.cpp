@@ -1,4 +1,4 @@
-#include "node-setup/known_hosts.hpp"
+#include "node-setup/ssh/known_hosts.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -118,7 +118,6 @@ void KnownHosts::require_trusted(const Endpoint& host, const HostKey& key) {
         "if the machine was reinstalled, delete that line; if not, another machine may be "
         "posing as it"};
   }
-  asked_ = true;
   if (!confirm_(host, key)) {
     throw Error{
         Code::HostKeyUnknown, fmt::format("its host key, {}, is not known", shown),

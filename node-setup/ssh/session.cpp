@@ -1,4 +1,4 @@
-#include "node-setup/ssh_session.hpp"
+#include "node-setup/ssh/session.hpp"
 
 #include <fmt/format.h>
 #include <libssh2.h>
@@ -7,6 +7,10 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <random>
+#include <thread>
+
+#include "core/files.hpp"
 #include "core/interrupt.hpp"
 
 namespace airgap {
@@ -23,6 +27,10 @@ constexpr const char* kCiphers =
     "aes128-ctr,aes192-ctr,aes256-ctr,aes128-gcm@openssh.com,aes256-gcm@openssh.com,"
     "chacha20-poly1305@openssh.com";
 
+struct DroppedAtOnce : Error {
+  using Error::Error;
+};
+
 // A server with several keys must show one that we can check.
 std::string host_key_algorithms(Strings types) {
   for (const char* type : {"ssh-ed25519", "ecdsa-sha2-nistp256", "ecdsa-sha2-nistp384",
@@ -30,6 +38,21 @@ std::string host_key_algorithms(Strings types) {
     add_once(types, type);
   }
   return replace_all(join(types, ","), "ssh-rsa", "rsa-sha2-512,rsa-sha2-256");
+}
+
+// The file is a list of keys, or a KRL, which only ssh-keygen reads.
+void require_not_revoked(const HostKey& key, const fs::path& file) {
+  const std::string list = read_file(file);
+  const std::string encoded = to_base64(key.blob);
+  const bool is_revoked = list.starts_with("SSHKRL")
+                              ? !run({.argv = {"ssh-keygen", "-Q", "-f", file, "/dev/stdin"},
+                                      .input = key.type() + " " + encoded + "\n"})
+                                     .ok()
+                              : contains(list, encoded);
+  if (!is_revoked) return;
+  throw Error{Code::HostKeyChanged,
+              fmt::format("its host key, {}, is revoked in {}", key.fingerprint(), file.string()),
+              "give that machine a new host key"};
 }
 
 void notice_dead_peer_in_a_minute(int socket) {
@@ -50,16 +73,76 @@ void SshSession::FreeSession::operator()(LIBSSH2_SESSION* session) const noexcep
   libssh2_session_free(session);
 }
 
-SshSession::SshSession(const Node& node, KnownHosts& known_hosts)
-    : socket_(connect_to(node.endpoint(), Protocol::Tcp, kConnectTimeout)) {
+std::unique_ptr<SshSession> SshSession::open(const SshRoute& route, SshAccess& access) {
+  constexpr int kMostTries = 8;
+  std::minstd_rand random{std::random_device{}()};
+  for (int tries = 1;; ++tries) {
+    const auto started = std::chrono::steady_clock::now();
+    try {
+      return std::make_unique<SshSession>(route, access);
+    } catch (const DroppedAtOnce&) {
+      if (tries == kMostTries) throw;
+      std::this_thread::sleep_for(std::chrono::milliseconds{tries * (50 + random() % 400)});
+    } catch (const Error& error) {
+      const bool waited = access.has_asked() && std::chrono::steady_clock::now() - started > 15s;
+      if (tries > 1 || !waited || error.code != Code::Unreachable) throw;
+    }
+  }
+}
+
+SshSession::SshSession(const SshRoute& route, SshAccess& access) {
   static const int initialised = libssh2_init(0);
   session_.reset(initialised == 0 ? libssh2_session_init() : nullptr);
   if (!session_) throw std::bad_alloc{};
-  notice_dead_peer_in_a_minute(socket_.get());
   libssh2_session_set_blocking(handle(), 0);
-  shake_hands(node, known_hosts);
-  log_in(*this, node);
+  {
+    const bool jumps = !route.proxy_command.empty();
+    if (jumps) access.jump_slots.acquire();
+    const auto release = [](SshAccess* held) { held->jump_slots.release(); };
+    const std::unique_ptr<SshAccess, decltype(release)> slot{jumps ? &access : nullptr, release};
+    connect(route);
+    shake_hands(route, access.known_hosts_of(route));
+  }
+  log_in(*this, route, access);
   start_shell();
+}
+
+void SshSession::connect(const SshRoute& route) {
+  if (route.proxy_command.empty()) {
+    socket_ = connect_to(route.endpoint, Protocol::Tcp, kConnectTimeout);
+    return notice_dead_peer_in_a_minute(socket_.get());
+  }
+  std::array<int, 2> ends{};
+  check_errno(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "create",
+              "a socket");
+  socket_ = Fd{ends[0]};
+  proxy_.emplace(Command{.argv = route.proxy_command}, Fd{ends[1]});
+}
+
+void SshSession::refuse_handshake(long result) {
+  if (proxy_) {
+    std::array<char, 4096> buffer{};
+    pollfd errors{proxy_->err.get(), 0};  // Until it ends.
+    ::poll(&errors, 1, 500);
+    errors.events = POLLIN;
+    const std::size_t count = ::poll(&errors, 1, 0) > 0 ? read_some(errors.fd, buffer, "ssh") : 0;
+    const std::string said{trim({buffer.data(), count})};
+    if (!said.empty() && !contains(said, "kex_exchange_identification")) {
+      throw Error{Code::Unreachable,
+                  "its ProxyJump or ProxyCommand failed:\n" + last_lines(said, 6),
+                  "check that ssh reaches the jump host with no question; it needs a known host "
+                  "key, and a key "
+                  "with no passphrase or in ssh-agent"};
+    }
+  }
+  const char* banner = libssh2_session_banner_get(handle());
+  if (banner == nullptr || !std::string_view{banner}.starts_with("SSH-")) {
+    throw DroppedAtOnce{
+        Code::Unreachable, "it keeps closing the connection before SSH begins",
+        "check that sshd has that port, its MaxStartups, and /etc/hosts.deny there"};
+  }
+  check(result, "the SSH handshake failed");
+  throw std::logic_error{"a handshake that worked was refused"};
 }
 
 // With the socket shut, freeing the session waits for no reply.
@@ -68,16 +151,17 @@ SshSession::~SshSession() {
   ::shutdown(socket_.get(), SHUT_RDWR);
 }
 
-void SshSession::shake_hands(const Node& node, KnownHosts& known_hosts) {
-  const std::string algorithms = host_key_algorithms(known_hosts.recorded_types(node.endpoint()));
+void SshSession::shake_hands(const SshRoute& route, KnownHosts& known_hosts) {
+  const std::string algorithms = host_key_algorithms(known_hosts.recorded_types(route.recorded_as));
   libssh2_session_method_pref(handle(), LIBSSH2_METHOD_HOSTKEY, algorithms.c_str());
   libssh2_session_method_pref(handle(), LIBSSH2_METHOD_CRYPT_CS, kCiphers);
   libssh2_session_method_pref(handle(), LIBSSH2_METHOD_CRYPT_SC, kCiphers);
-  check(finish([&] { return libssh2_session_handshake(handle(), socket_.get()); }),
-        "the SSH handshake failed");
+  const long result = finish([&] { return libssh2_session_handshake(handle(), socket_.get()); });
+  if (result < 0) refuse_handshake(result);
   std::size_t size = 0;
   const char* key = libssh2_session_hostkey(handle(), &size, nullptr);
-  known_hosts.require_trusted(node.endpoint(), {{key, size}});
+  if (!route.revoked_keys.empty()) require_not_revoked({{key, size}}, route.revoked_keys);
+  known_hosts.require_trusted(route.recorded_as, {{key, size}});
 }
 
 void SshSession::start_shell() {

@@ -25,7 +25,6 @@ class KnownHosts {
   // Accepted keys are added to the first file.
   KnownHosts(std::vector<fs::path> files, Confirm confirm);
 
-  bool has_asked() const { return asked_; }
   Strings recorded_types(const Endpoint& host);
   // Throws unless the key is recorded for the host, or the host is new and gets confirmed.
   void require_trusted(const Endpoint& host, const HostKey& key);
@@ -39,7 +38,6 @@ class KnownHosts {
 
   std::vector<fs::path> files_;
   Confirm confirm_;
-  std::atomic<bool> asked_ = false;
   std::mutex mutex_;
   std::vector<Record> records_;
 };
