@@ -78,7 +78,7 @@ Offer Content::offer() const {
     offer.apt_architecture = manifest_.apt->architecture;
     for (const auto& suite : manifest_.apt->suites) {
       offer.apt_suites.push_back(
-          {suite.upstream, suite.mirror_path(), suite.suite, suite.components,
+          {suite.mirror_path(), suite.suite, suite.components,
            suite.keyring ? Store{store_dir_}.path_of(suite.keyring->digest).string() : ""});
     }
   }

@@ -33,11 +33,14 @@ bool is_there(const std::string& unit) {
 
 void start_mirror() {
   const MirrorConfig config = MirrorConfig::parse(read_file(kMirrorConfigPath));
-  restart_unit(kMirrorUnit);
+  systemctl("restart", {kMirrorUnit});
   const auto deadline = std::chrono::steady_clock::now() + 20s;
-  while (mirror_health({"127.0.0.1", config.port}) != "ok " + config.generation) {
+  // Asking systemd costs more than the start itself, so that is done only now and then.
+  for (int looks = 1; mirror_health({"127.0.0.1", config.port}) != "ok " + config.generation;
+       ++looks) {
     if (std::chrono::steady_clock::now() > deadline ||
-        !run({.argv = {"systemctl", "is-active", kMirrorUnit}, .timeout = 30s}).ok()) {
+        (looks % 50 == 0 &&
+         !run({.argv = {"systemctl", "is-active", kMirrorUnit}, .timeout = 30s}).ok())) {
       const Outcome log =
           run({.argv = {"journalctl", "--unit", kMirrorUnit, "--lines=6", "--output=cat"}});
       throw Error{Code::ServiceFailed, "the mirror did not start:\n" + std::string{trim(log.out)},

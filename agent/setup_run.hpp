@@ -6,7 +6,7 @@
 
 namespace airgap {
 
-// What the agent holds from the check of a setup to its changes. Each public method is a request.
+// What the agent holds from the check of a setup to its changes.
 class SetupRun {
  public:
   SetupRun(PipeStream& stream, Messages& messages, const std::optional<fs::path>& root)

@@ -15,6 +15,9 @@ namespace {
 
 using Resolutions = std::list<Resolution>;
 
+// Ends a dry run where a source asks for the downloads themselves.
+struct DownloadsNeeded {};
+
 Error outdated(const BundleOptions& options, Strings differences) {
   constexpr std::size_t kMostShown = 20;
   if (const std::size_t count = differences.size(); count > kMostShown) {
@@ -109,6 +112,7 @@ void resolve_rounds(const std::vector<Round>& rounds, const Workshop& workshop, 
     for (auto& environment : round(answers)) {
       const auto locked = old.find(environment.name);
       const auto earlier = [&all, &workshop, count = all.size()] {
+        if (workshop.options.dry_run) throw DownloadsNeeded{};
         std::for_each_n(all.begin(), count, [](Resolution& one) { one.download(); });
         return content_of(all, count, workshop.progress);
       };
@@ -187,6 +191,10 @@ StagedBundle stage_bundle(const Workshop& workshop, Resolutions& all, const Answ
   for (const auto& blob : blobs_to_pack(staged.manifest, baseline)) {
     size_bytes += blob.size_bytes + kTarBytesPerFile;
   }
+  for (const auto& file : workshop.options.carried) {
+    size_bytes +=
+        (file.source.empty() ? file.text.size() : fs::file_size(file.source)) + kTarBytesPerFile;
+  }
   require_space(folder, size_bytes, "the bundle needs");
   const auto part_bytes = workshop.options.part_bytes;
   if (part_bytes && size_bytes / *part_bytes >= kMostParts) {
@@ -196,7 +204,7 @@ StagedBundle stage_bundle(const Workshop& workshop, Resolutions& all, const Answ
   }
   staged.file = std::make_unique<BundleOutput>(folder, part_bytes);
   staged.faulty = write_bundle(*staged.file, staged.manifest, workshop.depot, workshop.progress,
-                               baseline, workshop.options.signing_key);
+                               baseline, workshop.options.signing_key, workshop.options.carried);
   return staged;
 }
 
@@ -228,6 +236,51 @@ StagedBundle pack(const Workshop& workshop, Resolutions& all, const Answers& old
     workshop.depot.postpone_checks(nullptr);
     for (auto& resolution : all) resolution.repair(staged.faulty);
   }
+}
+
+Forecast forecast_of(const std::vector<Round>& rounds, const Workshop& workshop, const Answers& old,
+                     const OldContent* since) {
+  Forecast forecast;
+  Resolutions all;
+  try {
+    resolve_rounds(rounds, workshop, old, all);
+  } catch (const DownloadsNeeded&) {
+    forecast.is_partial = true;
+  }
+  std::set<Blob> packed;
+  std::set<Blob> lacking;
+  for (const auto& resolution : all) {
+    for (const auto& [source, section] : resolution.answer().sections) {
+      for (const Pin& pin : section.pins) {
+        if (since != nullptr && since->baseline.blobs.contains(pin.blob)) continue;
+        packed.insert(pin.blob);
+        if (pin.path.empty() && !workshop.depot.has(pin.blob))
+          lacking.insert(pin.member.empty() ? pin.blob : pin.archive);
+      }
+    }
+  }
+  forecast.files = lacking.size();
+  forecast.download_bytes = total_size_of(lacking);
+  forecast.bundle_bytes = total_size_of(packed);
+  return forecast;
+}
+
+// The manifest, if the output has just this content already. Its blobs are checked where they are
+// used.
+std::optional<Manifest> unchanged_output(const Workshop& workshop, Resolutions& all) try {
+  const BundleOptions& options = workshop.options;
+  if (!options.keep_unchanged || !fs::exists(options.output)) return {};
+  const BundleFile bundle{options.output};
+  bundle.require_complete();
+  if (options.signing_key != nullptr) bundle.require_trusted({options.signing_key->public_key()});
+  for (auto& resolution : all) resolution.download();
+  if (bundle.is_delta() ||
+      content_of(all, all.size(), workshop.progress).serialize() != bundle.manifest_text())
+    return {};
+  return bundle.manifest();
+} catch (const Error& error) {
+  if (error.code == Code::Interrupted) throw;
+  return {};
 }
 
 // The text is not kept: it is compared by its hash.
@@ -280,17 +333,23 @@ BundleResult make_bundle(const std::vector<Round>& rounds, const BundleOptions& 
   Depot depot{options, scratch.path(), std::move(locked)};
   const Workshop workshop{options, scratch.path(), depot, progress};
 
+  if (options.dry_run) {
+    return {.forecast = forecast_of(rounds, workshop, old, since.get()),
+            .downloaded_bytes = depot.downloaded_bytes()};
+  }
   Resolutions all;
   StagedBundle bundle;
   try {
     resolve_rounds(rounds, workshop, old, all);
-    bundle = pack(workshop, all, old, since.get());
+    auto unchanged = unchanged_output(workshop, all);
+    bundle =
+        unchanged ? StagedBundle{std::move(*unchanged)} : pack(workshop, all, old, since.get());
   } catch (const Error& error) {
     // To whatever reads it, a local file that has changed looks like one that is lost.
     if (error.code == Code::PinLost) require_unchanged_files(options, all);
     throw;
   }
-  BundleResult result{.manifest = std::move(bundle.manifest)};
+  BundleResult result{.manifest = std::move(bundle.manifest), .kept = !bundle.file};
   if (since && blobs_to_pack(result.manifest, &since->baseline).empty()) {
     progress.warn(
         fmt::format("no file is new since '{}'; if the blades have something older, give "
@@ -311,7 +370,7 @@ BundleResult make_bundle(const std::vector<Round>& rounds, const BundleOptions& 
     write_all(staged_lock->fd(), text, options.lock_file.native());
   }
   throw_if_interrupted();
-  bundle.file->publish(options.output);
+  if (bundle.file) bundle.file->publish(options.output);
   if (staged_lock) staged_lock->publish(options.lock_file);
 
   result.lock_written = staged_lock.has_value();

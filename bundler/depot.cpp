@@ -5,35 +5,9 @@
 
 #include <algorithm>
 
-#include "bundler/archive.hpp"
 #include "core/log.hpp"
 
 namespace airgap {
-namespace {
-
-Pin archive_of(Pin pin) {
-  pin.blob = pin.archive;
-  pin.member.clear();
-  return pin;
-}
-
-Error lost(const std::vector<const Pin*>& pins) {
-  Strings lines;
-  for (const Pin* pin : pins) {
-    const std::string place = pin->url + pin->path + pin->notes.text("from");
-    lines.push_back(fmt::format("{} ({}): {}", pin->label(), pin->blob.digest.short_hex(),
-                                place.empty() ? "it was made on a head" : "no longer at " + place));
-  }
-  return {Code::PinLost,
-          fmt::format("the lock pins {} that neither the cache, an earlier bundle nor the upstream "
-                      "has:\n  {}",
-                      count_of(pins.size(), "file"), join(lines, "\n  ")),
-          fmt::format("give --reuse a full bundle made from this lock, or move the pin with "
-                      "'sky-airgap bundle --update {}'",
-                      pins.front()->name)};
-}
-
-}  // namespace
 
 Depot::Depot(const BundleOptions& options, const fs::path& scratch, std::set<Digest> locked)
     : cache_(options.cache_dir),
@@ -58,10 +32,8 @@ void Depot::draw_on_if_bundle(const fs::path& bundle) try {
 std::optional<OpenBlob> Depot::open(const Digest& digest) const {
   const std::scoped_lock lock{mutex_};
   if (const auto page = pages_.find(digest); page != pages_.end()) return page->second;
-  if (const auto local = local_.find(digest); local != local_.end()) {
-    return OpenBlob{std::make_shared<Fd>(open_file(local->second, O_RDONLY)), 0,
-                    fs::file_size(local->second)};
-  }
+  if (const auto local = local_.find(digest); local != local_.end())
+    return OpenBlob::of_file(local->second);
   if (auto cached = cache_.open(digest)) return cached;
   for (const auto& bundle : bundles_) {
     if (damaged_.contains({&bundle, digest})) continue;
@@ -166,149 +138,6 @@ std::vector<Fetched> Depot::download(const std::vector<Download>& downloads, con
   std::vector<Fetched> results = download_all(downloads, access, settings, progress);
   for (const auto& result : results) downloaded_bytes_ += result.received_bytes;
   return results;
-}
-
-Supply::Supply(std::string task, Depot& depot, const BundleOptions& options, fs::path base_dir,
-               Progress& progress)
-    : depot_(depot),
-      settings_{options.cache_dir, std::move(task)},
-      base_dir_(std::move(base_dir)),
-      progress_(progress) {}
-
-std::vector<Fetched> Supply::fetch(const std::vector<Download>& downloads, int attempts) {
-  std::vector<Fetched> results(downloads.size());
-  std::vector<Download> missing;
-  std::uint64_t total_bytes = 0;
-  bool sizes_known = true;
-  for (std::size_t at = 0; at < downloads.size(); ++at) {
-    const Download& download = downloads[at];
-    if (download.digest) {
-      // With no size to go by, only the hash shows that the copy at hand is whole.
-      const Blob blob{*download.digest, download.size_bytes.value_or(0)};
-      const bool at_hand = download.size_bytes && depot_.has(blob);
-      if (const auto found = at_hand ? depot_.open(blob.digest) : depot_.open_sound(blob)) {
-        results[at].blob = Blob{blob.digest, found->size_bytes};
-        continue;
-      }
-    }
-    missing.push_back(download);
-    total_bytes += download.size_bytes.value_or(0);
-    sizes_known = sizes_known && download.size_bytes;
-  }
-  if (missing.empty()) return results;
-
-  require_space(settings_.cache_dir, total_bytes, "the downloads need");
-  std::string what = file_name_in(missing[0].url);
-  if (missing.size() > 1 || Digest::parse(what)) what = count_of(missing.size(), "file");
-  progress_.step(settings_.task, "downloading " + what, sizes_known ? total_bytes : 0);
-  DownloadSettings settings = settings_;
-  settings.attempts = attempts;
-  std::vector<Fetched> fetched = depot_.download(missing, access, settings, progress_);
-  auto next = fetched.begin();
-  for (auto& result : results) {
-    if (!result.blob) result = std::move(*next++);
-  }
-  return results;
-}
-
-void Supply::require(const std::vector<Pin>& pins) {
-  std::vector<Pin> whole;
-  std::set<Blob> archives;  // Several tools may come out of one.
-  for (const auto& pin : pins) {
-    if (depot_.has(pin.blob) || depot_.open_sound(pin.blob)) continue;
-    if (pin.member.empty()) {
-      whole.push_back(pin);
-    } else if (archives.insert(pin.archive).second) {
-      whole.push_back(archive_of(pin));
-    }
-  }
-  require_whole_files(whole);
-  for (const auto& pin : pins) {
-    if (pin.member.empty() || depot_.has(pin.blob)) continue;
-    if (extract_tool(archive_of(pin), pin.member).blob != pin.blob) throw lost({&pin});
-  }
-}
-
-void Supply::require_whole_files(const std::vector<Pin>& pins) {
-  std::vector<const Pin*> remote;
-  std::vector<const Pin*> gone;
-  std::vector<Download> downloads;
-  const auto is_noted = [](const Pin& pin) { return !pin.notes.text("from").empty(); };
-  std::vector<Pin> noted;
-  std::ranges::copy_if(pins, std::back_inserter(noted), is_noted);
-  restore(noted);
-  for (const auto& pin : pins) {
-    if (is_noted(pin) && depot_.has(pin.blob)) continue;
-    const fs::path path = base_dir_ / pin.path;
-    if (!pin.url.empty()) {
-      remote.push_back(&pin);
-      downloads.push_back({pin.url, pin.blob.digest, pin.blob.size_bytes});
-    } else if (!fs::is_regular_file(path) || depot_.add_local(path) != pin.blob) {
-      gone.push_back(&pin);
-    }
-  }
-  if (!gone.empty()) throw lost(gone);
-
-  std::vector<Fetched> results = fetch(downloads);
-  for (std::size_t at = 0; at < results.size(); ++at) {
-    std::optional<Error>& error = results[at].error;
-    if (!error) continue;
-    const Pin& pin = *remote[at];
-    const bool locked = depot_.is_locked(pin.blob.digest);
-    const bool changed = error->code == Code::HashMismatch;
-    // An index is replaced in place as a matter of course. Any other file should never change.
-    if (locked && (results[at].absent || (changed && pin.kind == "index"))) {
-      gone.push_back(&pin);
-      continue;
-    }
-    if (locked && changed) {
-      error->remedy = fmt::format(
-          "if you trust the new content, move the pin with 'sky-airgap bundle --update {}'",
-          pin.name);
-    } else if (results[at].absent) {
-      error->remedy = "the index that lists it is out of date; run 'sky-airgap bundle --update'";
-    }
-    throw Error{*error};
-  }
-  if (!gone.empty()) throw lost(gone);
-}
-
-OpenBlob Supply::open(const Pin& pin) {
-  if (auto found = depot_.open_sound(pin.blob)) return *found;
-  require({pin});
-  if (auto found = depot_.open_sound(pin.blob)) return *found;
-  throw lost({&pin});
-}
-
-std::string Supply::read(const Pin& pin) {
-  std::string content;
-  open(pin).read([&](std::string_view bytes) { content += bytes; });
-  return content;
-}
-
-void Supply::copy_to(const Pin& pin, const fs::path& path) {
-  fs::create_directories(path.parent_path());
-  const Fd file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
-  open(pin).read([&](std::string_view bytes) { write_all(file.get(), bytes, path.native()); });
-}
-
-Pin Supply::extract_tool(const Pin& archive, const std::string& ending) {
-  Pin tool{.kind = "tool",
-           .name = archive.name,
-           .version = archive.version,
-           .url = archive.url,
-           .path = archive.path,
-           .member = ending,
-           .archive = archive.blob};
-  const OpenBlob bytes = open(archive);
-  tool.blob = depot_.add_stream([&](const ByteSink& sink) {
-    const auto wanted = [&](std::string_view name) { return name.ends_with(ending); };
-    if (!read_member(bytes, archive.label(), wanted, sink)) {
-      throw Error{Code::Unsupported, fmt::format("{} holds no '{}'", archive.label(), ending),
-                  "bundle from an upstream that has its makers' own build"};
-    }
-  });
-  return tool;
 }
 
 void require_space(const fs::path& folder, std::uint64_t size_bytes, std::string_view what) {

@@ -72,39 +72,6 @@ class Depot : public BlobSource {
   std::function<bool(const Blob&)> will_be_packed_;
 };
 
-// One source's way to the depot and to its upstreams.
-class Supply {
- public:
-  Supply(std::string task, Depot& depot, const BundleOptions& options, fs::path base_dir,
-         Progress& progress);
-
-  Access access;
-  // Gets the pins that have a note "from" in place of a URL or a path, as far as it can.
-  std::function<void(const std::vector<Pin>&)> restore = [](const std::vector<Pin>&) {};
-
-  // Downloads what the depot lacks.
-  std::vector<Fetched> fetch(const std::vector<Download>& downloads, int attempts = 5);
-
-  // Makes sure that the depot has each pin's blob. Throws Code::PinLost for those that are gone.
-  void require(const std::vector<Pin>& pins);
-
-  // The pin's checked bytes, fetched again if the copy at hand is damaged.
-  OpenBlob open(const Pin& pin);
-  std::string read(const Pin& pin);
-  void copy_to(const Pin& pin, const fs::path& path);
-
-  // A pin of kind "tool" for the first member of a pinned archive whose path ends in `ending`.
-  Pin extract_tool(const Pin& archive, const std::string& ending);
-
- private:
-  void require_whole_files(const std::vector<Pin>& pins);
-
-  Depot& depot_;
-  DownloadSettings settings_;
-  fs::path base_dir_;
-  Progress& progress_;
-};
-
 // Throws Code::DiskFull unless `folder` has room.
 void require_space(const fs::path& folder, std::uint64_t size_bytes, std::string_view what);
 

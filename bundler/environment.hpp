@@ -23,8 +23,8 @@ struct Environment {
   std::function<Sources(const Job&)> sources;  // Absent for all that there are.
 };
 
-// The environments that can be told from the answers so far, without the network.
 using Answers = std::map<std::string, LockedEnvironment>;
+// The environments that can be told from the answers so far, without the network.
 using Round = std::function<std::vector<Environment>(const Answers&)>;
 
 }  // namespace airgap

@@ -1,12 +1,12 @@
 #include "bundler/lock.hpp"
 
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 
 #include "bundler/access.hpp"
 #include "core/error.hpp"
+#include "core/toml.hpp"
 
 namespace airgap {
 namespace {
@@ -62,8 +62,7 @@ class Writer {
 };
 
 Error invalid(const std::string& file, const toml::source_region& where, std::string_view why) {
-  return {Code::LockInvalid, Origin{file, static_cast<int>(where.begin.line)}.says(why),
-          "restore the lock from version control, or remove it to pin everything afresh"};
+  return invalid_lock(Origin{file, static_cast<int>(where.begin.line)}.says(why));
 }
 
 // Hands out a table's values by type. Those that nobody took are the notes.
@@ -159,7 +158,7 @@ Pin read_pin(Table table) {
   return pin;
 }
 
-// A lock of format 1 may have the secret parameters of a URL that the user listed.
+// A lock may still have the secret parameters of a URL that the user listed.
 void drop_listed_secrets(Section& section) {
   for (auto& line : section.question.asked) {
     if (!contains(line, "?")) continue;
@@ -268,6 +267,11 @@ std::string Lock::serialize() const {
   }
   out.line(fmt::format("\n[end]\npins = {}", pins));
   return out.result();
+}
+
+Error invalid_lock(std::string cause) {
+  return {Code::LockInvalid, std::move(cause),
+          "restore the lock from version control, or remove it to pin everything afresh"};
 }
 
 }  // namespace airgap

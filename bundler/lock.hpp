@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/digest.hpp"
+#include "core/error.hpp"
 #include "core/platform.hpp"
 #include "core/text.hpp"
 
@@ -53,6 +54,8 @@ struct LockedEnvironment {
   Target target;
   Sections sections;
 };
+
+Error invalid_lock(std::string cause);
 
 inline constexpr std::size_t kMaxLockBytes = 256UL << 20;
 

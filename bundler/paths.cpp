@@ -33,8 +33,7 @@ std::string url_of_path(const fs::path& path) {
 Paths::Paths(const fs::path& base_dir) : base_dir_(tidy(base_dir)), movable_{base_dir_.native()} {}
 
 fs::path Paths::existing(const Wanted& written, const fs::path& folder) {
-  fs::path path = path_in_url(written.text).value_or(written.text);
-  if (written.text.starts_with("~/")) path = home_directory() / written.text.substr(2);
+  fs::path path = path_in_url(written.text).value_or(expand_home(written.text));
   const bool moves = path.is_relative() && fs::path{portable(folder)}.is_relative();
   path = tidy(folder / path);
   if (written.text.empty() || !fs::exists(path)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -9,6 +10,7 @@
 #include "core/error.hpp"
 #include "core/platform.hpp"
 #include "core/text.hpp"
+#include "wheelhouse/carried.hpp"
 
 namespace airgap {
 
@@ -45,6 +47,17 @@ struct BundleRequest {
   bool runtime = false;  // Blades will build the pip and conda lists into one environment.
 };
 
+// The lists under `bundle:` in airgap.yaml.
+inline constexpr auto kBundleLists =
+    std::to_array<std::pair<const char*, WantedList BundleRequest::*>>({
+        {"pip", &BundleRequest::pip},
+        {"conda", &BundleRequest::conda},
+        {"apt", &BundleRequest::apt},
+        {"files", &BundleRequest::files},
+        {"images", &BundleRequest::images},
+        {"models", &BundleRequest::models},
+    });
+
 class SigningKey;
 
 struct BundleOptions {
@@ -60,6 +73,9 @@ struct BundleOptions {
   std::vector<std::filesystem::path> usual_outputs;
   std::optional<std::uint64_t> part_bytes;  // When set, the output is split.
   const SigningKey* signing_key = nullptr;
+  bool dry_run = false;         // Resolve, and only tell what is left to download.
+  bool keep_unchanged = false;  // Leave an output that has this very content.
+  CarriedFiles carried;
 };
 
 }  // namespace airgap

@@ -24,19 +24,6 @@ std::size_t find_word(std::string_view text, std::string_view word) {
 
 }  // namespace
 
-Sources all_sources(const Job& job) {
-  Sources sources;
-  sources.push_back(make_conda_source(job));
-  sources.push_back(make_pip_source(job));
-  sources.push_back(make_apt_source(job));
-  sources.push_back(make_files_source(job));
-  sources.push_back(make_models_source(job));
-  sources.push_back(make_kubernetes_source(job));
-  sources.push_back(make_images_source(job));
-  sources.push_back(make_image_apt_source(job));
-  return sources;
-}
-
 std::string Job::default_python() const {
   return locked_python.empty() ? this_python(request.target_origin) : locked_python;
 }

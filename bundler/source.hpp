@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "bundler/depot.hpp"
 #include "bundler/environment.hpp"
 #include "bundler/paths.hpp"
+#include "bundler/supply.hpp"
 
 namespace airgap {
 
@@ -79,16 +79,10 @@ class Source {
   Supply supply_;
 };
 
-std::unique_ptr<Source> make_apt_source(const Job& job);
-std::unique_ptr<Source> make_conda_source(const Job& job);
-std::unique_ptr<Source> make_files_source(const Job& job);
-std::unique_ptr<Source> make_image_apt_source(const Job& job);
-std::unique_ptr<Source> make_images_source(const Job& job);
-std::unique_ptr<Source> make_kubernetes_source(const Job& job);
-std::unique_ptr<Source> make_models_source(const Job& job);
-std::unique_ptr<Source> make_pip_source(const Job& job);
-
 Sources all_sources(const Job& job);
+// For an environment that needs only one of them.
+using SourceMaker = std::unique_ptr<Source>(const Job& job);
+SourceMaker make_conda_source, make_pip_source;
 
 // Sorted and without repeats, for the lists of a Question whose order means nothing.
 Strings as_set(Strings items);

@@ -1,10 +1,9 @@
 #include <fmt/format.h>
 
-#include "bundler/bundler.hpp"
+#include "cli/add_missing.hpp"
 #include "cli/bundle_output.hpp"
 #include "cli/commands.hpp"
-#include "cli/config_edit.hpp"
-#include "cli/console.hpp"
+#include "cli/installation.hpp"
 #include "cli/output.hpp"
 #include "cli/secrets.hpp"
 #include "core/json.hpp"
@@ -14,86 +13,6 @@ namespace airgap {
 namespace {
 
 constexpr const char* kDefaultDeltaName = "airgap.delta.bundle";
-
-std::vector<Miss> misses_in_saved_status(const std::string& file) try {
-  std::vector<Miss> misses;
-  const Json status = Json::parse(decode_text(read_file(file)));
-  for (const auto& node : status.at("nodes")) {
-    for (const Miss& miss : node.at("misses").get<std::vector<Miss>>()) {
-      misses.push_back(classify_miss(miss.path, miss.kind));
-    }
-  }
-  return misses;
-} catch (const Json::exception& error) {
-  throw Error{Code::Usage, fmt::format("'{}' is not a saved status: {}", file, error.what()),
-              "save one with 'sky-airgap node status --json > FILE'"};
-}
-
-Additions additions_for(const std::vector<Miss>& misses, const BundleRequest& request,
-                        Progress& progress) {
-  const std::map<std::string, const WantedList*> lists{{"pip", &request.pip},
-                                                       {"conda", &request.conda},
-                                                       {"apt", &request.apt},
-                                                       {"images", &request.images},
-                                                       {"models", &request.models}};
-  Additions additions;
-  for (const Miss& miss : std::set<Miss>{misses.begin(), misses.end()}) {
-    const auto list = lists.find(miss.kind);
-    if (list == lists.end()) {
-      progress.warn(fmt::format("cannot tell what would bring {}", dump(miss.path)));
-    } else if (std::ranges::find(*list->second, miss.name, &Wanted::text) == list->second->end()) {
-      add_once(additions[miss.kind], miss.name);
-    } else {
-      progress.warn(fmt::format(
-          "{} is in bundle.{} already; if a task's own environment lacks it, name it in that task",
-          miss.name, miss.kind));
-    }
-  }
-  return additions;
-}
-
-// A miss may be someone's typing error, which must not stand in the way of the others.
-bool drop_one_named_by(const Error& error, Additions& additions, Progress& progress) {
-  if (error.code != Code::Unsolvable && error.code != Code::DownloadFailed &&
-      error.code != Code::SdistRefused)
-    return false;
-  Strings words = words_of(lower(error.cause));
-  for (auto& word : words) word = trim(word.substr(0, word.find('=')), "'\"`,.:;()");
-  for (auto& [kind, names] : additions) {
-    const auto named =
-        std::ranges::find_first_of(names, words, {}, [](const auto& name) { return lower(name); });
-    if (named == names.end()) continue;
-    progress.warn(fmt::format("left out the {} package {}: {}", kind, *named, error.cause));
-    names.erase(named);
-    std::erase_if(additions, [](const auto& list) { return list.second.empty(); });
-    return true;
-  }
-  return false;
-}
-
-BundleResult bundle_of(const Config& config, const BundleOptions& options, Progress& progress) {
-  if (!config.sky) return make_bundle(config.bundle, options, progress);
-  return make_bundle(rounds_with_skypilot(config.bundle, config.sky, progress), options, progress);
-}
-
-// airgap.yaml changes only once the bundle with its new entries is made.
-BundleResult bundle_with(Additions& additions, const Config& config, const BundleOptions& options,
-                         Progress& progress) {
-  const std::string original = read_file(config.file);
-  while (!additions.empty()) {
-    const std::string edited = with_bundle_entries(original, config.file, additions);
-    try {
-      Config extended = Config::parse(edited, config.file);
-      extended.sky = config.sky;
-      BundleResult result = bundle_of(extended, options, progress);
-      rewrite_file(config.file, edited);
-      return result;
-    } catch (const Error& error) {
-      if (!drop_one_named_by(error, additions, progress)) throw;
-    }
-  }
-  return bundle_of(config, options, progress);
-}
 
 void require_something_to_bundle(const Config& config) {
   if (!config.wants_bundle()) {
@@ -122,12 +41,41 @@ void print_next_step(const CommonOptions& common, const Config& config, const Bu
     print_line(fmt::format("  {} is as it was, and is what a command reads without --bundle",
                            usual.string()));
   }
-  std::string next = "Next: sky-airgap node setup";
-  if (common.config_file != CommonOptions{}.config_file) {
-    next += " -f " + shell_quoted(common.config_file);
+  const std::string name = shell_quoted(bundle.path().filename().native());
+  if (bundle.carries_files()) {
+    print_line(
+        fmt::format("Next, at the site:\n  {1} sky-airgap\n  sky-airgap/bin/sky-airgap up -f "
+                    "sky-airgap/airgap.yaml --bundle {0}",
+                    name,
+                    bundle.members().part_paths().empty() ? "tar -xf " + name
+                                                          : "cat " + name + ".??? | tar -x"));
+  } else {
+    print_next(common, "node setup",
+               is_usual ? "" : " --bundle " + shell_quoted(bundle.path().native()));
   }
-  if (!is_usual) next += " --bundle " + shell_quoted(bundle.path().native());
-  print_line(next);
+}
+
+int print_forecast(const CommonOptions& common, const Forecast& forecast,
+                   std::uint64_t downloaded_bytes) {
+  if (common.json) {
+    print_json({{"ok", true},
+                {"dry_run", true},
+                {"to_download", {{"files", forecast.files}, {"bytes", forecast.download_bytes}}},
+                {"size", forecast.bundle_bytes},
+                {"downloaded", downloaded_bytes},
+                {"lacks_pod_image", forecast.is_partial}});
+    return 0;
+  }
+  print_line(fmt::format("To download: {} ({}). The bundle would have about {}.",
+                         count_of(forecast.files, "file"), human_size(forecast.download_bytes),
+                         human_size(forecast.bundle_bytes)));
+  if (forecast.is_partial) print_line("The pod image, which is baked here, comes on top of that.");
+  if (downloaded_bytes > 0)
+    print_line(
+        fmt::format("Resolving took {}, which stays in the cache.", human_size(downloaded_bytes)));
+  print_line("Dry run: no bundle and no lock was written.");
+  print_next(common, "bundle");
+  return 0;
 }
 
 void print_result(const CommonOptions& common, const Config& config, const BundleOptions& options,
@@ -159,8 +107,9 @@ void print_result(const CommonOptions& common, const Config& config, const Bundl
                     pin.new_version.empty() ? "-" : pin.new_version});
   }
   if (rows.size() > 1) print_table(rows);
-  print_line(fmt::format("Wrote {}\n  {} downloaded; {} {}", summary_of(bundle),
-                         human_size(result.downloaded_bytes), options.lock_file.string(),
+  print_line(fmt::format("{} {}\n  {} downloaded; {} {}", result.kept ? "Kept" : "Wrote",
+                         summary_of(bundle), human_size(result.downloaded_bytes),
+                         options.lock_file.string(),
                          result.lock_written ? "written" : "unchanged"));
   print_next_step(common, config, bundle);
 }
@@ -185,31 +134,30 @@ int bundle_command(const CommonOptions& common, const BundleArguments& arguments
   const char* default_name = arguments.since.empty() ? kDefaultBundleName : kDefaultDeltaName;
   const auto part_bytes = part_bytes_in(arguments.part_size);
   const auto key = key_to_sign_with(arguments.key_file, config);
-  const BundleOptions options{
+  BundleOptions options{
       .output = arguments.output.empty() ? config.beside(default_name) : fs::path{arguments.output},
       .lock_file = arguments.lock_file.empty() ? config.beside("airgap.lock")
                                                : fs::path{arguments.lock_file},
       .cache_dir = config.cache_dir,
-      .tools_dir = own_executable().parent_path().parent_path() / "libexec/sky-airgap",
+      .tools_dir = own_tools_dir(),
       .reuse = {arguments.reuse.begin(), arguments.reuse.end()},
       .locked = arguments.locked,
       .update = arguments.update,
       .since = arguments.since,
       .usual_outputs = {config.beside(kDefaultBundleName), config.beside(kDefaultDeltaName)},
       .part_bytes = part_bytes,
-      .signing_key = key ? &*key : nullptr};
+      .signing_key = key ? &*key : nullptr,
+      .dry_run = arguments.dry_run,
+      .keep_unchanged = arguments.keep_unchanged};
 
   Additions additions;
   BundleResult result = [&] {
     Console console;
-    if (const auto& saved = arguments.add_missing) {
-      additions = additions_for(
-          saved->empty() ? misses_of_nodes(config, console) : misses_in_saved_status(*saved),
-          config.bundle, console);
-      if (additions.empty()) console.say("No miss names a package to add.");
-    }
+    if (arguments.add_missing) additions = missing_entries(*arguments.add_missing, config, console);
+    if (arguments.with_self) options.carried = self_to_carry(config, console);
     return bundle_with(additions, config, options, console);
   }();
+  if (result.forecast) return print_forecast(common, *result.forecast, result.downloaded_bytes);
   result.manifest = {};  // It may be large, and is about to be read again from the file.
   print_result(common, config, options, result, additions);
   return 0;

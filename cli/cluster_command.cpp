@@ -70,8 +70,8 @@ int cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
             ? "kubectl finds the cluster through ~/.kube/config."
             : "Your ~/.kube/config is left as it is. For this cluster:\n  export KUBECONFIG=" +
                   kubeconfig);
-    print_line(tally.failed.empty() ? "Next: sky-airgap doctor"
-                                    : "Failed: " + join(tally.failed, ", "));
+    if (tally.failed.empty()) print_next(common, config.sky.version ? "sky setup" : "doctor");
+    if (!tally.failed.empty()) print_line("Failed: " + join(tally.failed, ", "));
   }
   return tally.failed.empty() ? 0 : 1;
 }

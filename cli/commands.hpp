@@ -5,15 +5,17 @@
 
 #include "cli/config.hpp"
 #include "core/progress.hpp"
+#include "node-setup/rollout.hpp"
 #include "wheelhouse/misses.hpp"
 
 namespace airgap {
 
-// Each command is a function in a file of its own, and returns the exit status.
+// Each command returns the exit status.
 
 struct CommonOptions {
   std::string config_file = "airgap.yaml";
   bool json = false;
+  bool names_next_step = true;
 };
 
 struct FleetOptions {
@@ -27,8 +29,16 @@ struct BundleArguments {
   Strings reuse;
   bool locked = false;
   bool allow_unknown = false;
+  bool dry_run = false;
+  bool with_self = false;
+  bool keep_unchanged = false;
   std::optional<Strings> update;
   std::optional<std::string> add_missing;  // A saved status; empty to ask the nodes.
+};
+
+struct UpArguments {
+  std::string bundle;
+  BundleArguments bundling;
 };
 
 // Of `verify`, `inspect` and `serve`.
@@ -51,18 +61,14 @@ struct SkySetupArguments {
   bool undo = false;
 };
 
-struct RollbackArguments {
-  bool keep_edited = false;
-  bool without_bundle = false;
-};
-
 struct SkyConfigArguments {
   std::string file;  // Empty: the one that SkyPilot reads.
   bool dry_run = false;
   bool no_mirror = false;
 };
 
-int init_command(const CommonOptions& common);
+int init_command(const CommonOptions& common, const std::string& nodes);
+int up_command(const CommonOptions& common, const FleetOptions& fleet, UpArguments arguments);
 int bundle_command(const CommonOptions& common, const BundleArguments& arguments);
 int verify_command(const CommonOptions& common, const ReaderArguments& arguments);
 int inspect_command(const CommonOptions& common, const ReaderArguments& arguments);
@@ -74,9 +80,9 @@ int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
 int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
                         const SetupArguments& arguments);
 int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
-                          const RollbackArguments& arguments);
+                          const RollbackChoices& arguments);
 int node_remove_command(const CommonOptions& common, const FleetOptions& fleet,
-                        const RollbackArguments& arguments);
+                        const RollbackChoices& arguments);
 int sky_setup_command(const CommonOptions& common, const SkySetupArguments& arguments);
 int cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
                        const std::string& bundle);

@@ -58,14 +58,12 @@ void read_target(const YamlValue& section, BundleRequest& request) {
 
 void read_lists(const YamlValue& root, Config& config) {
   const YamlValue& section = root["bundle"];
-  section.allow_only({"pip", "conda", "apt", "files", "images", "models", "skypilot", "tasks"});
-  BundleRequest& request = config.bundle;
-  request.pip = wanted_in(section["pip"]);
-  request.conda = wanted_in(section["conda"]);
-  request.apt = wanted_in(section["apt"]);
-  request.files = wanted_in(section["files"]);
-  request.images = wanted_in(section["images"]);
-  request.models = models_in(section["models"]);
+  Strings keys{"skypilot", "tasks"};
+  for (const auto& [key, list] : kBundleLists) keys.insert(keys.end() - 2, key);
+  section.allow_only(keys);
+  for (const auto& [key, list] : kBundleLists) {
+    config.bundle.*list = (list == &BundleRequest::models ? models_in : wanted_in)(section[key]);
+  }
   read_skypilot(section, config);
 }
 
@@ -141,14 +139,13 @@ Config Config::parse(std::string_view bytes, const fs::path& file) {
 }
 
 bool Config::wants_bundle() const {
-  return bundle.runtime || !bundle.pip.empty() || !bundle.conda.empty() || !bundle.apt.empty() ||
-         !bundle.files.empty() || !bundle.images.empty() || !bundle.models.empty() ||
-         bundle.kubernetes || sky;
+  return bundle.runtime || bundle.kubernetes || sky ||
+         std::ranges::any_of(kBundleLists,
+                             [&](const auto& list) { return !(bundle.*list.second).empty(); });
 }
 
 fs::path Config::local_path(const std::string& written) const {
-  if (written.starts_with("~/")) return home_directory() / written.substr(2);
-  return (bundle.base_dir / written).lexically_normal();
+  return (bundle.base_dir / expand_home(written)).lexically_normal();
 }
 
 }  // namespace airgap

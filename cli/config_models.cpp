@@ -1,6 +1,7 @@
 // bundle.models, whose items are texts or maps.
 #include <fmt/format.h>
 
+#include "bundler/models/entry.hpp"
 #include "cli/config.hpp"
 #include "yaml/value.hpp"
 
@@ -35,11 +36,7 @@ std::string model_text_of(const YamlValue& item) {
   }
   for (const char* key : {"include", "exclude"}) {
     for (const YamlValue* pattern : item[key].items()) {
-      if (pattern->text().empty()) {
-        throw pattern->fault("has an empty pattern", "write one such as \"*.json\"");
-      }
-      text += fmt::format(" {}={}", key,
-                          replace_all(replace_all(pattern->text(), "%", "%25"), " ", "%20"));
+      text += fmt::format(" {}={}", key, pattern_as_word(pattern->text()));
     }
   }
   return text;

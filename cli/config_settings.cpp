@@ -33,6 +33,10 @@ bool is_proxy_exception(std::string_view word) {
 // The value is never repeated in a message: it may hold a password.
 std::string read_proxy(const YamlValue& value) {
   const std::string& text = value.text();
+  if (contains(text, "://***@")) {
+    throw value.fault("has *** in place of its login, which a bundle does not carry",
+                      "write USER:PASSWORD there");
+  }
   if (!is_word(text, "-._~%:/@[]+=,!*")) {
     throw value.fault("has a space, a quote or one of # $ \\ ` & ; ( ) < > ? { } |",
                       "percent-encode it: in a password, write %23 for # and %24 for $");
@@ -48,8 +52,7 @@ std::string read_proxy(const YamlValue& value) {
 
 void read_settings(const YamlValue& section, Wishes& wishes) {
   section.allow_only({"nofile", "proxy", "no_proxy", "dns", "hosts", "ntp", "fuse"});
-  constexpr std::uint64_t kMostOpenFiles = 1073741816;
-  if (const auto& nofile = section["nofile"]) wishes.nofile = nofile.number(1024, kMostOpenFiles);
+  if (const auto& nofile = section["nofile"]) wishes.nofile = nofile.number(1024, kHighestNofile);
   if (const auto& proxy = section["proxy"]) wishes.proxy = read_proxy(proxy);
   wishes.no_proxy = checked_words(section["no_proxy"], is_proxy_exception,
                                   "write names, .domains, addresses or ranges such as 10.0.0.0/8");

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "cli/installation.hpp"
+
 namespace airgap {
 namespace {
 
@@ -23,7 +25,7 @@ Fleet fleet_of(const Config& config, const FleetOptions& options, Console& conso
       .nodes = config.nodes,
       .selected = options.limit.empty() ? std::vector<bool>(config.nodes.size(), true)
                                         : select_nodes(config.nodes, options.limit),
-      .agent = own_executable().parent_path() / "sky-airgap-agent",
+      .agents = own_agents(),
       .ssh = config.ssh,
       .person = {confirmation(options, console), Console::can_ask(),
                  [&console](const std::string& question) { return console.ask_unseen(question); }},

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/manual.hpp"
 #include "core/interrupt.hpp"
 #include "core/json.hpp"
 #include "core/log.hpp"
@@ -17,13 +18,12 @@ class CommandLine {
     app_.require_subcommand(1);
     add_common(app_);
     add_init();
+    add_up();
     add_bundle();
     add_bundle_readers();
     add_keygen();
     add_task();
-    CLI::App& node = *app_.add_subcommand("node", "Set up the nodes, show drift, or undo it");
-    node.require_subcommand(1);
-    add_common(node);
+    CLI::App& node = add_group("node", "Set up the nodes, show drift, or undo it", "node setup");
     add_setup(node);
     add_status(node);
     add_rollback(node);
@@ -31,6 +31,7 @@ class CommandLine {
     add_cluster();
     add_sky();
     add_doctor();
+    add_manual();
   }
 
   int run(int argc, char** argv) {
@@ -79,6 +80,7 @@ class CommandLine {
                 const std::string& example, std::function<int()> body) {
     CLI::App* command = parent.add_subcommand(name, summary);
     add_common(*command);
+    examples_[command] = "sky-airgap " + example;
     command->preparse_callback([=, this, body = std::move(body)](std::size_t) {
       command->description("Example: sky-airgap " + example + "\n\n" + summary + ".\n");
       chosen_ = body;
@@ -86,9 +88,74 @@ class CommandLine {
     return *command;
   }
 
+  CLI::App& add_group(const char* name, const std::string& summary, const std::string& example) {
+    return *add(app_, name, summary, example, nullptr).require_subcommand(1);
+  }
+
   void add_init() {
-    add(app_, "init", "Write a commented airgap.yaml", "init",
-        [this] { return init_command(common_); });
+    add(app_, "init", "Write airgap.yaml from what this machine shows",
+        "init --nodes '172.30.10.[11-15]'", [this] { return init_command(common_, fleet_.limit); })
+        .add_option("--nodes", fleet_.limit, "Default: those of kubectl's cluster")
+        ->type_name("HOSTS");
+  }
+
+  void add_up() {
+    CLI::App& command = add(app_, "up", "Do the whole job, from bundle to doctor", "up", [this] {
+      return up_command(common_, fleet_, {setup_.bundle, bundle_});
+    });
+    CLI::Option* given =
+        command.add_option("--bundle", setup_.bundle, "Take this one; never resolve or download")
+            ->type_name("FILE");
+    add_signing(command)->excludes(given);
+    add_allow_unknown(command);
+    add_accept_new(command);
+  }
+
+  CLI::Option* add_signing(CLI::App& command) {
+    return command
+        .add_option("--sign", bundle_.key_file, "Sign with this key of 'keygen' or minisign")
+        ->type_name("KEY")
+        ->check(existing(CLI::ExistingFile));
+  }
+
+  void add_allow_unknown(CLI::App& command) {
+    command.add_flag("--allow-unknown", bundle_.allow_unknown,
+                     "Go on past tasks' lines that fail offline");
+  }
+
+  // For the build; no list of commands shows it.
+  void add_manual() {
+    add(app_, "write-manual", "Write the man pages and completions", "write-manual share",
+        [this] {
+          CommandSheets sheets;
+          describe_commands(app_, "sky-airgap", sheets);
+          write_manual(sheets, file_);
+          return 0;
+        })
+        .group("")
+        ->add_option("DIR", file_)
+        ->required();
+  }
+
+  void describe_commands(const CLI::App& command, const std::string& path,
+                         CommandSheets& sheets) const {
+    CommandSheet sheet{path, &command == &app_ ? kSummary : command.get_description(),
+                       examples_.at(&command)};
+    for (const CLI::Option* option : command.get_options()) {
+      Strings names;
+      for (const auto& name : option->get_snames()) names.push_back("-" + name);
+      for (const auto& name : option->get_lnames()) names.push_back("--" + name);
+      const std::string value = names.empty()                    ? option->get_name()
+                                : option->get_expected_max() > 0 ? option->get_type_name()
+                                                                 : "";
+      sheet.options.push_back({names, value, option->get_description()});
+    }
+    const auto commands =
+        command.get_subcommands([](const CLI::App* one) { return !one->get_group().empty(); });
+    for (const CLI::App* one : commands) sheet.commands.push_back(one->get_name());
+    sheets.push_back(sheet);
+    for (const CLI::App* one : commands)
+      describe_commands(*one, path + " " + one->get_name(), sheets);
   }
 
   void add_bundle() {
@@ -108,15 +175,14 @@ class CommandLine {
                     "by default into airgap.delta.bundle")
         ->type_name("OLD")
         ->check(existing(CLI::ExistingFile));
-    command.add_option("--sign", bundle_.key_file, "Sign with this key of 'keygen' or minisign")
-        ->type_name("KEY")
-        ->check(existing(CLI::ExistingFile));
+    add_signing(command);
+    command.add_flag("--with-self", bundle_.with_self, "Carry sky-airgap and this config too");
+    command.add_flag("--dry-run", bundle_.dry_run, "Tell the download's size; write nothing");
     command.add_option("--split", bundle_.part_size, "Write parts of at most SIZE, such as 4GiB")
         ->type_name("SIZE");
     CLI::Option* locked =
         command.add_flag("--locked", bundle_.locked, "Follow the lock exactly, or fail");
-    command.add_flag("--allow-unknown", bundle_.allow_unknown,
-                     "Go on past tasks' lines that fail offline");
+    add_allow_unknown(command);
     const auto keep_names = [this](Strings names) {
       std::erase(names, "");
       bundle_.update = std::move(names);
@@ -173,11 +239,10 @@ class CommandLine {
   }
 
   void add_task() {
-    CLI::App& task = *app_.add_subcommand("task", "Read a SkyPilot task or service file");
-    task.require_subcommand(1);
-    add_common(task);
-    add(task, "scan", "List what a task would fetch, and the lines that fail offline",
-        "task scan serve.yaml", [this] { return task_scan_command(common_, file_); })
+    CLI::App& task =
+        add_group("task", "Read a SkyPilot task or service file", "task scan serve.yaml");
+    add(task, "scan", "List what a task fetches, and what fails offline", "task scan serve.yaml",
+        [this] { return task_scan_command(common_, file_); })
         .add_option("FILE", file_, "The task, service or pipeline")
         ->type_name("")
         ->required();
@@ -209,8 +274,8 @@ class CommandLine {
 
   void add_setup(CLI::App& node) {
     CLI::App& command =
-        add(node, "setup", "Copy the bundle to the nodes and apply the settings",
-            "node setup --dry-run", [this] { return node_setup_command(common_, fleet_, setup_); });
+        add(node, "setup", "Copy the bundle and apply the settings", "node setup --dry-run",
+            [this] { return node_setup_command(common_, fleet_, setup_); });
     add_bundle_option(command);
     command.add_flag("--dry-run", setup_.dry_run, "Print a diff of each file; change nothing");
     command.add_flag("--set-clock", setup_.set_clock, "Copy this machine's time to the blades");
@@ -219,8 +284,8 @@ class CommandLine {
 
   void add_status(CLI::App& node) {
     CLI::App& command =
-        add(node, "status", "Show drift, and what the mirrors were asked in vain",
-            "node status --json", [this] { return node_status_command(common_, fleet_, setup_); });
+        add(node, "status", "Show drift, and what the mirrors lacked", "node status --json",
+            [this] { return node_status_command(common_, fleet_, setup_); });
     add_bundle_option(command);
     command.add_flag("--verify", setup_.verify, "Hash each store, and remove damaged files");
     add_fleet(command);
@@ -247,30 +312,24 @@ class CommandLine {
 
   void add_cluster() {
     CLI::App& cluster =
-        *app_.add_subcommand("cluster", "Build, show or remove the Kubernetes cluster");
-    cluster.require_subcommand(1);
-    add_common(cluster);
-    CLI::App& up =
-        add(cluster, "up", "Build the cluster, or join the blades that it lacks", "cluster up",
-            [this] { return cluster_up_command(common_, fleet_, setup_.bundle); });
+        add_group("cluster", "Build, show or remove the Kubernetes cluster", "cluster up");
+    CLI::App& up = add(cluster, "up", "Build the cluster, or join new blades", "cluster up",
+                       [this] { return cluster_up_command(common_, fleet_, setup_.bundle); });
     add_bundle_option(up);
     add_accept_new(up);
     add_accept_new(add(cluster, "status", "List the nodes and their accelerators", "cluster status",
                        [this] { return cluster_status_command(common_, fleet_); }));
     CLI::App& reset =
-        add(cluster, "reset", "Take the nodes out of the cluster, and delete its data",
-            "cluster reset", [this] { return cluster_reset_command(common_, fleet_); });
+        add(cluster, "reset", "Take the nodes out, and delete the cluster's data", "cluster reset",
+            [this] { return cluster_reset_command(common_, fleet_); });
     reset.add_flag("-y,--yes", fleet_.yes, "Do not ask");
     add_limit(reset);
   }
 
   void add_sky() {
-    CLI::App& sky = *app_.add_subcommand("sky", "Make SkyPilot work on the blades");
-    sky.require_subcommand(1);
-    add_common(sky);
-    CLI::App& setup =
-        add(sky, "setup", "Install or adapt this user's SkyPilot, then run 'sky config'",
-            "sky setup", [this] { return sky_setup_command(common_, sky_setup_); });
+    CLI::App& sky = add_group("sky", "Make SkyPilot work on the blades", "sky setup");
+    CLI::App& setup = add(sky, "setup", "Install or adapt SkyPilot, then run 'sky config'",
+                          "sky setup", [this] { return sky_setup_command(common_, sky_setup_); });
     setup.add_option("--bundle", sky_setup_.bundle, "Default: airgap.bundle, beside the config")
         ->type_name("FILE");
     CLI::Option* install =
@@ -298,17 +357,18 @@ class CommandLine {
   // Without the note that CLI11 would add to the option's help.
   static CLI::Validator existing(const CLI::Validator& check) { return check.description(""); }
 
-  CLI::App app_{
-      "Example: sky-airgap bundle && sky-airgap node setup\n\n"
-      "Bundles software on a machine with internet, and sets up blades that have none.\n",
-      "sky-airgap"};
+  static constexpr const char* kSummary =
+      "Bundle software where there is internet, and set up blades that have none";
+  CLI::App app_{std::string{"Example: sky-airgap init && sky-airgap up\n\n"} + kSummary + ".\n",
+                "sky-airgap"};
+  std::map<const CLI::App*, std::string> examples_{{&app_, "sky-airgap init && sky-airgap up"}};
   std::function<int()> chosen_;
   CommonOptions common_;
   bool verbose_ = false;
   BundleArguments bundle_;
   FleetOptions fleet_;
   SetupArguments setup_;
-  RollbackArguments rollback_;
+  RollbackChoices rollback_;
   SkySetupArguments sky_setup_;
   SkyConfigArguments sky_config_;
   std::string file_;

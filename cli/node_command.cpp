@@ -4,6 +4,8 @@
 
 #include "cli/fleet.hpp"
 #include "cli/node_output.hpp"
+#include "cli/output.hpp"
+#include "skypilot/task/shell_text.hpp"
 
 namespace airgap {
 namespace {
@@ -36,7 +38,16 @@ int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
     if (bundle) warn_if_stale(config.bundle, *bundle, progress);
     return (arguments.dry_run ? preview_setup : set_up_nodes)(nodes, assignment, progress);
   });
-  return print_reports(arguments.dry_run ? NodeTask::DryRun : NodeTask::Setup, reports, common);
+  const int status =
+      print_reports(arguments.dry_run ? NodeTask::DryRun : NodeTask::Setup, reports, common);
+  if (status != 0 || common.json || !fleet.root.empty()) return status;
+  const char* next = arguments.dry_run    ? "node setup"
+                     : config.cluster     ? "cluster up"
+                     : config.sky.version ? "sky setup"
+                                          : "doctor";
+  const bool reads_bundle = !arguments.bundle.empty() && next != std::string_view{"doctor"};
+  print_next(common, next, reads_bundle ? " --bundle " + shell_quoted(arguments.bundle) : "");
+  return 0;
 }
 
 int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
@@ -54,17 +65,17 @@ int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
 }
 
 int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
-                          const RollbackArguments& arguments) {
+                          const RollbackChoices& arguments) {
   // The journal alone says what to undo, so a mounted system needs no config.
   const Config config = fleet.root.empty() ? Config::load(common.config_file) : Config{};
   const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Progress& progress) {
-    return roll_back_nodes(nodes, {arguments.keep_edited, arguments.without_bundle}, progress);
+    return roll_back_nodes(nodes, arguments, progress);
   });
   return print_reports(NodeTask::Rollback, reports, common);
 }
 
 int node_remove_command(const CommonOptions& common, const FleetOptions& fleet,
-                        const RollbackArguments& arguments) {
+                        const RollbackChoices& arguments) {
   const bool has_config = fleet.root.empty() || fs::exists(common.config_file);
   const Config config = has_config ? Config::load(common.config_file) : Config{};
   const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Console& console) {
@@ -75,7 +86,7 @@ int node_remove_command(const CommonOptions& common, const FleetOptions& fleet,
       throw Error{Code::Usage, "nothing was removed, as that was not confirmed",
                   "answer y, or add --yes"};
     }
-    return remove_from_nodes(nodes, config.wishes, {arguments.keep_edited}, console);
+    return remove_from_nodes(nodes, config.wishes, arguments, console);
   });
   return print_reports(NodeTask::Remove, reports, common);
 }

@@ -5,10 +5,17 @@
 
 #include <csignal>
 
+#include "cli/commands.hpp"
 #include "core/fd.hpp"
 #include "core/json.hpp"
+#include "skypilot/task/shell_text.hpp"
 
 namespace airgap {
+namespace {
+
+Json* captured_json = nullptr;
+
+}  // namespace
 
 void print_line(std::string_view line) {
   // A reader that has had enough, such as `head`, ends us quietly, as it does any other program.
@@ -28,7 +35,20 @@ void print_wrapped(std::string_view paragraph) {
   print_line(line);
 }
 
-void print_json(const Json& json) { print_line(dump(json, 2)); }
+JsonCapture::JsonCapture(Json& into) { captured_json = &into; }
+JsonCapture::~JsonCapture() { captured_json = nullptr; }
+
+void print_json(const Json& json) {
+  if (captured_json == nullptr) return print_line(dump(json, 2));
+  *captured_json = json;
+}
+
+void print_next(const CommonOptions& common, const std::string& command, const std::string& rest) {
+  if (!common.names_next_step) return;
+  const bool is_usual = common.config_file == CommonOptions{}.config_file;
+  print_line("Next: sky-airgap " + command +
+             (is_usual ? "" : " -f " + shell_quoted(common.config_file)) + rest);
+}
 
 void print_table(const std::vector<Strings>& rows) {
   std::vector<std::size_t> widths(rows.at(0).size());

@@ -27,13 +27,10 @@ bool find_cluster_ranges(const std::vector<ViewedNode>& nodes, Strings& ranges) 
 
 fs::path back_up_sky_config(const fs::path& file, const std::string& bytes) {
   const auto mode = static_cast<mode_t>(fs::status(file).permissions());
-  const fs::path folder = fs::absolute(file).parent_path();
   for (int number = 1;; ++number) {
     fs::path backup = fmt::format("{}.backup-{}", file.string(), number);
     if (fs::exists(fs::symlink_status(backup))) continue;
-    TempFile staged{folder, mode};
-    write_all(staged.fd(), bytes, backup.native());
-    staged.publish(backup);
+    write_atomically(backup, bytes, mode);
     return backup;
   }
 }

@@ -154,6 +154,7 @@ int sky_setup_command(const CommonOptions& common, const SkySetupArguments& argu
     print_wrapped(fault.cause);
     print_wrapped("fix: " + fault.remedy);
   }
+  if (ok) print_next(common, "doctor");
   return ok ? 0 : 1;
 }
 

@@ -76,18 +76,24 @@ std::string address_text(const sockaddr* address) {
   return text.data();
 }
 
-Strings interface_addresses() {
+std::vector<Interface> own_interfaces() {
   ifaddrs* first = nullptr;
   check_errno(::getifaddrs(&first), "list", "the network interfaces");
   const std::unique_ptr<ifaddrs, decltype(&::freeifaddrs)> owner{first, &::freeifaddrs};
-  Strings addresses;
+  std::vector<Interface> interfaces;
   for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
     const std::string address = address_text(entry->ifa_addr);
     if (address.empty() || is_loopback(address) || address.starts_with("fe80:")) continue;
     int bits = 0;
     for (const unsigned char byte : bytes_of(entry->ifa_netmask)) bits += std::popcount(byte);
-    addresses.push_back(address + "/" + std::to_string(bits));
+    interfaces.push_back({entry->ifa_name, address + "/" + std::to_string(bits)});
   }
+  return interfaces;
+}
+
+Strings interface_addresses() {
+  Strings addresses;
+  for (const auto& one : own_interfaces()) addresses.push_back(one.range);
   return addresses;
 }
 

@@ -36,6 +36,11 @@ std::string without_prefix(std::string_view range);
 // Empty unless it is an IPv4 or IPv6 address.
 std::string address_text(const sockaddr* address);
 
+struct Interface {
+  std::string name, range;
+};
+std::vector<Interface> own_interfaces();
+
 // This machine's addresses as ADDRESS/PREFIX, less loopback and link-local ones.
 Strings interface_addresses();
 

@@ -4,9 +4,11 @@
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <fcntl.h>
 #include <openssl/sha.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
+#include "core/error.hpp"
 #include "core/fd.hpp"
 #include "core/text.hpp"
 
@@ -29,7 +31,10 @@ Digest Digest::of(std::string_view bytes) {
 Digest Digest::of_file(const fs::path& path) {
   const Fd fd = open_file(path, O_RDONLY);
   Hasher hasher;
-  read_range(fd.get(), 0, fs::file_size(path), path.native(),
+  // By its descriptor: qemu-user opens /proc/self/exe as the guest's, but stats it as its own.
+  struct stat status{};
+  check_errno(::fstat(fd.get(), &status), "examine", path.native());
+  read_range(fd.get(), 0, static_cast<std::uint64_t>(status.st_size), path.native(),
              [&](std::string_view bytes) { hasher.add(bytes); });
   return hasher.finish();
 }

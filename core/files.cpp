@@ -118,4 +118,8 @@ fs::path home_directory() {
   return user != nullptr ? user->pw_dir : "/";
 }
 
+fs::path expand_home(const std::string& written) {
+  return written.starts_with("~/") ? home_directory() / written.substr(2) : fs::path{written};
+}
+
 }  // namespace airgap

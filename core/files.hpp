@@ -63,5 +63,7 @@ fs::path nearest_existing(fs::path path);
 
 fs::path own_executable();
 fs::path home_directory();
+// "~/" is the home folder; any other path stays as it is.
+fs::path expand_home(const std::string& written);
 
 }  // namespace airgap

@@ -33,6 +33,7 @@ std::optional<std::uint64_t> parse_size(std::string_view text);
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view hex);
 std::string to_base64(std::string_view bytes);
+std::optional<std::string> from_base64(std::string_view text);
 bool is_utf8(std::string_view bytes);
 
 // "1.5 GiB"

@@ -7,9 +7,8 @@
 
 namespace airgap {
 
-Json AgentLink::ask(const Json& request, std::string_view payload) {
+Json AgentLink::ask(const Json& request) {
   tell(request);
-  send(payload);
   return await_result();
 }
 

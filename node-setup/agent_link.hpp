@@ -16,10 +16,10 @@ class AgentLink {
   explicit AgentLink(std::unique_ptr<RemoteProgram> program)
       : program_(std::move(program)), messages_(*program_) {}
 
-  // `payload` follows the request as raw bytes. Returns the agent's result. This and all that
-  // follow throw the agent's error.
-  nlohmann::json ask(const nlohmann::json& request, std::string_view payload = {});
+  // Returns the agent's result. This and all that follow throw the agent's error.
+  nlohmann::json ask(const nlohmann::json& request);
   // For a request that other nodes wait for. An agent that is silent for longer is given up.
+  // `payload` follows the request as raw bytes.
   nlohmann::json ask_within(std::chrono::seconds patience, const nlohmann::json& request,
                             std::string_view payload = {});
   // For a request that is answered with raw bytes.

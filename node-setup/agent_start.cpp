@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "core/files.hpp"
-#include "core/platform.hpp"
 #include "core/process.hpp"
 #include "node-setup/ssh/shell.hpp"
 #include "settings/paths.hpp"
@@ -13,14 +12,14 @@ namespace {
 
 // Run as root. It holds no single quote and none of the user's text.
 constexpr const char* kStartScript =
-    R"sh(a={installed}; )sh"
-    R"sh(if [ -x $a ] && [ "$(sha256sum <$a)" = "{hash}  -" ]; then echo {mark}ready; exec $a session; fi; )sh"
+    R"sh(m=$(uname -m); h=; a=/; case $m in {cases} esac; )sh"
+    R"sh(if [ -f $a ] && [ -x $a ] && [ "$(sha256sum <$a)" = "$h  -" ]; then echo {mark}ready; exec $a session; fi; )sh"
     R"sh(for p in /tmp /run /var/tmp /var/lib; do d=$(mktemp -d $p/sky-airgap-XXXXXX) || continue; )sh"
     R"sh(: >$d/agent; chmod 700 $d/agent; [ -x $d/agent ] && break; rm -r $d; d=; done; )sh"
     R"sh([ -n "$d" ] || {{ echo no temporary folder allows programs to run >&2; exit 1; }}; )sh"
     R"sh(trap "rm -rf $d" EXIT; z=cat; gzip -V >/dev/null 2>&1 && z="gzip -d"; )sh"
-    R"sh(echo {mark}upload $(uname -m) $z; read n; )sh"
-    R"sh(head -c $n | $z >$d/agent && [ "$(sha256sum <$d/agent)" = "{hash}  -" ] || exit 1; )sh"
+    R"sh(echo {mark}upload $m $z; read n; )sh"
+    R"sh(head -c $n | $z >$d/agent && [ "$(sha256sum <$d/agent)" = "$h  -" ] || exit 1; )sh"
     R"sh(exec 3<$d/agent; rm -r $d; echo {mark}ready; exec /proc/self/fd/3 session)sh";
 
 class LocalProgram : public RemoteProgram {
@@ -62,24 +61,30 @@ std::string read_agent(const fs::path& file) {
 AgentProgram::AgentProgram(const fs::path& file) : path(file), bytes(read_agent(file)) {}
 
 RunningAgent start_agent_over_ssh(const SshRoute& route, SshAccess& access,
-                                  const AgentProgram& agent) {
+                                  const AgentPrograms& agents) {
   auto owned = SshSession::open(route, access);
   SshSession& session = *owned;
   auto link = std::make_unique<AgentLink>(std::move(owned));
   LoginShell shell{*link, route.user, access};
+  std::string cases;
+  for (const auto& [arch, agent] : agents) {
+    cases += fmt::format("{}) h={}; a={};; ", arch, agent.digest.hex(),
+                         agent_path(agent.digest.short_hex()));
+  }
   const LoginShell::Facts login = shell.run_as_root(fmt::format(
-      fmt::runtime(kStartScript), fmt::arg("installed", agent_path(agent.digest.short_hex())),
-      fmt::arg("hash", agent.digest.hex()), fmt::arg("mark", LoginShell::kMark)));
+      fmt::runtime(kStartScript), fmt::arg("cases", cases), fmt::arg("mark", LoginShell::kMark)));
 
   auto word = shell.next_marked();
   if (word && word->starts_with("upload ")) {
     const Strings words = words_of(*word);
     const std::string& arch = words.at(1);
-    if (arch != this_arch()) {
-      throw Error{Code::WrongTarget,
-                  fmt::format("it is {}, but this sky-airgap's agent is for {}", arch, this_arch()),
-                  fmt::format("run 'node setup' from a machine that is {}", arch)};
+    if (!agents.contains(arch)) {
+      throw Error{
+          Code::WrongTarget,
+          fmt::format("it is {}, and this sky-airgap has no agent for that", arch),
+          "install a package of 'scripts/package', which has agents for x86_64 and aarch64"};
     }
+    const AgentProgram& agent = agents.at(arch);
     const std::string& bytes = has(words, "gzip") ? agent.gzipped.packed() : agent.bytes;
     link->messages().send_bytes(fmt::format("{}\n", bytes.size()));
     link->messages().send_bytes(bytes);

@@ -15,6 +15,8 @@ struct AgentProgram {
   LazyGzip gzipped{bytes};
 };
 
+using AgentPrograms = std::map<std::string, AgentProgram>;  // By architecture.
+
 enum class Until : std::uint8_t { Shell, Root };
 
 struct RunningAgent {
@@ -26,7 +28,7 @@ struct RunningAgent {
 // Logs in, becomes root and starts the agent. It is uploaded only where this very build is not
 // installed, and the upload leaves no file behind.
 RunningAgent start_agent_over_ssh(const SshRoute& route, SshAccess& access,
-                                  const AgentProgram& agent);
+                                  const AgentPrograms& agents);
 
 RunningAgent start_agent_on_root(const fs::path& root, const AgentProgram& agent);
 

@@ -20,14 +20,16 @@ bool answers_ping(Visit& visit) try {
 }  // namespace
 
 Crew::Crew(const Fleet& fleet, Progress& progress)
-    : fleet_(fleet), access_(fleet.ssh, fleet.person), agent_(fleet.agent) {
+    : fleet_(fleet),
+      access_(fleet.ssh, fleet.person),
+      agents_(fleet.agents.begin(), fleet.agents.end()) {
   std::vector<const Visit*> visit_of(fleet.nodes.size());
   if (fleet.root) visits_.emplace_back(nullptr, fleet, access_, progress);
   for (std::size_t i = 0; i < fleet.nodes.size() && !fleet.root; ++i) {
     if (fleet.selected.at(i))
       visit_of[i] = &visits_.emplace_back(&fleet.nodes[i], fleet, access_, progress);
   }
-  each([&](Visit& visit) { visit.connect(agent_); });
+  each([&](Visit& visit) { visit.connect(agents_); });
   for (std::size_t i = 0; i < fleet.nodes.size(); ++i) {
     sightings_.push_back(visit_of[i] != nullptr ? visit_of[i]->sighting()
                                                 : Sighting{fleet.nodes[i].host});
@@ -100,7 +102,7 @@ std::vector<const Node*> Crew::bystanders() const {
 
 std::unique_ptr<Visit> Crew::visit_aside(const Node& node) {
   auto visit = std::make_unique<Visit>(&node, fleet_, access_, no_progress_);
-  visit->connect(agent_);
+  visit->connect(agents_);
   return visit;
 }
 

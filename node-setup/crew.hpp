@@ -33,7 +33,7 @@ class Crew {
  private:
   const Fleet& fleet_;
   SshAccess access_;
-  AgentProgram agent_;
+  AgentPrograms agents_;
   Progress no_progress_;
   std::list<Visit> visits_;
   std::vector<Sighting> sightings_;  // Of every node, also those that are not visited.

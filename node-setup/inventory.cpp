@@ -30,7 +30,8 @@ Strings numbers_in(std::string_view pattern, std::string_view list) {
   return numbers;
 }
 
-// Commas inside brackets belong to a range.
+}  // namespace
+
 Strings patterns_in(std::string_view list) {
   Strings patterns{""};
   bool in_range = false;
@@ -44,8 +45,6 @@ Strings patterns_in(std::string_view list) {
   }
   return patterns;
 }
-
-}  // namespace
 
 Strings expand_hosts(std::string_view pattern) {
   Strings hosts{""};

@@ -30,4 +30,7 @@ Strings expand_hosts(std::string_view pattern);
 // Which of `nodes` a comma-separated list of such patterns names. Throws for one that is no node.
 std::vector<bool> select_nodes(const std::vector<Node>& nodes, std::string_view patterns);
 
+// Cuts a list at its commas. Those inside brackets belong to a range.
+Strings patterns_in(std::string_view list);
+
 }  // namespace airgap

@@ -16,7 +16,7 @@ struct Fleet {
   std::vector<Node> nodes;
   std::vector<bool> selected;
   std::optional<fs::path> root;
-  fs::path agent;
+  std::map<std::string, fs::path> agents;  // By architecture.
   SshOptions ssh;
   SshOperator person;
   PublicKeys trust;  // When there are any, each agent checks the bundle's signature too.

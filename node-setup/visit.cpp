@@ -71,13 +71,14 @@ void Visit::step(std::string_view doing, std::uint64_t total_bytes) {
   progress_.step(report.host, doing, total_bytes);
 }
 
-void Visit::connect(const AgentProgram& program) {
+void Visit::connect(const AgentPrograms& programs) {
   if (node_ != nullptr) {
     step("connecting");
     route_ = access_.route_to(*node_);
   }
-  RunningAgent agent = node_ != nullptr ? start_agent_over_ssh(route_, access_, program)
-                                        : start_agent_on_root(fleet_.root.value_or(""), program);
+  RunningAgent agent =
+      node_ != nullptr ? start_agent_over_ssh(route_, access_, programs)
+                       : start_agent_on_root(fleet_.root.value_or(""), programs.at(this_arch()));
   link_ = std::move(agent.link);
   link_->on_step = [this](std::string_view doing) { step(doing); };
   greet();

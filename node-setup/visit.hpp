@@ -17,7 +17,7 @@ class Visit {
   // `node` is null for a mounted system.
   Visit(const Node* node, const Fleet& fleet, SshAccess& access, Progress& progress);
 
-  void connect(const AgentProgram& program);
+  void connect(const AgentPrograms& programs);
   void greet();
   void take(const Assignment& assignment);  // Works out the wishes for this machine.
   void assess(const Assignment& assignment, const char* purpose);

@@ -47,7 +47,7 @@ struct ActionChange {
 };
 
 struct Change {
-  std::string setting;  // The key of airgap.yaml that asks for it, or "mirror".
+  std::string setting;  // Its name in plan.cpp, or "kubernetes".
   std::variant<PathChange, KernelChange, ActionChange> what;
 };
 void to_json(nlohmann::json& json, const Change& change);

@@ -16,7 +16,7 @@ bool points_at_resolved(const Facts& facts) {
 
 void configure_resolved(const Wishes& wishes, Draft& draft) {
   // "~." sends every name to these servers, ahead of those that DHCP gave a link.
-  if (draft.drop_in("/etc/systemd/resolved.conf.d/90-sky-airgap.conf",
+  if (draft.drop_in(kResolvedDropIn,
                     fmt::format("[Resolve]\nDNS=\nDNS={}\nDomains=~.\n", join(wishes.dns, " ")))) {
     draft.restart(kResolvedUnit);
   }

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "settings/tree.hpp"
+#include "settings/wishes.hpp"
 
 namespace airgap {
 
@@ -15,7 +16,7 @@ struct Offer {
     std::string name, upstream;
   };
   struct AptSuite {
-    std::string upstream, mirror_path, suite;
+    std::string mirror_path, suite;
     Strings components;
     std::string keyring;  // A path in the store; empty for an unsigned suite.
   };
@@ -45,10 +46,10 @@ struct Facts {
   std::map<std::string, std::uint64_t> kernel{{"fs.nr_open", 1048576}};
   bool in_container = false;
   bool can_raise_limits = true;
-  std::uint64_t nofile_ceiling = 1073741816;  // The most that fs.nr_open takes.
-  std::int64_t clock_skew_s = 0;              // Ahead of the head's when positive.
-  Strings debs_to_install;                    // "NAME=VERSION", from a simulated install.
-  std::string sandbox_image;                  // The one that the container runtime uses now.
+  std::uint64_t nofile_ceiling = kHighestNofile;
+  std::int64_t clock_skew_s = 0;  // Ahead of the head's when positive.
+  Strings debs_to_install;        // "NAME=VERSION", from a simulated install.
+  std::string sandbox_image;      // The one that the container runtime uses now.
   Strings present_images;
 
   bool installs(const std::string& package) const {

@@ -6,10 +6,8 @@
 namespace airgap {
 namespace {
 
-constexpr const char* kSysctlPath = "/etc/sysctl.d/90-sky-airgap.conf";
-
 void raise_kernel_ceilings(const Facts& facts, std::uint64_t limit, Draft& draft) {
-  const std::string written = facts.tree.text(kSysctlPath);
+  const std::string written = facts.tree.text(kSysctlDropIn);
   std::string body;
   for (const auto& [key, value] : facts.kernel) {
     if (value < limit) {
@@ -22,7 +20,7 @@ void raise_kernel_ceilings(const Facts& facts, std::uint64_t limit, Draft& draft
       if (line.starts_with(key + " =")) body += line + "\n";
     }
   }
-  if (!body.empty()) draft.drop_in(kSysctlPath, body);
+  if (!body.empty()) draft.drop_in(kSysctlDropIn, body);
 }
 
 }  // namespace
@@ -40,10 +38,9 @@ void plan_nofile(const Facts& facts, const Wishes& wishes, Draft& draft) {
   raise_kernel_ceilings(facts, limit, draft);
 
   // pam_limits does not count root under "*".
-  draft.drop_in("/etc/security/limits.d/90-sky-airgap.conf",
-                fmt::format("* soft nofile {0}\n* hard nofile {0}\n"
-                            "root soft nofile {0}\nroot hard nofile {0}\n",
-                            limit));
+  draft.drop_in(kLimitsDropIn, fmt::format("* soft nofile {0}\n* hard nofile {0}\n"
+                                           "root soft nofile {0}\nroot hard nofile {0}\n",
+                                           limit));
 
   // Ray starts a few dozen threads for each worker, and systemd counts each as a task.
   const std::string manager =

@@ -25,8 +25,8 @@ void configure_chrony(const Facts& facts, const Wishes& wishes, Draft& draft) {
 }
 
 void configure_timesyncd(const Facts& facts, const Wishes& wishes, Draft& draft) {
-  const bool changed = draft.drop_in("/etc/systemd/timesyncd.conf.d/90-sky-airgap.conf",
-                                     fmt::format("[Time]\nNTP=\nNTP={}\n", join(wishes.ntp, " ")));
+  const bool changed =
+      draft.drop_in(kTimesyncdDropIn, fmt::format("[Time]\nNTP=\nNTP={}\n", join(wishes.ntp, " ")));
   if (facts.installs("systemd-timesyncd")) return;
   if (facts.in_container && !facts.active_units.contains(kTimesyncdUnit)) {
     draft.note("systemd-timesyncd does not run in a container; its host keeps the time");

@@ -5,6 +5,12 @@
 #include "settings/settings.hpp"
 
 namespace airgap {
+
+Setting plan_clock, plan_nofile, plan_proxy, plan_dns, plan_hosts, plan_ntp, plan_fuse,
+    plan_mirror_service, plan_python_clients, plan_conda_client, plan_apt_client, plan_runtime,
+    plan_runtime_unit, plan_containerd, plan_k3s, plan_kubelet, plan_pod_clients, plan_packages,
+    plan_shared_files, note_rivals;
+
 namespace {
 
 // The head keeps its own view of the network, or the next bundle would not find the upstreams.

@@ -49,9 +49,8 @@ std::string apt_proxy_options(const std::string& proxy) {
 }
 
 void plan_proxy(const Facts& facts, const Wishes& wishes, Draft& draft) {
-  constexpr const char* kServicesPath = "/etc/systemd/system.conf.d/90-sky-airgap-proxy.conf";
   if (!wishes.proxy) {
-    if (facts.offer && facts.tree.exists(kServicesPath)) {
+    if (facts.offer && facts.tree.exists(kServiceProxyDropIn)) {
       draft.note(
           "an earlier setup's proxy stays for logins, services and apt, but the mirror no longer "
           "uses it");
@@ -75,7 +74,7 @@ void plan_proxy(const Facts& facts, const Wishes& wishes, Draft& draft) {
   });
   draft.drop_in("/etc/sudoers.d/90-sky-airgap-proxy",
                 fmt::format("Defaults env_keep += \"{}\"\n", join(names, " ")), 0440);
-  if (draft.drop_in(kServicesPath, services)) {
+  if (draft.drop_in(kServiceProxyDropIn, services)) {
     draft.reload_systemd();
   }
 
@@ -85,7 +84,7 @@ void plan_proxy(const Facts& facts, const Wishes& wishes, Draft& draft) {
     apt += fmt::format(
         "Acquire::http::Proxy::{0} \"DIRECT\";\nAcquire::https::Proxy::{0} \"DIRECT\";\n", host);
   }
-  draft.drop_in("/etc/apt/apt.conf.d/98sky-airgap-proxy", apt);
+  draft.drop_in(kAptProxyDropIn, apt);
 }
 
 }  // namespace airgap

@@ -51,8 +51,8 @@ struct PodCensus {
 
 // One check of `doctor`, at one layer of one machine. It passed unless it has a fault.
 struct Finding {
-  std::string check;  // "limits", "dns", "mirror", "proxy", "clock", "disk", "pods" or "services".
-  std::string layer;  // "login", "service", "runtime" or "pod".
+  std::string check;  // A column of its table, such as "limits"; or "skypilot".
+  std::string layer;  // "login", "service", "runtime", "pod" or "head".
   std::string fault;  // Stable, like an error's code.
   std::string cause, remedy;
   std::string peer;  // For traffic between pods, the node at the other end.

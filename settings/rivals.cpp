@@ -75,7 +75,7 @@ void find_nofile_rivals(const RivalSearch& search, std::uint64_t limit) {
     });
   };
   // pam_limits puts a user's or a group's line above "*", wherever it stands.
-  search.look("nofile", "/etc/security/limits.d/90-sky-airgap.conf",
+  search.look("nofile", kLimitsDropIn,
               [&](const RivalLine& line) {
                 const Strings words = words_of(line.text);
                 return words.size() >= 4 && words[2] == "nofile" && is_lower(words[3]) &&
@@ -90,7 +90,7 @@ void find_nofile_rivals(const RivalSearch& search, std::uint64_t limit) {
     search.look_for_key("nofile", "/etc/systemd/system/" + unit + ".d/90-sky-airgap-limits.conf",
                         "LimitNOFILE", is_lower);
   }
-  search.look_for_key("nofile", "/etc/sysctl.d/90-sky-airgap.conf", "fs.nr_open", is_lower);
+  search.look_for_key("nofile", kSysctlDropIn, "fs.nr_open", is_lower);
 }
 
 void find_proxy_rivals(const RivalSearch& search, const std::string& proxy) {
@@ -102,13 +102,13 @@ void find_proxy_rivals(const RivalSearch& search, const std::string& proxy) {
   const auto later_sets_another = [&](const RivalLine& line) {
     return line.is_read_later && sets_another(line);
   };
-  search.look("proxy", "/etc/systemd/system.conf.d/90-sky-airgap-proxy.conf", later_sets_another);
+  search.look("proxy", kServiceProxyDropIn, later_sets_another);
   search.look("proxy", "/etc/systemd/system/containerd.service.d/90-sky-airgap-proxy.conf",
               later_sets_another);
   // A shell reads all of these after /etc/environment.
   search.look("proxy", "/etc/profile.d/sky-airgap.sh", sets_another,
               {"/etc/profile", "/etc/bash.bashrc"});
-  search.look("proxy", "/etc/apt/apt.conf.d/98sky-airgap-proxy",
+  search.look("proxy", kAptProxyDropIn,
               [&](const RivalLine& line) {
                 return (line.is_read_later || line.place.starts_with("/etc/apt/apt.conf:")) &&
                        has({"acquire::http::proxy", "acquire::https::proxy"},
@@ -127,10 +127,8 @@ void note_rivals(const Facts& facts, const Wishes& wishes, Draft& draft) {
   if (wishes.proxy) find_proxy_rivals(search, *wishes.proxy);
   // A list of servers only grows, unless a line empties it.
   const auto empties = [](const std::string& value) { return value.empty(); };
-  if (!wishes.dns.empty())
-    search.look_for_key("dns", "/etc/systemd/resolved.conf.d/90-sky-airgap.conf", "DNS", empties);
-  if (!wishes.ntp.empty())
-    search.look_for_key("ntp", "/etc/systemd/timesyncd.conf.d/90-sky-airgap.conf", "NTP", empties);
+  if (!wishes.dns.empty()) search.look_for_key("dns", kResolvedDropIn, "DNS", empties);
+  if (!wishes.ntp.empty()) search.look_for_key("ntp", kTimesyncdDropIn, "NTP", empties);
 }
 
 }  // namespace airgap

@@ -8,12 +8,15 @@ namespace airgap {
 // Each setting is a pure function in a file of its own. plan.cpp lists them in order.
 using Setting = void(const Facts& facts, const Wishes& wishes, Draft& draft);
 
-Setting plan_clock, plan_nofile, plan_proxy, plan_dns, plan_hosts, plan_ntp, plan_fuse,
-    plan_mirror_service, plan_python_clients, plan_conda_client, plan_apt_client, plan_runtime,
-    plan_runtime_unit, plan_containerd, plan_k3s, plan_kubelet, plan_pod_clients, plan_packages;
-Setting plan_shared_files, note_rivals;
-
 // What several settings share.
+
+inline constexpr const char* kSysctlDropIn = "/etc/sysctl.d/90-sky-airgap.conf";
+inline constexpr const char* kLimitsDropIn = "/etc/security/limits.d/90-sky-airgap.conf";
+inline constexpr const char* kServiceProxyDropIn =
+    "/etc/systemd/system.conf.d/90-sky-airgap-proxy.conf";
+inline constexpr const char* kAptProxyDropIn = "/etc/apt/apt.conf.d/98sky-airgap-proxy";
+inline constexpr const char* kResolvedDropIn = "/etc/systemd/resolved.conf.d/90-sky-airgap.conf";
+inline constexpr const char* kTimesyncdDropIn = "/etc/systemd/timesyncd.conf.d/90-sky-airgap.conf";
 
 // The wished peers, with what a silent one lacks filled in from the last setup.
 std::vector<Peer> known_peers(const Facts& facts, const Wishes& wishes);

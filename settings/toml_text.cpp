@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
-
 #include "core/error.hpp"
+#include "core/toml.hpp"
 
 namespace airgap {
 namespace {

@@ -10,6 +10,7 @@
 
 namespace airgap {
 
+inline constexpr std::uint64_t kHighestNofile = 1073741816;  // The most that fs.nr_open takes.
 inline constexpr const char* kStateDir = "/var/lib/sky-airgap";
 inline constexpr std::uint16_t kDefaultMirrorPort = 7480;
 

@@ -82,7 +82,7 @@ std::optional<std::vector<ViewedPod>> view_pods(const std::string& label_selecto
   for (const Json& item : viewed_field<Json>(*answer, "/items")) {
     pods.push_back({.name = viewed_field<std::string>(item, "/metadata/name"),
                     .name_space = viewed_field<std::string>(item, "/metadata/namespace"),
-                    .node = viewed_field<std::string>(item, "/spec/nodeName"),
+
                     .phase = viewed_field<std::string>(item, "/status/phase"),
                     .labels = viewed_field<Labels>(item, "/metadata/labels"),
                     .annotations = viewed_field<Labels>(item, "/metadata/annotations")});

@@ -19,7 +19,7 @@ struct ViewedNode {
 };
 
 struct ViewedPod {
-  std::string name, name_space, node, phase;
+  std::string name, name_space, phase;
   std::map<std::string, std::string> labels, annotations;
 };
 

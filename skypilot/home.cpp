@@ -9,9 +9,7 @@ fs::path sky_home() { return home_directory() / ".sky"; }
 
 fs::path sky_config_path() {
   for (const char* name : {"SKYPILOT_CONFIG", "SKYPILOT_GLOBAL_CONFIG"}) {
-    if (const auto path = environment_value(name)) {
-      return path->starts_with("~/") ? home_directory() / path->substr(2) : fs::path{*path};
-    }
+    if (const auto path = environment_value(name)) return expand_home(*path);
   }
   return sky_home() / "config.yaml";
 }

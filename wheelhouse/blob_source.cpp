@@ -1,5 +1,6 @@
 #include "wheelhouse/blob_source.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -43,6 +44,10 @@ Digest OpenBlob::digest() const {
   Hasher hasher;
   read([&](std::string_view bytes) { hasher.add(bytes); });
   return hasher.finish();
+}
+
+OpenBlob OpenBlob::of_file(const fs::path& path) {
+  return {std::make_shared<Fd>(open_file(path, O_RDONLY)), 0, fs::file_size(path)};
 }
 
 }  // namespace airgap

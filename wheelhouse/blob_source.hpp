@@ -17,6 +17,8 @@ struct FilePart {
 
 // Where a blob's bytes lie. They are not checked against its hash.
 struct OpenBlob {
+  static OpenBlob of_file(const fs::path& path);
+
   std::shared_ptr<const Fd> file;
   std::uint64_t offset = 0;
   std::uint64_t size_bytes = 0;

@@ -55,7 +55,27 @@ void BundleFile::read_checked(const Blob& blob, const ByteSink& sink) const {
 }
 
 void BundleFile::require_trusted(const PublicKeys& keys) const {
-  if (!keys.empty()) require_signed(manifest_text_, signature(), keys, "'" + path_.string() + "'");
+  if (keys.empty()) return;
+  require_signed(manifest_text_, signature(), keys, "'" + path_.string() + "'");
+  if (!carries_files()) return;
+  require_signed(members_.document(kCarriedSums), members_.document(kCarriedSignature), keys,
+                 fmt::format("what '{}' carries beside its content", path_.string()));
+}
+
+std::string BundleFile::checked_text(const Blob& blob) const {
+  std::string text;
+  read_checked(blob, [&](std::string_view bytes) { text += bytes; });
+  return text;
+}
+
+// tar unpacks whatever is there, so there must be nothing but what is listed.
+void BundleFile::verify_carried() const {
+  std::string found;
+  for (const auto& [name, bytes] : members_.others()) {
+    found += fmt::format("{}  {}\n", bytes ? bytes->digest().hex() : "no plain file", name);
+  }
+  if (found != members_.document(kCarriedSums))
+    throw damaged(fmt::format("has files beside its content that do not match {}", kCarriedSums));
 }
 
 std::set<Blob> BundleFile::held_blobs() const {
@@ -111,6 +131,7 @@ void BundleFile::require_held(const std::set<Blob>& needed, std::string_view com
 
 void BundleFile::verify(Progress& progress) const {
   require_complete();
+  verify_carried();
   const std::set<Blob> blobs = held_blobs();
   progress.step("verify", "hashing", total_size_of(blobs));
   BlobChecker checker;

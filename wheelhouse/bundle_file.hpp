@@ -5,14 +5,15 @@
 #include "core/progress.hpp"
 #include "wheelhouse/bundle_members.hpp"
 #include "wheelhouse/bundle_output.hpp"
+#include "wheelhouse/carried.hpp"
 #include "wheelhouse/delta.hpp"
 #include "wheelhouse/manifest.hpp"
 #include "wheelhouse/signature.hpp"
 
 namespace airgap {
 
-// A bundle is a plain tar: manifest.json, manifest.sha256, then blobs/sha256/HEX in order. A delta
-// has the same manifest, then delta.json, and only the blobs that its base lacks.
+// A bundle is a plain tar: manifest.json, manifest.sha256, any signature, then blobs/sha256/HEX in
+// order. A delta has the same manifest, then delta.json, and only the blobs that its base lacks.
 // Opening one reads only the headers and the manifest.
 class BundleFile : public BlobSource {
  public:
@@ -30,6 +31,7 @@ class BundleFile : public BlobSource {
   // Throws Code::Untrusted unless one of the keys signed the manifest. With no keys, all pass.
   void require_trusted(const PublicKeys& keys) const;
 
+  bool carries_files() const { return !members_.others().empty(); }
   bool is_delta() const { return delta_.has_value(); }
   std::optional<DeltaBase> base() const;  // Absent for a full bundle.
 
@@ -37,6 +39,7 @@ class BundleFile : public BlobSource {
   std::optional<OpenBlob> open(const Digest& digest) const override;
   // Throws Code::BundleDamaged, perhaps after the sink got wrong bytes.
   void read_checked(const Blob& blob, const ByteSink& sink) const;
+  std::string checked_text(const Blob& blob) const;
   bool holds(const Blob& blob) const { return members_.holds(blob); }
   std::set<Blob> held_blobs() const;  // Those of the manifest's that this file has.
 
@@ -53,6 +56,7 @@ class BundleFile : public BlobSource {
 
  private:
   Error damaged(std::string_view how) const;
+  void verify_carried() const;
 
   fs::path path_;
   BundleMembers members_;
@@ -74,7 +78,8 @@ struct Baseline {
 [[nodiscard]] std::vector<Blob> write_bundle(BundleOutput& output, const Manifest& manifest,
                                              const BlobSource& source, Progress& progress,
                                              const Baseline* since = nullptr,
-                                             const SigningKey* key = nullptr);
+                                             const SigningKey* key = nullptr,
+                                             const CarriedFiles& carried = {});
 
 // The blobs that write_bundle copies.
 std::set<Blob> blobs_to_pack(const Manifest& manifest, const Baseline* since);

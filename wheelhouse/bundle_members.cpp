@@ -8,6 +8,7 @@
 #include <array>
 
 #include "core/error.hpp"
+#include "wheelhouse/carried.hpp"
 #include "wheelhouse/manifest.hpp"
 
 namespace airgap {
@@ -41,7 +42,10 @@ struct TarCursor {
 
 std::uint64_t most_bytes_of_document(std::string_view name) {
   if (name == kManifestMember) return kMaxManifestBytes;
-  return name == kChecksumMember || name == kDeltaMember || name == kSignatureMember ? 16384 : 0;
+  return has({kChecksumMember, kDeltaMember, kSignatureMember, kCarriedSums, kCarriedSignature},
+             name)
+             ? 65536
+             : 0;
 }
 
 }  // namespace
@@ -67,7 +71,7 @@ void BundleMembers::open_tar() {
   if (parts_) {
     tar_ = parts_->open(path_);
   } else if (fs::is_regular_file(path_)) {
-    tar_ = {std::make_shared<Fd>(open_file(path_, O_RDONLY)), 0, fs::file_size(path_)};
+    tar_ = OpenBlob::of_file(path_);
   } else if (fs::exists(part_path(path_, 0))) {
     throw Error{Code::BundleUnreadable,
                 fmt::format("'{}', the list of a split bundle's parts, is missing", path_.string()),
@@ -93,18 +97,27 @@ void BundleMembers::read_headers() {
     const std::string_view name = raw_name != nullptr ? raw_name : "";
     const Extent extent{static_cast<std::uint64_t>(archive_filter_bytes(tar.get(), 0)),
                         static_cast<std::uint64_t>(archive_entry_size(entry))};
-    if (extent.size_bytes > tar_.size_bytes - extent.offset || blobs_.size() > kMaxManifestEntries)
+    if (extent.size_bytes > tar_.size_bytes - extent.offset ||
+        blobs_.size() + others_.size() > kMaxManifestEntries)
       break;
     if (name == kManifestMember && extent.size_bytes > kMaxManifestBytes) {
       throw unreadable_bundle(path_,
                               "its manifest is larger than " + human_size(kMaxManifestBytes));
     }
-    if (name.starts_with(kBlobMemberPrefix)) {
-      if (const auto digest = Digest::parse(name.substr(kBlobMemberPrefix.size()))) {
-        blobs_[*digest] = extent;
-      }
-    } else if (extent.size_bytes > 0 && extent.size_bytes <= most_bytes_of_document(name)) {
+    const bool is_file =
+        archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr;
+    const auto digest = name.starts_with(kBlobMemberPrefix)
+                            ? Digest::parse(name.substr(kBlobMemberPrefix.size()))
+                            : std::nullopt;
+    if (is_file && digest) {
+      blobs_[*digest] = extent;
+    } else if (is_file && extent.size_bytes > 0 &&
+               extent.size_bytes <= most_bytes_of_document(name)) {
       documents_[std::string{name}] = extent;
+    } else if (archive_entry_filetype(entry) != AE_IFDIR) {
+      others_.emplace_back(
+          name.substr(0, 256),
+          is_file ? std::optional{tar_.slice(extent.offset, extent.size_bytes)} : std::nullopt);
     }
   }
   if (status != ARCHIVE_EOF) {

@@ -30,6 +30,11 @@ class BundleMembers : public BlobSource {
   bool has_document(const std::string& name) const { return documents_.contains(name); }
   std::string document(const std::string& name) const;  // Empty when it is absent.
 
+  // The members that are neither those nor blobs nor folders. One that is no plain file has no
+  // bytes.
+  using Others = std::vector<std::pair<std::string, std::optional<OpenBlob>>>;
+  const Others& others() const { return others_; }
+
   // Why the headers could not be read to the end; empty when they could.
   const std::string& fault() const { return fault_; }
 
@@ -51,6 +56,7 @@ class BundleMembers : public BlobSource {
   OpenBlob tar_;
   std::map<Digest, Extent> blobs_;
   std::map<std::string, Extent> documents_;
+  Others others_;
   std::string fault_;
 };
 

@@ -18,10 +18,10 @@ class TarWriter {
     check(archive_write_open(tar_.get(), this, nullptr, &TarWriter::on_bytes, nullptr));
   }
 
-  void begin(const std::string& name, std::uint64_t size_bytes) {
+  void begin(const std::string& name, std::uint64_t size_bytes, mode_t mode = 0644) {
     const std::unique_ptr<archive_entry, Free> entry{archive_entry_new()};
     archive_entry_set_pathname(entry.get(), name.c_str());
-    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
+    archive_entry_set_mode(entry.get(), AE_IFREG | mode);
     archive_entry_set_size(entry.get(), static_cast<la_int64_t>(size_bytes));
     check(archive_write_header(tar_.get(), entry.get()));
   }
@@ -73,6 +73,29 @@ Digest add_manifest(TarWriter& tar, const Manifest& manifest, const SigningKey* 
   return id;
 }
 
+void add_carried(TarWriter& tar, const CarriedFiles& files, const SigningKey* key) {
+  if (files.empty()) return;
+  std::string sums;
+  for (const CarriedFile& file : files) {
+    Hasher hasher;
+    const auto pass = [&](std::string_view bytes) {
+      hasher.add(bytes);
+      tar.write(bytes);
+    };
+    if (file.source.empty()) {
+      tar.begin(kCarriedFolder + file.name, file.text.size());
+      pass(file.text);
+    } else {
+      const OpenBlob program = OpenBlob::of_file(file.source);
+      tar.begin(kCarriedFolder + file.name, program.size_bytes, 0755);
+      program.read(pass);
+    }
+    sums += hasher.finish().hex() + "  " + kCarriedFolder + file.name + "\n";
+  }
+  tar.add(kCarriedSums, sums);
+  if (key != nullptr) tar.add(kCarriedSignature, key->sign(sums, "sky-airgap's own files"));
+}
+
 }  // namespace
 
 std::set<Blob> blobs_to_pack(const Manifest& manifest, const Baseline* since) {
@@ -85,11 +108,12 @@ std::set<Blob> blobs_to_pack(const Manifest& manifest, const Baseline* since) {
 
 std::vector<Blob> write_bundle(BundleOutput& output, const Manifest& manifest,
                                const BlobSource& source, Progress& progress, const Baseline* since,
-                               const SigningKey* key) {
+                               const SigningKey* key, const CarriedFiles& carried) {
   TarWriter tar{output};
   const Digest id = add_manifest(tar, manifest, key);
   const std::set<Blob> blobs = blobs_to_pack(manifest, since);
   if (since != nullptr) tar.add(kDeltaMember, DeltaNote::of(id, since->name, blobs).serialize());
+  add_carried(tar, carried, key);
 
   progress.step("bundle", "packing", total_size_of(blobs));
   BlobChecker checker;

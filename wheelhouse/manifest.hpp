@@ -14,7 +14,7 @@ namespace airgap {
 
 // One thing in a bundle, as its user would name it.
 struct Artifact {
-  std::string kind;  // "pip", "conda", "apt", "file"; "index" and "tool" are there unasked.
+  std::string kind;  // Such as "pip" or "image"; "index", "layer" and "tool" come unasked.
   std::string name, version;
   Blob blob;
 };
@@ -36,7 +36,7 @@ struct SharedFile {
 // What a path means that is under `prefix` and has no route. The longest prefix counts.
 struct Fallback {
   std::string prefix;  // Ends in a slash.
-  std::string kind;    // The list in airgap.yaml that would bring it: "pip", "conda" or "apt".
+  std::string kind;    // The list in airgap.yaml that would bring it.
   // Where the rest of the path leads when a proxy is set. Ends in a slash and holds no credentials.
   std::string upstream;
 };

@@ -13,13 +13,9 @@ constexpr int kPartListFormat = 1;
 constexpr std::string_view kPartListStart = R"({"format":)";
 constexpr std::uintmax_t kMaxPartListBytes = 1UL << 20;
 
-OpenBlob whole_file(const fs::path& path) {
-  return {std::make_shared<Fd>(open_file(path, O_RDONLY)), 0, fs::file_size(path)};
-}
-
 std::string fault_of_part(const fs::path& path, const PartList::Part& part) {
   if (!fs::is_regular_file(path)) return "is missing";
-  const OpenBlob found = whole_file(path);
+  const OpenBlob found = OpenBlob::of_file(path);
   if (found.size_bytes != part.blob.size_bytes)
     return fmt::format("has {} bytes, not {}", found.size_bytes, part.blob.size_bytes);
   return digest_of_ends(found) == part.ends ? "" : "is damaged, or is another bundle's part";

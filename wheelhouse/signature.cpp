@@ -17,11 +17,8 @@ std::string blake2b(std::string_view message, std::size_t size_bytes) {
 }
 
 std::string decoded(std::string_view line, std::size_t size_bytes) {
-  std::string bytes(size_bytes, '\0');
-  std::size_t count = 0;
-  const int result = sodium_base642bin(room_in(bytes), bytes.size(), line.data(), line.size(),
-                                       " \t", &count, nullptr, sodium_base64_VARIANT_ORIGINAL);
-  return result == 0 && count == size_bytes ? bytes : "";
+  std::string bytes = from_base64(line).value_or("");
+  return bytes.size() == size_bytes ? bytes : "";
 }
 
 std::string key_line_in(std::string_view text) {
@@ -97,8 +94,8 @@ std::optional<std::string> signer_id_of(std::string_view signature) {
   return PublicKey{parsed->key_id}.id_text();
 }
 
-const PublicKey& require_signed(std::string_view message, std::string_view signature,
-                                const PublicKeys& trusted, std::string_view what) {
+void require_signed(std::string_view message, std::string_view signature, const PublicKeys& trusted,
+                    std::string_view what) {
   const auto refuse = [&](std::string_view why, const char* remedy) {
     return Error{Code::Untrusted, fmt::format("{} {}", what, why), remedy};
   };
@@ -117,7 +114,6 @@ const PublicKey& require_signed(std::string_view message, std::string_view signa
   }
   if (!has_signed(*key, *parsed, message))
     throw refuse("was changed after it was signed", kGetItAgain);
-  return *key;
 }
 
 }  // namespace airgap

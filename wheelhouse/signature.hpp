@@ -42,8 +42,8 @@ class SigningKey {
 // The key that a signature claims, unchecked. Absent when the text is no signature.
 std::optional<std::string> signer_id_of(std::string_view signature);
 
-// Returns the key that signed `message`. Throws Code::Untrusted unless it is one of `trusted`.
-const PublicKey& require_signed(std::string_view message, std::string_view signature,
-                                const PublicKeys& trusted, std::string_view what);
+// Throws Code::Untrusted unless one of `trusted` signed `message`.
+void require_signed(std::string_view message, std::string_view signature, const PublicKeys& trusted,
+                    std::string_view what);
 
 }  // namespace airgap

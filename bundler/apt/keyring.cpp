@@ -8,22 +8,6 @@ namespace {
 constexpr std::string_view kBegin = "-----BEGIN PGP PUBLIC KEY BLOCK-----";
 constexpr std::string_view kEnd = "-----END PGP PUBLIC KEY BLOCK-----";
 
-std::string from_base64(std::string_view text) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string bytes;
-  unsigned bits = 0;
-  unsigned count = 0;
-  for (const char c : text) {
-    const std::size_t value = kDigits.find(c);
-    if (value == std::string_view::npos) continue;
-    bits = bits << 6U | static_cast<unsigned>(value);
-    count += 6;
-    if (count >= 8) bytes += static_cast<char>(bits >> (count -= 8));
-  }
-  return bytes;
-}
-
 // The first byte of a public-key packet, in the old form or the new.
 bool starts_with_key(std::string_view bytes) {
   return bytes.starts_with('\x98') || bytes.starts_with('\x99') || bytes.starts_with('\xC6');
@@ -40,7 +24,7 @@ std::string binary_keys(std::string_view content) {
     if (line == kBegin) {
       block.clear();
     } else if (line == kEnd) {
-      keys += from_base64(block);
+      keys += from_base64(block).value_or("");
     } else if (!line.starts_with('=') && !contains(line, ":")) {  // The checksum, and headers.
       block += line;
     }

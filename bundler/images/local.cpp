@@ -38,7 +38,7 @@ Error LocalImages::refuse(std::string_view why, std::string remedy) const {
 void LocalImages::unpack() try {
   const std::string shown = job_.paths.portable(path_);
   job_.progress.step("images", "reading " + shown, 0);
-  const OpenBlob file{std::make_shared<Fd>(open_file(path_, O_RDONLY)), 0, fs::file_size(path_)};
+  const OpenBlob file = OpenBlob::of_file(path_);
   require_space(job_.options.cache_dir, file.size_bytes, shown + " needs");
   std::map<std::string, std::string> links;
   each_member(file, "'" + shown + "'", [&](const TarMember& member) {
@@ -70,12 +70,8 @@ Blob LocalImages::require(const std::string& member) const {
 }
 
 std::string LocalImages::read(const Blob& blob, std::uint64_t most_bytes) const {
-  std::string content;
-  if (auto found = job_.depot.open(blob.digest)) {
-    found->size_bytes = std::min(found->size_bytes, most_bytes);
-    found->read([&](std::string_view bytes) { content += bytes; });
-  }
-  return content;
+  const auto found = job_.depot.open(blob.digest);
+  return found ? found->slice(0, std::min(found->size_bytes, most_bytes)).text() : "";
 }
 
 void LocalImages::offer(const Blob& blob) const { find("blobs/sha256/" + blob.digest.hex()); }

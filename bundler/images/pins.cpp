@@ -15,16 +15,13 @@ namespace {
 constexpr std::uint64_t kMostDocumentBytes = 16UL << 20;
 
 Error damaged_lock(const std::string& what) {
-  return {Code::LockInvalid, "the lock's images are not whole: " + what,
-          "restore the lock from version control, or remove it to pin everything afresh"};
+  return invalid_lock("the lock's images are not whole: " + what);
 }
 
 std::optional<std::string> read_document(Depot& depot, const Blob& blob) {
   const auto found = depot.open_sound(blob);
   if (!found || found->size_bytes > kMostDocumentBytes) return {};
-  std::string content;
-  found->read([&](std::string_view bytes) { content += bytes; });
-  return content;
+  return found->text();
 }
 
 Error wrong_platform(const ImageName& name, const Target& target, const Strings& offered) {

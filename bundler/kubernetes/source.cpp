@@ -70,8 +70,7 @@ class KubernetesSource : public Source {
   void publish(const Section& section, Manifest& manifest) override {
     const auto blob_of = [&](const char* kind, const std::string& name) {
       if (const Pin* pin = section.find(kind, name)) return pin->blob;
-      throw Error{Code::LockInvalid, fmt::format("the lock pins no {} '{}'", kind, name),
-                  "restore the lock from version control, or remove it to pin everything afresh"};
+      throw invalid_lock(fmt::format("the lock pins no {} '{}'", kind, name));
     };
     KubernetesContent content{.version = request_.version.text,
                               .kubeadm = blob_of("tool", "kubeadm"),

@@ -72,11 +72,15 @@ OllamaEntry parse_ollama_entry(const Wanted& wanted, const Strings& words) {
 
 }  // namespace
 
+std::string pattern_as_word(const std::string& pattern) {
+  return replace_all(replace_all(pattern, "%", "%25"), " ", "%20");
+}
+
 std::string HubEntry::text() const {
   std::string text = revision == "main" ? name() : name() + "@" + revision;
   const auto add = [&](const char* key, const Strings& patterns) {
     for (const auto& pattern : as_set(patterns)) {
-      text += key + replace_all(replace_all(pattern, "%", "%25"), " ", "%20");
+      text += key + pattern_as_word(pattern);
     }
   };
   add(" include=", include);

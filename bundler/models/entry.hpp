@@ -31,4 +31,7 @@ struct OllamaEntry {
 // Throws Code::Config.
 std::variant<HubEntry, OllamaEntry> parse_model_entry(const Wanted& wanted);
 
+// As an entry holds a pattern, also in the lock.
+std::string pattern_as_word(const std::string& pattern);
+
 }  // namespace airgap

@@ -30,7 +30,7 @@ HubToken find_hub_token() {
   }
   files.emplace_back("~/.cache/huggingface/token");
   for (fs::path file : files) {
-    if (file.native().starts_with("~/")) file = home_directory() / file.native().substr(2);
+    file = expand_home(file);
     if (::access(file.c_str(), R_OK) != 0) continue;
     const std::string value{trim(decode_text(read_file(file)))};
     if (!value.empty()) return {value, file};
@@ -86,8 +86,7 @@ std::vector<HubRevision> HubRevision::all_in(const Section& section) {
                     value("id="), value("pipeline_tag="), value("library_name=")});
     if (!is_hub_repository(read.repository) || !is_hub_repository(read.id) ||
         !is_hub_revision(read.revision) || !is_hub_commit(read.commit)) {
-      throw Error{Code::LockInvalid, fmt::format("the lock's line '{}' pins no commit", line),
-                  "restore the lock from version control, or remove it to pin everything afresh"};
+      throw invalid_lock(fmt::format("the lock's line '{}' pins no commit", line));
     }
   }
   return revisions;

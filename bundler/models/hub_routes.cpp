@@ -70,9 +70,7 @@ HubSnapshot hub_snapshot_in(const Section& section, const HubRevision& revision)
     if (pin.name != "hf:" + revision.repository || pin.version != revision.commit) continue;
     const std::string path = pin.notes.text(kHubFileNote);
     if (!is_hub_file(path)) {
-      throw Error{Code::LockInvalid,
-                  fmt::format("the lock gives a file of {} the path '{}'", pin.name, path),
-                  "restore the lock from version control, or remove it to pin everything afresh"};
+      throw invalid_lock(fmt::format("the lock gives a file of {} the path '{}'", pin.name, path));
     }
     files[path] = pin.blob;
   }

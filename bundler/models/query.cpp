@@ -7,7 +7,7 @@ QueryReply query_upstream(const Job& job, const Access& access, const Download& 
   QueryReply reply{job.depot.download({request}, access, {job.options.cache_dir}, silent).at(0)};
   const std::optional<Blob>& blob = reply.fetched.blob;
   if (const auto opened = blob ? job.depot.open(blob->digest) : std::nullopt) {
-    opened->read([&](std::string_view bytes) { reply.text += bytes; });
+    reply.text = opened->text();
   }
   return reply;
 }

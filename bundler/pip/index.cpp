@@ -161,9 +161,7 @@ std::optional<std::string> served_metadata(const Pin& pin, const Manifest& manif
   if (blob_at(path) != pin.blob) return {};
   const auto bytes = blobs.open(blob_at(path + ".metadata").digest);
   if (!bytes) return {};
-  std::string metadata;
-  bytes->read([&](std::string_view part) { metadata += part; });
-  return metadata;
+  return bytes->text();
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bundler/depot.hpp"
 #include "bundler/environment.hpp"
+#include "bundler/supply.hpp"
 
 namespace airgap {
 

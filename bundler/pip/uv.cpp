@@ -1,12 +1,12 @@
 #include "bundler/pip/uv.hpp"
 
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 
 #include "bundler/pip/parts.hpp"
 #include "bundler/target.hpp"
+#include "core/toml.hpp"
 
 namespace airgap {
 namespace {

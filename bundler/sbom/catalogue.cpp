@@ -38,7 +38,9 @@ Json parsed_or_empty(const std::string& text) {
 
 Strings text_at_pointer(const Json& json, const std::string& pointer) {
   const Json found = json.value(Json::json_pointer{pointer}, Json{});
-  return found.is_string() && found != "" ? Strings{found.get<std::string>()} : Strings{};
+  return found.is_string() && !found.get_ref<const std::string&>().empty()
+             ? Strings{found.get<std::string>()}
+             : Strings{};
 }
 
 }  // namespace
@@ -50,15 +52,9 @@ PackageCatalogue::PackageCatalogue(const BundleFile& bundle) : bundle_(bundle) {
   }
 }
 
-std::string PackageCatalogue::text_of(const Blob& blob) const {
-  std::string text;
-  bundle_.read_checked(blob, [&](std::string_view bytes) { text += bytes; });
-  return text;
-}
-
 std::string PackageCatalogue::text_at(const std::string& path) const {
   const auto found = by_path_.find(path);
-  return found == by_path_.end() ? "" : text_of(found->second);
+  return found == by_path_.end() ? "" : bundle_.checked_text(found->second);
 }
 
 std::string PackageCatalogue::path_of(const Artifact& artifact, std::string_view prefix) const {
@@ -137,13 +133,14 @@ PackageCatalogue::Entry PackageCatalogue::image(const Artifact& artifact) const 
   if (!contains(artifact.version, ":")) entry.purl += "&tag=" + purl_part(artifact.version);
   // Of an index, only the target's platform is in the bundle.
   for (std::vector<Blob> ahead{artifact.blob}; !ahead.empty();) {
-    const OciDocument document = OciDocument::parse(text_of(ahead.back()), artifact.name);
+    const OciDocument document =
+        OciDocument::parse(bundle_.checked_text(ahead.back()), artifact.name);
     ahead.pop_back();
     for (const OciEntry& child : document.entries) {
       if (bundle_.holds(child.blob)) ahead.push_back(child.blob);
     }
     if (!document.config) continue;
-    entry.licences = text_at_pointer(parsed_or_empty(text_of(*document.config)),
+    entry.licences = text_at_pointer(parsed_or_empty(bundle_.checked_text(*document.config)),
                                      "/config/Labels/org.opencontainers.image.licenses");
   }
   return entry;

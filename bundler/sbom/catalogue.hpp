@@ -23,7 +23,6 @@ class PackageCatalogue {
   Entry image(const Artifact& artifact) const;
   Entry model(const Artifact& artifact) const;
 
-  std::string text_of(const Blob& blob) const;
   std::string text_at(const std::string& path) const;
   std::string path_of(const Artifact& artifact, std::string_view prefix) const;
 

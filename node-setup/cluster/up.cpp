@@ -257,11 +257,9 @@ class ClusterBuild {
   void apply_manifests(Kubectl& kubectl) {
     for (const Blob& blob : bundle_.manifest().kubernetes.value_or(KubernetesContent{}).manifests) {
       step("applying a manifest");
-      std::string text;
-      bundle_.read_checked(blob, [&](std::string_view bytes) { text += bytes; });
       // A large CRD does not fit the annotation that a client-side apply writes.
       kubectl.run({"apply", "--server-side", "--force-conflicts", "--filename=manifest.yaml"},
-                  {{"manifest.yaml", decode_text(text)}});
+                  {{"manifest.yaml", decode_text(bundle_.checked_text(blob))}});
     }
   }
 

@@ -135,7 +135,8 @@ void Chain::review(Time now) {
 void Chain::judge(std::size_t number, const Pace& pace, std::size_t siblings) {
   Member& member = members_[number];
   if (member.rate_to_beat) {
-    member.keeps_head = pace.rate > 2 * *std::exchange(member.rate_to_beat, {});
+    member.keeps_head = pace.rate > 2 * *member.rate_to_beat;
+    member.rate_to_beat.reset();
     return;
   }
   const double fair_rate = best_rates_.front().second / static_cast<double>(siblings);

@@ -66,7 +66,9 @@ class Delivery::Escort {
   template <typename Use>
   std::invoke_result_t<Use, Chain&> with_chain(const Use& use) {
     const std::scoped_lock lock{delivery_.mutex_};
-    return use(delivery_.chain_.value());
+    auto& chain = delivery_.chain_;
+    if (!chain) throw std::logic_error{"a node receives before the chain is formed"};
+    return use(*chain);
   }
 
   void give_order(Chain::Source source) {

@@ -26,17 +26,13 @@ std::string recorded_name(const Endpoint& host) {
 
 // "|1|SALT|HASH", both in base64, where HASH is the HMAC-SHA1 of the name.
 bool matches_hashed(const std::string& pattern, const std::string& name) {
-  constexpr int kSaltBytes = 20;
-  constexpr int kSaltDigits = 28;
   const Strings parts = split(pattern, '|');
-  std::array<unsigned char, kSaltBytes + 1> salt{};
-  if (parts.size() != 4 || parts[2].size() != kSaltDigits ||
-      EVP_DecodeBlock(salt.data(), unsigned_bytes(parts[2]), kSaltDigits) < 0) {
-    return false;
-  }
+  const auto salt = parts.size() == 4 ? from_base64(parts[2]) : std::nullopt;
+  if (!salt) return false;
   std::array<unsigned char, EVP_MAX_MD_SIZE> hash{};
   unsigned size = 0;
-  HMAC(EVP_sha1(), salt.data(), kSaltBytes, unsigned_bytes(name), name.size(), hash.data(), &size);
+  HMAC(EVP_sha1(), salt->data(), static_cast<int>(salt->size()), unsigned_bytes(name), name.size(),
+       hash.data(), &size);
   return to_base64({reinterpret_cast<const char*>(hash.data()), size}) == parts[3];
 }
 

@@ -114,7 +114,7 @@ void run_mmdebstrap(const Job& job, const Section& debs, const std::string& mirr
 
 Blob image_from(const Job& job, const fs::path& tar) {
   auto plain_digest = std::async(std::launch::async, Digest::of_file, tar);
-  const OpenBlob plain{std::make_shared<Fd>(open_file(tar, O_RDONLY)), 0, fs::file_size(tar)};
+  const OpenBlob plain = OpenBlob::of_file(tar);
   std::string first_bytes;
   const Blob layer = job.depot.add_stream([&](const ByteSink& sink) {
     compress_with_zstd(plain, [&](std::string_view bytes) {

@@ -16,8 +16,7 @@ namespace {
 
 const Pin& tool_in(const Section& section, const std::string& name) {
   if (const Pin* pin = section.find("tool", name)) return *pin;
-  throw Error{Code::LockInvalid, fmt::format("the lock has no {} for SkyPilot's pods", name),
-              "restore the lock from version control, or remove it to pin everything afresh"};
+  throw invalid_lock(fmt::format("the lock has no {} for SkyPilot's pods", name));
 }
 
 class PodImageSource : public Source {

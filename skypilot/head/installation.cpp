@@ -120,21 +120,15 @@ BundledSkyPilot::BundledSkyPilot(const BundleFile& bundle) : bundle_(bundle) {
       "set bundle.skypilot to a version, then run 'sky-airgap bundle' and 'sky-airgap node setup'"};
 }
 
-std::string BundledSkyPilot::read(const Blob& blob) const {
-  std::string text;
-  bundle_.read_checked(blob, [&](std::string_view bytes) { text += bytes; });
-  return text;
-}
-
 std::string BundledSkyPilot::version() const {
-  return std::string{trim(read(files_.at(kSkyVersionFile)))};
+  return std::string{trim(bundle_.checked_text(files_.at(kSkyVersionFile)))};
 }
 
 std::map<std::string, std::string> BundledSkyPilot::catalog() const {
   const std::string_view folder = kSkyCatalogFolder;
   std::map<std::string, std::string> catalog;
   for (const auto& [path, blob] : files_) {
-    if (path.starts_with(folder)) catalog[path.substr(folder.size())] = read(blob);
+    if (path.starts_with(folder)) catalog[path.substr(folder.size())] = bundle_.checked_text(blob);
   }
   return catalog;
 }
@@ -193,7 +187,7 @@ std::map<std::string, std::string> BundledSkyPilot::build_tools() const {
     const std::string file = fs::path{route.path}.filename();
     if (route.path.starts_with("/pypi/files/") && file.ends_with(".whl") &&
         has({"packaging", "setuptools", "wheel"}, split(file, '-')[0])) {
-      wheels[file] = read(route.blob);
+      wheels[file] = bundle_.checked_text(route.blob);
     }
   }
   return wheels;

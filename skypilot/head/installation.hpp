@@ -44,8 +44,6 @@ class BundledSkyPilot {
   std::map<std::string, std::string> build_tools() const;
 
  private:
-  std::string read(const Blob& blob) const;
-
   const BundleFile& bundle_;
   std::map<std::string, Blob> files_;
 };

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "bundler/models/entry.hpp"
 #include "skypilot/task/programs.hpp"
 #include "wheelhouse/model_path.hpp"
 
@@ -56,7 +57,7 @@ void add_hub_model(TaskScan& scan, const TaskCall& call, const Wanted& name,
                    const std::string& revision, const Strings& patterns) {
   std::string entry = "hf:" + name.text + (revision.empty() ? "" : "@" + revision);
   for (const auto& pattern : patterns) {
-    entry += " " + replace_all(replace_all(pattern, "%", "%25"), " ", "%20");
+    entry += " " + pattern_as_word(pattern);
   }
   if (!scan.report.require_known(call, entry, "the model")) return;
   if (is_hub_repository(name.text) && (revision.empty() || is_hub_revision(revision))) {

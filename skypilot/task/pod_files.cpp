@@ -20,7 +20,7 @@ std::string task_pod_path(const std::string& from, const std::string& path) {
 }
 
 void TaskPodFiles::mount(const std::string& path, const std::string& local) {
-  fs::path place = local.starts_with("~/") ? home_directory() / local.substr(2) : folder_ / local;
+  fs::path place = folder_ / expand_home(local);
   // SkyPilot starts at the folder that it is run in, which is most often the task's own.
   if (std::error_code absent; !fs::exists(place, absent)) place = local;
   mounts_[path] = place;

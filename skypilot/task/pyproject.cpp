@@ -1,8 +1,6 @@
 #include <fmt/format.h>
 // As bundler/ compiles it: the two must agree.
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
-
+#include "core/toml.hpp"
 #include "skypilot/task/pip_request.hpp"
 
 namespace airgap {

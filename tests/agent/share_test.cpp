@@ -8,6 +8,10 @@
 #include "settings/settings.hpp"
 #include "tests/support/support.hpp"
 
+namespace airgap {
+Setting plan_shared_files;
+}
+
 namespace airgap::test {
 namespace {
 

@@ -15,7 +15,8 @@ TEST_CASE_METHOD(Site, "node: dry run, setup, a second run, drift and rollback")
   const Outcome preview = node({"setup", "--dry-run"});
   CHECK(preview.ok());
   CHECK_THAT(preview.out, ContainsSubstring("+* soft nofile 65536\n") &&
-                              ContainsSubstring("\n LANG=C\n") && !ContainsSubstring("secret"));
+                              ContainsSubstring("\n+++ /srv/environment\n") &&
+                              !ContainsSubstring("secret"));
   CHECK(snapshot_of(root) == original);
   CHECK_FALSE(fs::exists(root / "var/lib/sky-airgap"));
 

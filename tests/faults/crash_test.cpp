@@ -150,7 +150,8 @@ class CrashSite : public Site {
           torn.push_back(path);
       }
     }
-    REQUIRE(torn == Strings{});
+    CAPTURE(torn);
+    REQUIRE(torn.empty());
   }
 
   TempDir memory_{"/dev/shm"};

@@ -5,6 +5,7 @@
 #include "bundler/apt/list.hpp"
 #include "bundler/conda/list.hpp"
 #include "bundler/lock.hpp"
+#include "bundler/pip/list.hpp"
 #include "cli/config.hpp"
 #include "core/address.hpp"
 #include "core/process.hpp"

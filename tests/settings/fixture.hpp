@@ -43,18 +43,15 @@ struct Blade {
         .cluster_ranges = {"10.244.0.0/16"},
         .peers = {{"10.0.0.11", {"blade1"}, "192.0.2.11"}, {"10.0.0.12", {"blade2"}, "blade2"}},
         .address = "10.0.0.11"};
-    facts.offer = Offer{.generation = "abc",
-                        .agent = "/agent",
-                        .python_index = true,
-                        .conda_channels = {{"forge", "https://conda.example/forge"}},
-                        .apt_architecture = "amd64",
-                        .apt_suites = {{"http://deb.example/debian",
-                                        "/apt/deb.example/debian",
-                                        "stable",
-                                        {"main"},
-                                        "/store/0123456789abcdef"}},
-                        .apt_hosts = {"deb.example"},
-                        .share_id = "empty"};
+    facts.offer = Offer{
+        .generation = "abc",
+        .agent = "/agent",
+        .python_index = true,
+        .conda_channels = {{"forge", "https://conda.example/forge"}},
+        .apt_architecture = "amd64",
+        .apt_suites = {{"/apt/deb.example/debian", "stable", {"main"}, "/store/0123456789abcdef"}},
+        .apt_hosts = {"deb.example"},
+        .share_id = "empty"};
   }
   Plan plan() const { return make_plan(facts, wishes); }
   void set_up() { apply_changes(plan().changes, Journal{facts.tree}, machine); }

@@ -132,6 +132,10 @@ TEST_CASE_METHOD(PodHost,
     CHECK(TomlText{text(kConfig)}.is_true({"plugins", "io.containerd.cri.v1.runtime", "containerd",
                                            "runtimes", "runc", "options", "SystemdCgroup"}));
   }
+  SECTION("a header with no key is refused") {
+    write(kConfig, "[=");
+    CHECK(error_from([&] { plan(); }).code == Code::SettingRefused);
+  }
   SECTION("a file of version 1 is refused") {
     write(kConfig, "[plugins.cri]\nsandbox_image = \"x\"\n");
     CHECK_THAT(error_from([&] { plan(); }).cause, ContainsSubstring("version 1"));
