@@ -19,6 +19,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-dangling-reference>"
                     -fstack-protector-strong -ffunction-sections)
+add_compile_definitions(TOML_ENABLE_FORMATTERS=0)
 add_link_options(-Wl,--gc-sections)
 
 option(AIRGAP_SANITIZE "Build with ASan and UBSan, and the fuzzer; needs clang" OFF)
@@ -28,14 +29,10 @@ if(AIRGAP_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
-find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(yaml-cpp REQUIRED)
-pkg_check_modules(SSH2 REQUIRED IMPORTED_TARGET libssh2>=1.11)
 
 # Lets TARGET include "embedded/NAME.hpp", which defines NAME as the text of FILE. Scripts stay in
 # files of their own, where shellcheck reads them.
@@ -48,14 +45,26 @@ function(embed_text target name file)
 endfunction()
 
 add_subdirectory(core)
-add_subdirectory(yaml)
 add_subdirectory(wheelhouse)
-add_subdirectory(bundler)
 add_subdirectory(settings)
 add_subdirectory(agent)
+# Another architecture gets the agent alone.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(CURL REQUIRED)
+pkg_check_modules(SSH2 REQUIRED IMPORTED_TARGET libssh2>=1.11)
+# Static where possible, as its file has another name in each Debian release.
+find_library(YAML_CPP NAMES libyaml-cpp.a yaml-cpp REQUIRED)
+
+add_subdirectory(yaml)
+add_subdirectory(bundler)
 add_subdirectory(node-setup)
 add_subdirectory(skypilot)
 add_subdirectory(cli)
+include(packaging/package.cmake)
 
 option(BUILD_TESTING "Define the test programs" ON)
 if(BUILD_TESTING)

@@ -22,6 +22,8 @@ offers_at_least() {
 fetch_from_debian() {
     local options=(-qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=/dev/null
         -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/cache" -o "APT::Sandbox::User=$(id -un)")
+    [[ -z ${APT_ARCHITECTURE:-} ]] || options+=(-o "APT::Architecture=$APT_ARCHITECTURE"
+        -o "APT::Architectures=$APT_ARCHITECTURE" -o Dir::State::status=/dev/null)
     mkdir -p lists/partial cache
     echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) $2 main" >sources.list
     apt-get "${options[@]}" update

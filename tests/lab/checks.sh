@@ -59,7 +59,8 @@ must() {
 # run_parts FOLDER PART...: each leaves the lab as the next expects it. LAB_PARTS names fewer.
 run_parts() {
     local part
-    for part in ${LAB_PARTS:-${*:2}}; do
+    for part in "${@:2}"; do
+        [[ " ${LAB_PARTS:-$part} " == *" $part "* ]] || continue
         echo "# $part ($SECONDS s)"
         # shellcheck source=/dev/null
         . "$1/$part.sh"

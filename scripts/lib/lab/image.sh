@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # The root file system that all machines share, and the disk that each lays over it.
 
-# The head runs this checkout's sky-airgap, so the lab is the same Debian as this machine.
-LAB_SUITE=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+# The head runs this checkout's sky-airgap, so by default the lab is the same Debian as this machine.
+LAB_SUITE=${LAB_SUITE:-$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)}
 LAB_IMAGE=$DEV_CACHE/image-$LAB_SUITE-$(sha256sum <"${BASH_SOURCE[0]}" | cut -c1-12)
 
 # No Python, pip or conda: a blade has only what sky-airgap brings.

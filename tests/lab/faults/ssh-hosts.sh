@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016
+# shellcheck shell=bash disable=SC2016,SC2034
 # Host keys, and servers as they are configured, overloaded or stuck.
 
 # It takes half a minute to give up, which the other checks fill.

@@ -2,7 +2,7 @@
 # A SkyPilot that the user installed, and an upgrade that undoes our edit.
 
 with_own() { on 0 "export PATH=\$PWD/own/bin:\$PATH PIP_INDEX_URL=http://127.0.0.1:7480/pypi/simple/; $1 2>&1"; }
-must on 0 '.local/share/sky-airgap/skypilot/*/conda/bin/python3 -m venv own'
+must on 0 '$(dirname $(readlink .local/bin/sky))/python3 -m venv own'
 works "the head's mirror has SkyPilot for a user's own environment" 'Successfully installed' \
     with_own "pip install --no-compile 'skypilot[kubernetes]==$RELEASE'"
 works 'sky setup uses the SkyPilot that is installed' 'Using SkyPilot.*/own/lib/.*backend_utils.py' \

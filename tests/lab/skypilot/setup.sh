@@ -26,6 +26,8 @@ works 'doctor finds no fault' 'No fault found' as_user doctor
 works '--undo takes the edit back' 'its own again' as_user sky setup --undo
 works 'doctor notices that' '^sky-catalog sky-internet-check$' sky_faults
 must as_user sky setup
+works 'up finds all of that done' 'Nothing changed.*No node had to join.*needs no change.*No fault found.*Next: sky launch' \
+    as_user up --bundle /mnt/share/site/airgap.bundle
 works 'sky check enables Kubernetes' 'Kubernetes: enabled' skypilot check
 fails 'a task that names a GPU is judged by the cluster, with no download' 1 'ResourcesUnavailableError' \
     skypilot launch --dryrun --gpus A100:1 true
