@@ -1,6 +1,6 @@
 # A head with two interfaces and five blades on its private LAN, serving language models.
 #
-#   sky-airgap bundle && sky-airgap node setup && sky-airgap cluster up && sky-airgap sky setup
+#   sky-airgap up
 #   sky serve up ollama.yaml
 version: 1
 
