@@ -3,6 +3,8 @@
 # await_rack OPTION...: prints the time at which it happened; see await_rack.py.
 await_rack() { in_namespace "$LAB_SWITCH" python3 "$BENCH_LIB/await_rack.py" --patience "$patience" "$@"; }
 
+is_confirmed() { in_machine "$1" test ! -e /var/lib/sky-airgap/journal/pending.json; }
+
 # setup_with_faults SLOW DEAD RUN
 setup_with_faults() {
     local slow=$1 dead=$2 healthy addresses id started ended pid blamed
@@ -36,6 +38,8 @@ setup_with_faults() {
             miss "$GRACE_SECONDS s after the slow blade, setup had not named blade$dead alone as failed"
         fi
     fi
+    # A blade undoes a setup that is interrupted before its fresh login.
+    wait_until 60 each_at_once is_confirmed "${healthy[@]}" || die "the healthy blades' setups were not confirmed"
     stop "$pid"
     require_delivered "${healthy[@]}"
 }
