@@ -1,21 +1,15 @@
 #include "bundler/download.hpp"
 
-#include <curl/curl.h>
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <future>
 #include <list>
 
+#include "bundler/transfer.hpp"
 #include "core/interrupt.hpp"
 #include "core/log.hpp"
-#include "core/platform.hpp"
 
 namespace airgap {
 namespace {
@@ -25,67 +19,9 @@ using Clock = std::chrono::steady_clock;
 constexpr std::size_t kAtOnce = 8;
 constexpr std::size_t kMostLandings = 16;
 constexpr int kPollMs = 50;
-constexpr long kConnectSeconds = 20;
-constexpr long kStallSeconds = 120;  // A caching proxy may fetch a whole file before it answers.
-constexpr curl_off_t kLongestRetryAfterSeconds = 60;
 
-struct FreeCurl {
-  void operator()(CURL* easy) const noexcept { curl_easy_cleanup(easy); }
-  void operator()(curl_slist* list) const noexcept { curl_slist_free_all(list); }
-};
 struct FreeMulti {
   void operator()(CURLM* multi) const noexcept { curl_multi_cleanup(multi); }
-};
-
-// What has arrived of one file. Its lock keeps two runs that share a cache from both writing it.
-class Partial {
- public:
-  // Absent while someone else has it.
-  static std::optional<Partial> claim(const fs::path& path) {
-    Fd file = open_file(path, O_RDWR | O_CREAT | O_APPEND);
-    if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
-      if (errno == EWOULDBLOCK) return {};
-      throw os_error(errno, "lock", path.native());
-    }
-    // The last holder may have moved it into the store after we opened it.
-    struct stat held{};
-    struct stat named{};
-    check_errno(::fstat(file.get(), &held), "examine", path.native());
-    if (::stat(path.c_str(), &named) != 0 || named.st_ino != held.st_ino) return {};
-    return Partial{path, std::move(file), static_cast<std::uint64_t>(held.st_size)};
-  }
-
-  const fs::path& path() const { return path_; }
-  std::uint64_t size_bytes() const { return size_bytes_; }
-
-  void append(std::string_view bytes) {
-    write_all(file_.get(), bytes, path_.native());
-    size_bytes_ += bytes.size();
-  }
-  void clear() {
-    if (size_bytes_ == 0) return;  // ext4 flushes a file that was ever truncated when it is closed.
-    check_errno(::ftruncate(file_.get(), 0), "empty", path_.native());
-    size_bytes_ = 0;
-  }
-
-  // With no hash to check, only the server's ETag or date shows that two parts belong together.
-  std::string validator() const { return read_file_if_present(validator_path()).value_or(""); }
-  void set_validator(std::string_view validator) const { write_file(validator_path(), validator); }
-
-  void forget_validator() const { fs::remove(validator_path()); }
-  void remove() const {
-    forget_validator();
-    fs::remove(path_);
-  }
-
- private:
-  Partial(fs::path path, Fd file, std::uint64_t size_bytes)
-      : path_(std::move(path)), file_(std::move(file)), size_bytes_(size_bytes) {}
-  fs::path validator_path() const { return path_.native() + ".validator"; }
-
-  fs::path path_;
-  Fd file_;
-  std::uint64_t size_bytes_;
 };
 
 struct Item {
@@ -97,163 +33,6 @@ struct Item {
   Clock::time_point not_before;
 
   bool settled() const { return result.blob || result.error; }
-};
-
-// One attempt at one file.
-class Transfer {
- public:
-  Transfer(CURLM* multi, Item& item, Partial partial, std::function<void(std::uint64_t)> reached)
-      : multi_(multi),
-        item_(item),
-        partial_(std::move(partial)),
-        reached_(std::move(reached)),
-        easy_(curl_easy_init()) {
-    if (!easy_) throw std::bad_alloc{};
-  }
-  Transfer(const Transfer&) = delete;
-  Transfer& operator=(const Transfer&) = delete;
-  ~Transfer() { curl_multi_remove_handle(multi_, easy_.get()); }
-
-  void start(const Url& url, const Access& access) {
-    connect_as(access.request_for(url), access);
-    set(CURLOPT_PROTOCOLS_STR, "http,https");
-    // libcurl itself keeps the login from any other host, port or scheme.
-    set(CURLOPT_FOLLOWLOCATION, 1L);
-    set(CURLOPT_MAXREDIRS, 10L);
-    set(CURLOPT_FAILONERROR, 1L);
-    set(CURLOPT_NOSIGNAL, 1L);
-    set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
-    set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-    set(CURLOPT_LOW_SPEED_TIME, kStallSeconds);
-    set(CURLOPT_BUFFERSIZE, 256L << 10);
-    set(CURLOPT_ERRORBUFFER, message_.data());
-    set(CURLOPT_WRITEFUNCTION, &Transfer::on_bytes);
-    set(CURLOPT_WRITEDATA, this);
-    set_text(CURLOPT_USERAGENT, fmt::format("sky-airgap/{}", program_version()));
-    for (const auto& line : item_.download->headers) add_header(line);
-    ask_for_the_rest();
-    curl_multi_add_handle(multi_, easy_.get());
-  }
-
-  CURL* handle() const { return easy_.get(); }
-  Item& item() const { return item_; }
-  Partial& partial() { return partial_; }
-  bool resumed() const { return resumed_; }
-  bool too_long() const { return too_long_; }
-
-  // Throws what could not be thrown through libcurl.
-  void finish(CURLcode code) {
-    if (thrown_) std::rethrow_exception(thrown_);
-    if (code == CURLE_OK && !began_) begin_body();
-    item_.result.status = status();
-    item_.result.headers.clear();
-    curl_header* next = nullptr;
-    while ((next = curl_easy_nextheader(easy_.get(), CURLH_HEADER, -1, next)) != nullptr) {
-      item_.result.headers[lower(next->name)] = next->value;
-    }
-  }
-  long status() const {
-    long status = 0;
-    curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
-    return status;
-  }
-  std::chrono::seconds retry_after() const {
-    curl_off_t seconds = 0;
-    curl_easy_getinfo(easy_.get(), CURLINFO_RETRY_AFTER, &seconds);
-    return std::chrono::seconds{std::min(seconds, kLongestRetryAfterSeconds)};
-  }
-  std::string reason(CURLcode code) const {
-    if (code == CURLE_HTTP_RETURNED_ERROR) return fmt::format("the server answered {}", status());
-    return message_[0] != '\0' ? without_secrets(message_.data()) : curl_easy_strerror(code);
-  }
-
- private:
-  void set(CURLoption option, auto value) { curl_easy_setopt(easy_.get(), option, value); }
-  void set_text(CURLoption option, const std::string& text) {
-    if (!text.empty()) set(option, text.c_str());
-  }
-
-  void add_header(const std::string& line) {
-    headers_.reset(curl_slist_append(headers_.release(), line.c_str()));
-    set(CURLOPT_HTTPHEADER, headers_.get());
-  }
-
-  void connect_as(const Access::Request& request, const Access& access) {
-    set_text(CURLOPT_URL, replace_all(request.url, " ", "%20"));
-    if (!request.bearer.token.empty()) {
-      set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-      set_text(CURLOPT_XOAUTH2_BEARER, request.bearer.token);
-    } else if (!request.user.empty() || !request.password.empty()) {
-      set(CURLOPT_USERNAME, request.user.c_str());
-      set(CURLOPT_PASSWORD, request.password.c_str());
-    }
-    if (request.proxy) set(CURLOPT_PROXY, request.proxy->c_str());
-    if (!request.verify) {
-      set(CURLOPT_SSL_VERIFYPEER, 0L);
-      set(CURLOPT_SSL_VERIFYHOST, 0L);
-    }
-    set_text(CURLOPT_CAINFO, access.ca_file);
-    set_text(CURLOPT_CAPATH, access.ca_folder);
-    set_text(CURLOPT_SSLCERT, access.client_certificate);
-    set_text(CURLOPT_SSLKEY, access.client_key);
-  }
-
-  void ask_for_the_rest() {
-    if (partial_.size_bytes() > 0 && !item_.download->digest) {
-      const std::string validator = partial_.validator();
-      if (validator.empty()) {
-        partial_.clear();
-        return;
-      }
-      add_header("If-Range: " + validator);
-    }
-    resumed_ = partial_.size_bytes() > 0;
-    if (resumed_) set_text(CURLOPT_RANGE, fmt::format("{}-", partial_.size_bytes()));
-  }
-
-  std::string header(const char* name) const {
-    curl_header* found = nullptr;
-    const bool has_it =
-        curl_easy_header(easy_.get(), name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK;
-    return has_it ? found->value : "";
-  }
-
-  void begin_body() {
-    began_ = true;
-    if (status() == 206) return;
-    resumed_ = false;
-    partial_.clear();
-    if (item_.download->digest) return;
-    const std::string tag = header("ETag");
-    partial_.set_validator(tag.starts_with('"') ? tag : header("Last-Modified"));
-  }
-
-  static std::size_t on_bytes(char* bytes, std::size_t /*one*/, std::size_t count, void* self) {
-    auto& transfer = *static_cast<Transfer*>(self);
-    try {
-      if (!transfer.began_) transfer.begin_body();
-      transfer.too_long_ = transfer.partial_.size_bytes() + count >
-                           transfer.item_.download->size_bytes.value_or(UINT64_MAX);
-      if (transfer.too_long_) return 0;
-      transfer.partial_.append({bytes, count});
-      transfer.item_.result.received_bytes += count;
-      transfer.reached_(transfer.partial_.size_bytes());
-      return count;
-    } catch (...) {
-      transfer.thrown_ = std::current_exception();
-      return 0;
-    }
-  }
-
-  CURLM* multi_;
-  Item& item_;
-  Partial partial_;
-  std::function<void(std::uint64_t)> reached_;
-  std::array<char, CURL_ERROR_SIZE> message_{};
-  std::unique_ptr<curl_slist, FreeCurl> headers_;
-  std::unique_ptr<CURL, FreeCurl> easy_;
-  std::exception_ptr thrown_;
-  bool began_ = false, resumed_ = false, too_long_ = false;
 };
 
 // A file that has arrived. A thread of its own hashes and flushes it, so the others keep coming.
@@ -324,6 +103,10 @@ class Batch {
  private:
   bool has_work() const { return !waiting_.empty() || !transfers_.empty() || !landings_.empty(); }
 
+  Item& item_of(const Transfer& transfer) {
+    return items_.at(static_cast<std::size_t>(&transfer.download() - items_.front().download));
+  }
+
   void start_more() {
     for (auto next = waiting_.begin(); next != waiting_.end();) {
       if (transfers_.size() == kAtOnce || landings_.size() >= kMostLandings) return;
@@ -353,7 +136,7 @@ class Batch {
     }
     reach(item, partial->size_bytes());
     transfers_
-        .emplace_back(multi_.get(), item, std::move(*partial),
+        .emplace_back(multi_.get(), download, item.result, std::move(*partial),
                       [this, &item](std::uint64_t size_bytes) { reach(item, size_bytes); })
         .start(*url, access_);
     return true;
@@ -388,7 +171,7 @@ class Batch {
 
   void land(Transfer& transfer) {
     Landing& landing = landings_.emplace_back();
-    landing.item = &transfer.item();
+    landing.item = &item_of(transfer);
     landing.resumed = transfer.resumed();
     landing.too_long = transfer.too_long();
     const auto announce = [this](Landing* finished) {
@@ -448,7 +231,7 @@ class Batch {
   }
 
   void fail(Transfer& transfer, CURLcode code) {
-    Item& item = transfer.item();
+    Item& item = item_of(transfer);
     const long status = code == CURLE_HTTP_RETURNED_ERROR ? transfer.status() : 0;
     if (status == 416 || transfer.partial().size_bytes() == 0) transfer.partial().remove();
     Error error = failure_of(item.download->url, transfer.reason(code), code, status);
