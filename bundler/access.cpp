@@ -67,6 +67,18 @@ std::string without_secrets(std::string_view text) {
   return clean;
 }
 
+std::string with_secrets_masked(std::string_view text) {
+  std::string masked = redact_credentials(text);
+  for (const auto& url : urls_in(masked)) {
+    // Wherever it stands and however short it is, as a mask too many is soon noticed.
+    const std::size_t mark = url.find("/t/", url.find("://") + 3);
+    const std::size_t end = mark == std::string::npos ? mark : url.find('/', mark + 3);
+    if (end != std::string::npos)
+      masked = replace_all(masked, url.substr(0, end + 1), url.substr(0, mark) + "/t/***/");
+  }
+  return masked;
+}
+
 std::string with_variables(std::string text) {
   for (std::size_t at = text.find("${"); at != std::string::npos; at = text.find("${", at + 1)) {
     const std::size_t end = text.find('}', at);

@@ -12,6 +12,8 @@ namespace airgap {
 std::string public_url(std::string_view url);
 // The same for every URL in a text.
 std::string without_secrets(std::string_view text);
+// With *** in their place, for a text whose reader has to put them back.
+std::string with_secrets_masked(std::string_view text);
 
 // Fills in each ${NAME} that is set, as pip and conda do for logins that are kept out of files.
 std::string with_variables(std::string text);

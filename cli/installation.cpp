@@ -2,8 +2,8 @@
 
 #include <link.h>
 
+#include "bundler/access.hpp"
 #include "core/files.hpp"
-#include "core/url.hpp"
 #include "yaml/value.hpp"
 
 namespace airgap {
@@ -30,13 +30,7 @@ std::vector<fs::path> loaded_libraries() {
 // A trusted key's line takes the place of its file, which may lie anywhere.
 std::string config_to_carry(const Config& config, Progress& progress) {
   const std::string original = decode_text(read_file(config.file));
-  std::string text = redact_credentials(original);
-  for (std::size_t at = 0; (at = text.find("/t/", at)) != std::string::npos; ++at) {
-    const std::size_t start = text.find_last_of(" \n\"'[", at) + 1;
-    const std::size_t end = text.find('/', at + 3);
-    if (end != std::string::npos && contains(text.substr(start, at - start), "://"))
-      text.replace(at + 3, end - at - 3, "***");  // A conda token.
-  }
+  std::string text = with_secrets_masked(original);
   if (text != original) progress.warn("the carried airgap.yaml has *** in place of each login");
   const YamlValue root = YamlValue::parse(text, config.file);
   const auto listed = root["trust"].items();

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
+#include "bundler/pip/syntax.hpp"
 #include "bundler/source.hpp"
 
 namespace airgap {
@@ -18,16 +18,6 @@ Error refuse(const Wanted& entry, std::string_view why, std::string remedy = kHo
           std::move(remedy)};
 }
 
-std::string without_comment(const std::string& line) {
-  if (line.starts_with('#')) return {};
-  return std::string{trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))))};
-}
-
-bool is_sdist(std::string_view name) {
-  return std::ranges::any_of(std::array{".tar.gz", ".tgz", ".zip", ".tar.bz2", ".tar.xz"},
-                             [&](const char* ending) { return name.ends_with(ending); });
-}
-
 class PipListReader {
  public:
   explicit PipListReader(Paths& paths) : paths_(paths) {}
@@ -35,7 +25,7 @@ class PipListReader {
   enum class Role : std::uint8_t { Requirement, Constraint };
 
   void add(const Wanted& written, const fs::path& folder, Role role) {
-    const Wanted entry{without_comment(written.text), written.origin};
+    const Wanted entry{without_pip_comment(written.text), written.origin};
     if (contains(entry.text, "\n")) throw refuse(entry, "has several lines");
     if (entry.text.starts_with('-')) {
       add_option(entry, folder, role);
@@ -61,30 +51,16 @@ class PipListReader {
       throw refuse(name, "includes itself", "remove that line");
     }
     open_files_.push_back(fs::canonical(path));
-    Wanted entry{.origin = {paths_.portable(path)}};
-    int number = 0;
-    // The added line ends a continuation that the file leaves open.
-    for (const auto& line : lines_of(decode_text(read_file(path)) + "\n\n")) {
-      ++number;
-      if (entry.text.empty()) entry.origin.line = number;
-      entry.text += line;
-      if (line.ends_with('\\') && !trim(line).starts_with('#')) {
-        entry.text.pop_back();
-        continue;
-      }
-      add(entry, path.parent_path(), role);
-      entry.text.clear();
-    }
+    const std::string shown = paths_.portable(path);
+    for (const auto& line : pip_lines_of(decode_text(read_file(path))))
+      add({line.text, {shown, line.number}}, path.parent_path(), role);
     open_files_.pop_back();
   }
 
   void add_option(const Wanted& entry, const fs::path& folder, Role role) {
-    const std::string& text = entry.text;
-    const std::size_t end =
-        std::min(text.starts_with("--") ? text.find_first_of(" =\t") : 2, text.size());
-    const std::string option = text.substr(0, end);
-    const Wanted value{with_variables(std::string{trim(text.substr(end), " =\t\"'")}),
-                       entry.origin};
+    const auto parts = split_pip_option(entry.text);
+    const std::string& option = parts.first;
+    const Wanted value{with_variables(parts.second), entry.origin};
     const auto is = [&](const Strings& names) { return has(names, option); };
 
     if (is({"--prefer-binary", "--require-hashes", "--use-feature"})) return;
@@ -158,17 +134,16 @@ class PipListReader {
     requirement.text = with_variables(shown);
 
     const std::string& text = requirement.text;
-    const std::size_t end = std::min(text.find_first_of(" \t[(<>=!~;@"), text.size());
-    const std::string head = text.substr(0, end);
+    const std::string head = leading_pip_name(text);
     const std::string body{trim(text.substr(0, text.find(';')))};
     const std::size_t at = body.find('@');
-    const bool has_name = is_word(head, "-_.") && std::isalnum(head[0]) != 0;
+    const bool has_name = !head.empty();
     if (has_name && at != std::string::npos && !contains(body.substr(0, at), "/")) {
       requirement.name = normalize_python_name(head);
       shown = point_at_file(entry, folder, at + 1, requirement);
     } else if (const std::string file = body.substr(0, body.rfind('['));
                contains(body, "/") || file.starts_with('.') || file.ends_with(".whl") ||
-               is_sdist(file)) {
+               is_sdist_name(file)) {
       shown = point_at_file(entry, folder, 0, requirement);
     } else if (head.ends_with(".txt")) {
       throw refuse(entry, "looks like a file", fmt::format("write '-r {}'", head));
@@ -196,7 +171,7 @@ class PipListReader {
       location.resize(location.size() - extras.size());
     }
     const std::string file = file_name_in(location);
-    if (!file.ends_with(".whl") && !is_sdist(file)) throw no_source_trees(entry);
+    if (!file.ends_with(".whl") && !is_sdist_name(file)) throw no_source_trees(entry);
     if (requirement.name.empty() && file.ends_with(".whl")) {
       requirement.name = normalize_python_name(file.substr(0, file.find('-')));
     }
@@ -204,7 +179,7 @@ class PipListReader {
     std::string shown = public_url(location);
     if (!is_web_url(location)) {
       const fs::path path = paths_.existing({location, entry.origin}, folder);
-      if (is_sdist(file)) list_.local_sdists.push_back(path);
+      if (is_sdist_name(file)) list_.local_sdists.push_back(path);
       location = url_of_path(path);
       shown = paths_.portable(path);
     }

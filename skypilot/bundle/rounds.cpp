@@ -48,10 +48,7 @@ TaskNeeds images_in_sky_config(const SkyRequest& sky, const fs::path& base_dir) 
   const YamlValue root =
       YamlValue::parse(decode_text(read_file_if_present(path).value_or("")), path);
   TaskNeeds needs;
-  scan_pod_config(root["kubernetes"]["pod_config"], needs);
-  for (const auto& context : root["kubernetes"]["context_configs"].children()) {
-    scan_pod_config(context["pod_config"], needs);
-  }
+  scan_sky_config(root, needs);
   return needs;
 }
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "bundler/access.hpp"
+#include "bundler/pip/syntax.hpp"
 
 namespace airgap {
 namespace {
@@ -15,8 +15,7 @@ constexpr const char* kTaskBuildAWheel =
     "that file";
 
 bool is_task_python_archive(const std::string& name) {
-  return std::ranges::any_of(std::array{".whl", ".tar.gz", ".tgz", ".zip", ".tar.bz2", ".tar.xz"},
-                             [&](const char* ending) { return name.ends_with(ending); });
+  return name.ends_with(".whl") || is_sdist_name(name);
 }
 
 // "name==1.0" from "name-1.0-py3-none-any.whl" or "name-1.0.tar.gz"; empty for "main.zip".
@@ -69,16 +68,10 @@ void TaskPipRequest::add_option(const TaskOption& option) {
 
 void TaskPipRequest::add_line(const Wanted& line, const std::string& folder) {
   if (has_ignore_comment(line.text)) return;
-  const std::string text{
-      trim(line.text.substr(0, std::min(line.text.find(" #"), line.text.find("\t#"))))};
-  if (text.empty() || text.starts_with('#')) return;
+  const std::string text = without_pip_comment(line.text);
+  if (text.empty()) return;
   Item item{.value = text, .folder = folder, .origin = line.origin, .line = text};
-  if (text.starts_with('-')) {
-    const std::size_t end =
-        std::min(text.starts_with("--") ? text.find_first_of(" =\t") : 2, text.size());
-    item.name = text.substr(0, end);
-    item.value = trim(text.substr(end), " =\t\"'");
-  }
+  if (text.starts_with('-')) std::tie(item.name, item.value) = split_pip_option(text);
   add(item);
 }
 
@@ -142,20 +135,8 @@ void TaskPipRequest::add_file(const Item& item) {
     refuse(item, fmt::format("{} includes itself", item.value), "remove this line");
     return;
   }
-  Wanted line;
-  std::size_t offset = 0;
-  // The added line ends a continuation that the file leaves open.
-  for (const auto& text : lines_of(file->text + "\n\n")) {
-    if (line.text.empty()) line.origin = file->origin_at(offset);
-    offset += text.size() + 1;
-    line.text += text;
-    if (text.ends_with('\\') && !trim(text).starts_with('#')) {
-      line.text.pop_back();
-      continue;
-    }
-    add_line(line, folder);
-    line.text.clear();
-  }
+  for (const auto& line : pip_lines_of(file->text))
+    add_line({line.text, file->origin_at(line.offset)}, folder);
 }
 
 void TaskPipRequest::add_index(const Item& item, const std::string& name) {
@@ -197,8 +178,8 @@ void TaskPipRequest::add_requirement(const Item& item) {
   }
   const std::string text = with_login_variables(item.value);
   if (!scan_.report.require_known(call_, text, "the package")) return;
-  const std::string head = text.substr(0, text.find_first_of(" \t[(<>=!~;@"));
-  const bool has_name = is_word(head, "-_.") && is_word(head.substr(0, 1), "");
+  const std::string head = leading_pip_name(text);
+  const bool has_name = !head.empty();
   std::string location{trim(text.substr(0, std::min(text.find(';'), text.find(" --hash"))))};
   const std::size_t at = location.find('@');
   const bool points = has_name && at != std::string::npos;

@@ -167,11 +167,7 @@ class TaskDocumentReader {
   void read_images(const YamlValue& root) {
     read_resources(section(root, "resources"), false);
     for (const YamlValue* config : {&root["config"], &root["experimental"]["config_overrides"]}) {
-      const YamlValue& kubernetes = (*config)["kubernetes"];
-      scan_pod_config(kubernetes["pod_config"], scan_.report.needs);
-      for (const auto& context : kubernetes["context_configs"].children()) {
-        scan_pod_config(context["pod_config"], scan_.report.needs);
-      }
+      scan_sky_config(*config, scan_.report.needs);
     }
   }
 
@@ -232,8 +228,6 @@ class TaskDocumentReader {
   ShellVariables variables_;
 };
 
-}  // namespace
-
 void scan_pod_config(const YamlValue& pod_config, TaskNeeds& needs) {
   const YamlValue& spec = pod_config["spec"];
   bool is_first = true;
@@ -252,6 +246,15 @@ void scan_pod_config(const YamlValue& pod_config, TaskNeeds& needs) {
       add_task_image(needs.other_images, image.text(), image.origin());
     }
   }
+}
+
+}  // namespace
+
+void scan_sky_config(const YamlValue& config, TaskNeeds& needs) {
+  const YamlValue& kubernetes = config["kubernetes"];
+  scan_pod_config(kubernetes["pod_config"], needs);
+  for (const auto& context : kubernetes["context_configs"].children())
+    scan_pod_config(context["pod_config"], needs);
 }
 
 std::vector<TaskNeeds> scan_task_file(const std::filesystem::path& file) {

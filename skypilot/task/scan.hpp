@@ -41,7 +41,7 @@ std::string describe(const std::vector<TaskLine>& lines);
 std::string without_task_credentials(std::string_view text);
 
 class YamlValue;
-// Adds the images that a `pod_config` section names.
-void scan_pod_config(const YamlValue& pod_config, TaskNeeds& needs);
+// Adds the images that the `pod_config` sections of SkyPilot's config name.
+void scan_sky_config(const YamlValue& config, TaskNeeds& needs);
 
 }  // namespace airgap
