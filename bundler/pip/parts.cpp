@@ -5,7 +5,9 @@
 namespace airgap {
 namespace {
 
-constexpr std::ptrdiff_t kRequirementsPerPart = 500;
+constexpr std::ptrdiff_t kRequirementsPerPart = 1000;
+
+using ExactPins = std::multimap<std::string_view, PipRequirement>;  // By name.
 
 // "NAME==VERSION" with its marker, and without the extras, which a constraint cannot have.
 std::optional<PipRequirement> as_exact_constraint(const PipRequirement& requirement) {
@@ -20,11 +22,41 @@ std::optional<PipRequirement> as_exact_constraint(const PipRequirement& requirem
                         .origin = requirement.origin};
 }
 
+// Binds the part by those pins alone that it turns out to need. Until then uv meets versions that
+// nobody asked for, so it may build nothing. Absent unless the pins decide every package.
+std::optional<std::vector<PythonPackage>> resolve_under_few_pins(PipList part,
+                                                                 const ExactPins& pins,
+                                                                 const PipResolver& resolve) try {
+  part.uv_options.emplace_back("--only-binary=:all:");
+  std::set<std::string> bound;
+  const auto bind = [&](const std::string& name) {
+    if (!bound.insert(name).second) return;
+    for (auto [pin, end] = pins.equal_range(name); pin != end; ++pin)
+      part.constraints.push_back(pin->second);
+  };
+  for (const auto& requirement : part.requirements) bind(requirement.name);
+  for (;;) {
+    std::vector<PythonPackage> packages = resolve(part);
+    const std::size_t before = part.constraints.size();
+    for (const auto& package : packages) bind(package.name);
+    if (part.constraints.size() > before) continue;
+    const auto is_pinned = [&](const PythonPackage& package) {
+      return pins.contains(package.name);
+    };
+    if (std::ranges::all_of(packages, is_pinned)) return packages;
+    return {};
+  }
+} catch (const Error& error) {
+  if (error.code == Code::Interrupted) throw;
+  return {};
+}
+
 }  // namespace
 
-std::optional<std::vector<PythonPackage>> resolve_in_parts(
-    const PipList& list, const std::function<std::vector<PythonPackage>(const PipList&)>& resolve) {
-  if (std::ssize(list.requirements) <= 2 * kRequirementsPerPart) return {};
+std::optional<std::vector<PythonPackage>> resolve_in_parts(const PipList& list,
+                                                           const PipResolver& resolve) {
+  if (std::ssize(list.requirements) <= kRequirementsPerPart) return {};
+  ExactPins pins;
   PipList part{.constraints = list.constraints,
                .excluded = list.excluded,
                .indexes = list.indexes,
@@ -32,13 +64,18 @@ std::optional<std::vector<PythonPackage>> resolve_in_parts(
   for (const auto& requirement : list.requirements) {
     auto constraint = as_exact_constraint(requirement);
     if (!constraint) return {};
-    part.constraints.push_back(std::move(*constraint));
+    pins.emplace(requirement.name, std::move(*constraint));
   }
+  bool binds_all = false;
   std::map<std::string, PythonPackage> found;
   for (auto first = list.requirements.begin(); first != list.requirements.end();) {
     const auto last = first + std::min(kRequirementsPerPart, list.requirements.end() - first);
     part.requirements.assign(std::exchange(first, last), last);
-    for (const auto& package : resolve(part)) {
+    auto answer = binds_all ? std::nullopt : resolve_under_few_pins(part, pins, resolve);
+    if (!answer && !std::exchange(binds_all, true)) {
+      for (const auto& [name, pin] : pins) part.constraints.push_back(pin);
+    }
+    for (const auto& package : answer ? std::move(*answer) : resolve(part)) {
       if (found.try_emplace(package.name, package).first->second.version != package.version)
         return {};
     }

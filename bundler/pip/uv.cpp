@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "bundler/pip/folder_page.hpp"
 #include "bundler/pip/parts.hpp"
 #include "bundler/target.hpp"
 #include "core/toml.hpp"
@@ -223,8 +224,15 @@ std::string Uv::primary_index(const PipList& list) const {
   return public_url(list.indexes.primary.empty() ? machine_.primary : list.indexes.primary);
 }
 
-std::vector<PythonPackage> Uv::resolve(const PipList& list,
-                                       const std::vector<Pin>& preferred) const {
+std::vector<PythonPackage> Uv::resolve(PipList list, const std::vector<Pin>& preferred) const {
+  int count = 0;
+  for (std::string& place : list.indexes.find_links) {
+    const auto folder = path_in_url(place);
+    if (!folder || !fs::is_directory(*folder)) continue;
+    const fs::path page = job_.scratch / fmt::format("folder{}.html", ++count);
+    write_file(page, page_of_folder(*folder, list, job_.depot));
+    place = url_of_path(fs::absolute(page));
+  }
   auto packages =
       resolve_in_parts(list, [&](const PipList& part) { return compile(part, preferred); });
   return packages ? std::move(*packages) : compile(list, preferred);

@@ -36,7 +36,7 @@ class Uv {
   Uv(const Job& job, const Access& access, PipIndexes machine, std::string python);
 
   // Takes the `preferred` versions where they fit. Throws Code::Unsolvable.
-  std::vector<PythonPackage> resolve(const PipList& list, const std::vector<Pin>& preferred) const;
+  std::vector<PythonPackage> resolve(PipList list, const std::vector<Pin>& preferred) const;
 
   // Returns the wheel, which lies beside the sdist. Throws Code::SdistRefused with uv's words.
   fs::path build(const fs::path& sdist, const PipList& list) const;

@@ -50,6 +50,22 @@ TEST_CASE_METHOD(Pip, "pip: real pip and uv install from the bundle") {
   }
 }
 
+TEST_CASE_METHOD(Pip,
+                 "pip: a folder's wheels are found, and those that are named are not unpacked") {
+  const fs::path folder = project.file("R&amp;D, wheels");
+  fs::create_directories(folder / "old-1.0-py3-none-any.whl");
+  write_wheel(folder, {"My_App", "1.0+local", {"lib"}});
+  write_wheel(folder, {"My_App", "2.0"});
+  write_wheel(folder, {"lib", "1.0"});
+  write_file(folder / "README", "not a wheel");
+  CHECK(bundle({"-f " + folder.string(), "my-app==1.0+local"}) ==
+        Strings{"lib-1.0", "my_app-1.0+local"});
+  Strings unpacked;
+  for (const auto& entry : fs::recursive_directory_iterator{project.options.cache_dir})
+    unpacked.push_back(entry.path().filename());
+  CHECK_FALSE(has(unpacked, "my_app.py"));
+}
+
 TEST_CASE_METHOD(Pip, "pip: markers and wheels are chosen for the target, not for the head") {
   index.add({"app",
              "1.0",
