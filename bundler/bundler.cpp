@@ -265,6 +265,16 @@ Forecast forecast_of(const std::vector<Round>& rounds, const Workshop& workshop,
   return forecast;
 }
 
+bool holds_every_pin(const BundleFile& bundle, const Resolutions& all) {
+  for (const auto& resolution : all) {
+    for (const auto& [source, section] : resolution.answer().sections) {
+      const auto is_held = [&](const Pin& pin) { return bundle.holds(pin.blob); };
+      if (!std::ranges::all_of(section.pins, is_held)) return false;
+    }
+  }
+  return true;
+}
+
 // The manifest, if the output has just this content already. Its blobs are checked where they are
 // used.
 std::optional<Manifest> unchanged_output(const Workshop& workshop, Resolutions& all) try {
@@ -273,9 +283,9 @@ std::optional<Manifest> unchanged_output(const Workshop& workshop, Resolutions& 
   const BundleFile bundle{options.output};
   bundle.require_complete();
   if (options.signing_key != nullptr) bundle.require_trusted({options.signing_key->public_key()});
+  if (bundle.is_delta() || !holds_every_pin(bundle, all)) return {};
   for (auto& resolution : all) resolution.download();
-  if (bundle.is_delta() ||
-      content_of(all, all.size(), workshop.progress).serialize() != bundle.manifest_text())
+  if (content_of(all, all.size(), workshop.progress).serialize() != bundle.manifest_text())
     return {};
   return bundle.manifest();
 } catch (const Error& error) {

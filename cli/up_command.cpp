@@ -13,18 +13,20 @@ struct UpStep {
   std::function<int()> run;
 };
 
-// These steps read the bundle itself, and have been done with the one that the delta builds on.
-std::string why_a_delta_skips(const Config& config, const std::string& file,
-                              const std::string& step) {
-  if (file.empty()) return {};
+// The steps that read the bundle itself, where a delta lacks what they read. They have been done
+// with the bundle that it builds on.
+struct NeedFullBundle {
+  bool cluster_up = false, sky_setup = false;
+};
+
+NeedFullBundle steps_beyond_delta(const Config& config, const std::string& file) {
+  if (file.empty() || (!config.cluster && !config.sky.version)) return {};
   const BundleFile bundle{file};
   bundle.require_trusted(config.trust);
+  if (!bundle.is_delta()) return {};
   const auto& kubernetes = bundle.manifest().kubernetes;
-  const bool has_manifests =
-      !kubernetes || std::ranges::all_of(kubernetes->manifests,
-                                         [&](const Blob& blob) { return bundle.holds(blob); });
-  return !bundle.is_delta() || (step == "cluster up" && has_manifests) ? ""
-                                                                       : "it needs a full bundle";
+  const auto is_held = [&](const Blob& blob) { return bundle.holds(blob); };
+  return {kubernetes && !std::ranges::all_of(kubernetes->manifests, is_held), true};
 }
 
 std::vector<UpStep> steps_of_up(const CommonOptions& common, const FleetOptions& fleet,
@@ -38,17 +40,16 @@ std::vector<UpStep> steps_of_up(const CommonOptions& common, const FleetOptions&
   const char* no_bundling = !file.empty()           ? "--bundle names one"
                             : config.wants_bundle() ? ""
                                                     : "there is nothing to bundle";
-  return {{"bundle", no_bundling, [=] { return bundle_command(common, arguments.bundling); }},
-          {"node setup", "", [=] { return node_setup_command(common, fleet, {file}); }},
-          {"cluster up",
-           config.cluster ? why_a_delta_skips(config, file, "cluster up")
-                          : "kubernetes.version is not set",
-           [=] { return cluster_up_command(common, fleet, file); }},
-          {"sky setup",
-           config.sky.version ? why_a_delta_skips(config, file, "sky setup")
-                              : "bundle.skypilot is not set",
-           [=] { return sky_setup_command(common, {file}); }},
-          {"doctor", "", [=] { return doctor_command(common, fleet, ""); }}};
+  const NeedFullBundle beyond = steps_beyond_delta(config, file);
+  const auto skip_if = [](bool needs_full) { return needs_full ? "it needs a full bundle" : ""; };
+  return {
+      {"bundle", no_bundling, [=] { return bundle_command(common, arguments.bundling); }},
+      {"node setup", "", [=] { return node_setup_command(common, fleet, {file}); }},
+      {"cluster up", config.cluster ? skip_if(beyond.cluster_up) : "kubernetes.version is not set",
+       [=] { return cluster_up_command(common, fleet, file); }},
+      {"sky setup", config.sky.version ? skip_if(beyond.sky_setup) : "bundle.skypilot is not set",
+       [=] { return sky_setup_command(common, {file}); }},
+      {"doctor", "", [=] { return doctor_command(common, fleet, ""); }}};
 }
 
 Json result_of_step(const UpStep& step) try {
