@@ -242,10 +242,10 @@ void Chain::audition() {
   Member& first = members_[number];
   const auto pace = pace_of(first);
   if (!pace || first.keeps_head) return;
-  const bool is_later = next_audition_ - started_ > 2 * window_;
-  next_audition_ = started_ + 4 * (reviewed_ - started_);
   const auto missing = static_cast<double>(first.state.receipt.missing_bytes);
   if (!pace->had_more_to_take || missing < kWorthAuditionS * pace->rate) return;
+  const bool is_later = next_audition_ - started_ > 2 * window_;
+  next_audition_ = started_ + 4 * (reviewed_ - started_);
 
   // One that lacks far more must not get ahead of it, or the head would send what peers have.
   const auto behind_equals = std::find_if(place + 1, line_.end(), [&](std::size_t other) {

@@ -168,6 +168,16 @@ TEST_CASE("chain: the others go round a dead blade") {
   CHECK(rack.copies_from_head() < 1.05);
 }
 
+TEST_CASE("chain: a slow blade that an early death puts first does not stay there") {
+  ModelRack rack{4};
+  for (auto& blade : rack.blades) blade.held = ModelRack::kBlobBytes / 10 * 9;
+  rack.blades[0].dies_at_s = GENERATE(0.1, 0.5, 0.9, 1.1, 1.3, 1.7);
+  rack.blades[1].in = rack.blades[1].out = 0.1;
+  CAPTURE(rack.blades[0].dies_at_s);
+  rack.run();
+  CHECK(rack.time_of_all_but({0, 1}) * ModelRack::kCopyS < 6);
+}
+
 TEST_CASE("chain: new blades fill from those that have the content") {
   ModelRack rack{6};
   for (const std::size_t old : {2, 4, 5})
