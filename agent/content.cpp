@@ -1,5 +1,7 @@
 #include "agent/content.hpp"
 
+#include <algorithm>
+
 #include "agent/share_build.hpp"
 #include "core/address.hpp"
 #include "core/error.hpp"
@@ -24,9 +26,15 @@ Content::Content(const Tree& tree, const std::string& store_dir, std::string man
     : store_dir_(store_dir),
       manifest_text_(std::move(manifest_text)),
       store_(tree.locate(store_dir)),
-      manifest_(Manifest::parse(manifest_text_, "the bundle")),
-      generation_(Digest::of(manifest_text_)),
-      cargo_(cargo_of(manifest_.blobs())) {
+      generation_(Digest::of(manifest_text_)) {
+  manifest_ = Manifest::parse(manifest_text_, "the bundle", [this](const Route& route) {
+    cargo_.push_back(route.blob);
+    has_python_index_ = has_python_index_ || route.is_python_index();
+  });
+  for (const Blob& blob : manifest_.blobs()) cargo_.push_back(blob);
+  std::ranges::sort(cargo_);
+  cargo_.erase(std::ranges::unique(cargo_).begin(), cargo_.end());
+
   const fs::path incoming = Intake::folder_in(tree.locate(store_dir));
   const bool interrupted = fs::exists(incoming);
   for (std::size_t index = 0; index < cargo_.size(); ++index) {
@@ -47,6 +55,14 @@ std::optional<Content> Content::stored(const Tree& tree, const std::string& stor
   Content content{tree, store_dir, std::move(*text)};
   std::string{}.swap(content.manifest_text_);
   return content;
+}
+
+Strings Content::labels_of(const std::set<Blob>& blobs) const {
+  if (blobs.empty()) return {};
+  return Manifest::parse(
+             manifest_text_.empty() ? read_file(store_.path_of(generation_)) : manifest_text_,
+             "the bundle")
+      .labels_of(blobs);
 }
 
 void Content::store_manifest() {
@@ -70,7 +86,7 @@ std::optional<Content> Content::installed(const Tree& tree) {
 Offer Content::offer() const {
   Offer offer{.generation = generation_.hex(),
               .agent = installed_agent_path(),
-              .python_index = manifest_.has_python_index()};
+              .python_index = has_python_index_};
   for (const auto& channel : manifest_.conda_channels) {
     offer.conda_channels.push_back({channel.name, channel.upstream});
   }

@@ -20,7 +20,8 @@ class Content {
   // What the mirror is configured to serve.
   static std::optional<Content> installed(const Tree& tree);
 
-  const Manifest& manifest() const { return manifest_; }
+  const Manifest& manifest() const { return manifest_; }  // Without its routes.
+  Strings labels_of(const std::set<Blob>& blobs) const;
   const Digest& generation() const { return generation_; }
   const Store& store() const { return store_; }
   Store& store() { return store_; }
@@ -39,6 +40,7 @@ class Content {
   Store store_;
   Manifest manifest_;
   Digest generation_;
+  bool has_python_index_ = false;
   Cargo cargo_;
   std::vector<std::size_t> missing_blobs_;  // Their places in the cargo.
   std::uint64_t missing_bytes_ = 0;

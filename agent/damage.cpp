@@ -29,7 +29,7 @@ Strings remove_damaged_blobs(const Tree& tree, const Content& content) {
     if (fs::equivalent(name, content.store().path_of(file.blob.digest), absent)) fs::remove(name);
   }
   for (const Blob& blob : damaged) fs::remove(content.store().path_of(blob.digest));
-  return content.manifest().labels_of(damaged);
+  return content.labels_of(damaged);
 }
 
 }  // namespace airgap

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <nss.h>
 #include <sys/prctl.h>
@@ -29,6 +30,7 @@ void serve_head(const std::optional<fs::path>& root) {
   // A change that has begun is finished or undone, also when the head goes away.
   for (const int number : {SIGPIPE, SIGHUP}) std::signal(number, SIG_IGN);
   ::prctl(PR_SET_NAME, "sky-airgap-agent");  // It may have been started by descriptor.
+  for (const int own_file : {3, 4}) ::fcntl(own_file, F_SETFD, FD_CLOEXEC);
   ::umask(022);
   ::setenv("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", 1);
   PipeStream stream{STDIN_FILENO, STDOUT_FILENO};

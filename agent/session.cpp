@@ -8,6 +8,7 @@
 #include "agent/gather.hpp"
 #include "agent/pods.hpp"
 #include "agent/probe_pod.hpp"
+#include "agent/self_offer.hpp"
 #include "agent/setup_run.hpp"
 #include "core/json.hpp"
 #include "settings/paths.hpp"
@@ -65,6 +66,9 @@ class Session {
   Json answer(const Json& request) {
     const std::string name = request.at("request");
     const Tree& tree = setup_.tree();
+    // Any other request means that all nodes have their agent, and the relay may need the port.
+    if (name != "greet" && name != "ping") offer_.reset();
+    if (name == "offer-self") return offer_self({request.at("host"), request.at("port")});
     if (name == "greet") {
       Greeting greeting = setup_.is_live() ? greet() : Greeting{};
       greeting.last_run = Journal{tree}.last_run();
@@ -107,11 +111,19 @@ class Session {
   }
 
  private:
+  bool offer_self(const Endpoint& endpoint) try {
+    offer_.emplace(endpoint);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+
   // The requests that have no result.
   void perform(const std::string& name, const Json& request) {
     if (name == "ping") return;
     if (name == "receive")
       return setup_.receive(std::chrono::milliseconds{request.at("interval_ms").get<int>()});
+    if (name == "prepare") return setup_.prepare(request);
     if (name == "confirm") return setup_.confirm();
     if (name == "stage") return setup_.stage();
     if (name == "lend") return lend_bytes(request, store_of(request), messages_);
@@ -124,6 +136,7 @@ class Session {
 
   Messages& messages_;
   SetupRun setup_;
+  std::optional<SelfOffer> offer_;
   Strings last_command_;
 };
 

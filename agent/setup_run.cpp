@@ -198,21 +198,33 @@ Json SetupRun::join_relay(const Json& request) {
   Receiver& receiver = receiver_.emplace(tree_.locate(supplies_.wishes.store_dir),
                                          content_->cargo(), request.at("token"));
   return {{"port", port == 0 || address.empty() ? 0 : receiver.listen({address, port})},
-          {"needs", receiver.intake().needs()},
+          {"needs", needs_to_json(receiver.intake().needs())},
           {"receipt", receiver.intake().receipt()}};
+}
+
+// During the copy, so that it adds nothing to the time, and a run that resumes has its agent.
+void SetupRun::prepare(const Json& request) {
+  lock();
+  const std::uint64_t run = request.at("run");
+  is_guarded_ = request.at("on_probation");
+  prepared_ = std::async(std::launch::async, [this, run, guarded = is_guarded_] {
+    install_agent(tree_);
+    if (guarded) start_guard(run);
+  });
 }
 
 void SetupRun::receive(std::chrono::milliseconds interval) {
   if (!receiver_) throw std::logic_error{"this node has not joined the relay"};
-  // Meanwhile, so that it adds nothing to the time, and a run that resumes need not upload it.
-  auto installed = std::async(std::launch::async, [this] { install_agent(tree_); });
   receiver_->receive(messages_, interval);
-  installed.get();
 }
 
 void SetupRun::stage() {
   lock();
-  if (content_ || (live_ && !changes_.empty())) install_agent(tree_);
+  if (prepared_.valid()) {
+    prepared_.get();
+  } else if (content_ || (live_ && !changes_.empty())) {
+    install_agent(tree_);
+  }
   if (!content_) return;
   content_->store().remove_partial_files();
   content_->store_manifest();
@@ -223,7 +235,7 @@ std::string SetupRun::apply(const Json& request) {
   const std::string old_generation = installed_generation();
   const std::uint64_t run = request.at("run");
   const bool on_probation = request.at("on_probation");
-  if (on_probation) start_guard(run);
+  if (on_probation && !is_guarded_) start_guard(run);
   Journal journal = Journal{tree_}.for_run(run);
   apply_on_probation(changes_, journal, machine(), [&](const Change& change) {
     if (std::holds_alternative<ActionChange>(change.what)) announce(summary_of(change));

@@ -22,6 +22,7 @@ class SetupRun {
   // "purpose" is "setup", "dry-run" or "status". Only the first may lead to a change.
   Assessment assess(const nlohmann::json& request);
   nlohmann::json join_relay(const nlohmann::json& request);
+  void prepare(const nlohmann::json& request);
   void receive(std::chrono::milliseconds interval);
   void stage();
   std::string apply(
@@ -46,7 +47,7 @@ class SetupRun {
   Messages& messages_;
   Tree tree_;
   bool live_;
-  bool on_probation_ = false;
+  bool on_probation_ = false, is_guarded_ = false;
   Fd lock_;
   std::optional<Content> content_;
   std::optional<Receiver> receiver_;
@@ -54,6 +55,7 @@ class SetupRun {
   LiveMachine live_machine_{supplies_};
   MountedMachine mounted_machine_{tree_, supplies_};
   std::vector<Change> changes_;
+  std::future<void> prepared_;
 };
 
 }  // namespace airgap

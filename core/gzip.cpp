@@ -29,10 +29,15 @@ std::string gzip(std::string_view bytes) {
     throw std::bad_alloc{};
   }
   const EndOfZlib owner{&stream, deflateEnd};
-  std::string packed(deflateBound(&stream, bytes.size()), '\0');
-  aim_zlib(stream, bytes, packed);
-  if (deflate(&stream, Z_FINISH) != Z_STREAM_END) throw std::logic_error{"zlib ran out of room"};
-  return packed.substr(0, stream.total_out);
+  std::string packed;
+  std::string piece(64UL << 10, '\0');
+  for (int status = Z_OK; status != Z_STREAM_END;) {
+    aim_zlib(stream, bytes.substr(stream.total_in), piece);
+    status = deflate(&stream, Z_FINISH);
+    if (status == Z_STREAM_ERROR) throw std::logic_error{"zlib refuses its stream"};
+    packed.append(piece, 0, piece.size() - stream.avail_out);
+  }
+  return packed;
 }
 
 std::string gunzip(std::string_view packed, std::size_t size_bytes) {

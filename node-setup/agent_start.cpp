@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "core/address.hpp"
 #include "core/files.hpp"
+#include "core/json.hpp"
+#include "core/log.hpp"
 #include "core/process.hpp"
 #include "node-setup/ssh/shell.hpp"
 #include "settings/paths.hpp"
@@ -10,7 +13,8 @@
 namespace airgap {
 namespace {
 
-// Run as root. It holds no single quote and none of the user's text.
+// Run as root. It holds no single quote and none of the user's text. Where it asks for the agent,
+// it reads "SIZE HASH" and then the bytes, or "SIZE HASH ADDRESS/PORT" of a node that has them.
 constexpr const char* kStartScript =
     R"sh(m=$(uname -m); h=; a=/; case $m in {cases} esac; )sh"
     R"sh(if [ -f $a ] && [ -x $a ] && [ "$(sha256sum <$a)" = "$h  -" ]; then echo {mark}ready; exec $a session; fi; )sh"
@@ -18,9 +22,12 @@ constexpr const char* kStartScript =
     R"sh(: >$d/agent; chmod 700 $d/agent; [ -x $d/agent ] && break; rm -r $d; d=; done; )sh"
     R"sh([ -n "$d" ] || {{ echo no temporary folder allows programs to run >&2; exit 1; }}; )sh"
     R"sh(trap "rm -rf $d" EXIT; z=cat; gzip -V >/dev/null 2>&1 && z="gzip -d"; )sh"
-    R"sh(echo {mark}upload $m $z; read n; )sh"
-    R"sh(head -c $n | $z >$d/agent && [ "$(sha256sum <$d/agent)" = "$h  -" ] || exit 1; )sh"
-    R"sh(exec 3<$d/agent; rm -r $d; echo {mark}ready; exec /proc/self/fd/3 session)sh";
+    R"sh(while :; do echo {mark}upload $m $z; read n k p || exit 1; )sh"
+    R"sh(if [ -z "$p" ]; then head -c $n; else )sh"
+    R"sh(timeout 3 bash --norc -c "exec head -c $n </dev/tcp/$p" </dev/null 2>&1; fi >$d/packed; )sh"
+    R"sh([ "$(sha256sum <$d/packed)" = "$k  -" ] && break; [ -n "$p" ] || exit 1; done; )sh"
+    R"sh($z <$d/packed >$d/agent || exit 1; )sh"
+    R"sh(exec 3<$d/agent 4<$d/packed; rm -r $d; echo {mark}ready; exec /proc/self/fd/3 session)sh";
 
 class LocalProgram : public RemoteProgram {
  public:
@@ -56,12 +63,51 @@ std::string read_agent(const fs::path& file) {
               "keep sky-airgap-agent in the same folder as sky-airgap"};
 }
 
+const AgentProgram& agent_for(const std::string& arch, const AgentPrograms& agents) {
+  if (agents.contains(arch)) return agents.at(arch);
+  throw Error{Code::WrongTarget,
+              fmt::format("it is {}, and this sky-airgap has no agent for that", arch),
+              "install a package of 'scripts/package', which has agents for x86_64 and aarch64"};
+}
+
+// Answers the script's request, and returns once the agent starts. True if it may feed others.
+bool deliver_agent(AgentLink& link, LoginShell& shell, const AgentProgram::Copy& copy,
+                   AgentSpread& spread) {
+  for (;;) {
+    const AgentSpread::Source peer = spread.take(copy.digest);
+    const auto began = AgentSpread::Clock::now();
+    const std::string from = peer ? fmt::format("{}/{}", peer->host, peer->port) : "";
+    link.messages().send_bytes(
+        fmt::format("{} {} {}\n", copy.bytes.size(), copy.digest.hex(), from));
+    if (!peer) link.messages().send_bytes(copy.bytes);
+    const auto word = shell.next_marked();
+    if (word == "ready") return spread.finish(copy.digest, peer, AgentSpread::Clock::now() - began);
+    spread.give_up_on_peers();
+    if (!peer || !word) shell.refuse();
+    log_debug("a node could not get the agent from " + peer->text() + ", so the head sends it");
+  }
+}
+
+// The address is the node's own word, and goes into another node's shell.
+void enlist_as_source(AgentLink& link, const std::string& address, const Digest& file,
+                      AgentSpread& spread) {
+  if (!is_address(address) || is_loopback(address)) return;
+  const Json request{{"request", "offer-self"}, {"host", address}, {"port", spread.port()}};
+  if (link.ask_within(kLongestNodeSilence, request).get<bool>())
+    spread.add(file, {address, spread.port()});
+}
+
 }  // namespace
 
 AgentProgram::AgentProgram(const fs::path& file) : path(file), bytes(read_agent(file)) {}
 
+AgentProgram::Copy AgentProgram::copy_for(const Strings& unpacker) const {
+  if (!has(unpacker, "gzip")) return {bytes, digest};
+  return {gzipped.packed(), Digest::of(gzipped.packed())};
+}
+
 RunningAgent start_agent_over_ssh(const SshRoute& route, SshAccess& access,
-                                  const AgentPrograms& agents) {
+                                  const AgentPrograms& agents, AgentSpread& spread) {
   auto owned = SshSession::open(route, access);
   SshSession& session = *owned;
   auto link = std::make_unique<AgentLink>(std::move(owned));
@@ -74,23 +120,14 @@ RunningAgent start_agent_over_ssh(const SshRoute& route, SshAccess& access,
   const LoginShell::Facts login = shell.run_as_root(fmt::format(
       fmt::runtime(kStartScript), fmt::arg("cases", cases), fmt::arg("mark", LoginShell::kMark)));
 
-  auto word = shell.next_marked();
-  if (word && word->starts_with("upload ")) {
+  if (const auto word = shell.next_marked(); word && word->starts_with("upload ")) {
     const Strings words = words_of(*word);
-    const std::string& arch = words.at(1);
-    if (!agents.contains(arch)) {
-      throw Error{
-          Code::WrongTarget,
-          fmt::format("it is {}, and this sky-airgap has no agent for that", arch),
-          "install a package of 'scripts/package', which has agents for x86_64 and aarch64"};
-    }
-    const AgentProgram& agent = agents.at(arch);
-    const std::string& bytes = has(words, "gzip") ? agent.gzipped.packed() : agent.bytes;
-    link->messages().send_bytes(fmt::format("{}\n", bytes.size()));
-    link->messages().send_bytes(bytes);
-    word = shell.next_marked();
+    const AgentProgram::Copy copy = agent_for(words.at(1), agents).copy_for(words);
+    if (deliver_agent(*link, shell, copy, spread))
+      enlist_as_source(*link, login.own_address, copy.digest, spread);
+  } else if (word != "ready") {
+    shell.refuse();
   }
-  if (word != "ready") shell.refuse();
   session.allow_silence();
   const std::string address = session.peer_address();
   return {std::move(link), address.empty() ? login.own_address : address, login.limit};

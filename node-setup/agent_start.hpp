@@ -2,12 +2,19 @@
 
 #include "core/gzip.hpp"
 #include "node-setup/agent_link.hpp"
+#include "node-setup/agent_spread.hpp"
 #include "settings/reports.hpp"
 
 namespace airgap {
 
 struct AgentProgram {
   explicit AgentProgram(const fs::path& file);
+
+  struct Copy {
+    std::string_view bytes;
+    Digest digest;
+  };
+  Copy copy_for(const Strings& unpacker) const;  // For a node that unpacks with that command.
 
   fs::path path;
   std::string bytes;
@@ -28,7 +35,7 @@ struct RunningAgent {
 // Logs in, becomes root and starts the agent. It is uploaded only where this very build is not
 // installed, and the upload leaves no file behind.
 RunningAgent start_agent_over_ssh(const SshRoute& route, SshAccess& access,
-                                  const AgentPrograms& agents);
+                                  const AgentPrograms& agents, AgentSpread& spread);
 
 RunningAgent start_agent_on_root(const fs::path& root, const AgentProgram& agent);
 

@@ -29,7 +29,8 @@ Crew::Crew(const Fleet& fleet, Progress& progress)
     if (fleet.selected.at(i))
       visit_of[i] = &visits_.emplace_back(&fleet.nodes[i], fleet, access_, progress);
   }
-  each([&](Visit& visit) { visit.connect(agents_); });
+  AgentSpread spread{visits_.size() > 1 ? fleet.relay_port : std::uint16_t{0}};
+  each([&](Visit& visit) { visit.connect(agents_, spread); });
   for (std::size_t i = 0; i < fleet.nodes.size(); ++i) {
     sightings_.push_back(visit_of[i] != nullptr ? visit_of[i]->sighting()
                                                 : Sighting{fleet.nodes[i].host});
@@ -102,7 +103,8 @@ std::vector<const Node*> Crew::bystanders() const {
 
 std::unique_ptr<Visit> Crew::visit_aside(const Node& node) {
   auto visit = std::make_unique<Visit>(&node, fleet_, access_, no_progress_);
-  visit->connect(agents_);
+  AgentSpread from_head{0};
+  visit->connect(agents_, from_head);
   return visit;
 }
 

@@ -25,6 +25,7 @@ Reports set_up_nodes(const Fleet& fleet, const Assignment& assignment, Progress&
   if (any_lacks_blobs(crew)) delivery.emplace(crew, informed, fleet.relay_port);
   crew.each([&](Visit& visit) {
     try {
+      visit.prepare(run);
       if (delivery) delivery->fill(visit);
       visit.stage();
       visit.apply(run);

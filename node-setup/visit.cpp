@@ -71,13 +71,13 @@ void Visit::step(std::string_view doing, std::uint64_t total_bytes) {
   progress_.step(report.host, doing, total_bytes);
 }
 
-void Visit::connect(const AgentPrograms& programs) {
+void Visit::connect(const AgentPrograms& programs, AgentSpread& spread) {
   if (node_ != nullptr) {
     step("connecting");
     route_ = access_.route_to(*node_);
   }
   RunningAgent agent =
-      node_ != nullptr ? start_agent_over_ssh(route_, access_, programs)
+      node_ != nullptr ? start_agent_over_ssh(route_, access_, programs, spread)
                        : start_agent_on_root(fleet_.root.value_or(""), programs.at(this_arch()));
   link_ = std::move(agent.link);
   link_->on_step = [this](std::string_view doing) { step(doing); };
@@ -139,6 +139,12 @@ void Visit::assess(const Assignment& assignment, const char* purpose) {
         "its mirror listens on loopback only; 'head' in airgap.yaml tells "
         "which network is the private one");
   }
+}
+
+void Visit::prepare(std::uint64_t run) {
+  if (missing_blobs_.empty()) return;
+  link().ask_within(kLongestNodeSilence,
+                    {{"request", "prepare"}, {"run", run}, {"on_probation", could_lock_out()}});
 }
 
 void Visit::stage() { ask({{"request", "stage"}}); }

@@ -17,11 +17,12 @@ class Visit {
   // `node` is null for a mounted system.
   Visit(const Node* node, const Fleet& fleet, SshAccess& access, Progress& progress);
 
-  void connect(const AgentPrograms& programs);
+  void connect(const AgentPrograms& programs, AgentSpread& spread);
   void greet();
   void take(const Assignment& assignment);  // Works out the wishes for this machine.
   void assess(const Assignment& assignment, const char* purpose);
-  void stage();  // Once its store has the blobs.
+  void prepare(std::uint64_t run);  // Starts what can be done while blobs arrive.
+  void stage();                     // Once its store has the blobs.
   void apply(std::uint64_t run);
   void confirm_login();
   void confirm_limits();

@@ -61,7 +61,8 @@ std::size_t occurrences_of(std::string_view part, std::string_view text) {
 // A callback for the JSON parser that takes each item of a long list out of the tree.
 class LongListReader {
  public:
-  explicit LongListReader(Manifest& manifest) : manifest_(manifest) {}
+  LongListReader(Manifest& manifest, std::string_view what, const Manifest::RouteSink& sink)
+      : manifest_(manifest), what_(what), sink_(sink) {}
 
   bool operator()(int depth, Json::parse_event_t event, const Json& json) {
     if (depth > kDeepest || ++values_ > kMostValues || entries_ > kMaxManifestEntries) {
@@ -74,7 +75,7 @@ class LongListReader {
     if (depth != 2 || event != Json::parse_event_t::object_end) return true;
     try {
       return !take(json);
-    } catch (const Json::exception&) {
+    } catch (const std::exception&) {
       if (!fault_) fault_ = std::current_exception();
       return false;
     }
@@ -89,6 +90,10 @@ class LongListReader {
   bool take(const Json& item) {
     if (list_ == "artifacts") {
       item.get_to(manifest_.artifacts.emplace_back());
+    } else if (list_ == "routes" && sink_) {
+      const auto route = item.get<Route>();
+      route.require_plain_headers(what_);
+      sink_(route);
     } else if (list_ == "routes") {
       item.get_to(manifest_.routes.emplace_back());
     } else if (list_ == "shared") {
@@ -106,11 +111,15 @@ class LongListReader {
   static constexpr std::size_t kMostValues = 2000000, kMostValuesOfEntry = 64;
   std::size_t entries_ = 0, values_ = 0;
   Manifest& manifest_;
+  std::string_view what_;
+  const Manifest::RouteSink& sink_;
   std::string list_;
   std::exception_ptr fault_;
 };
 
 }  // namespace
+
+bool Route::is_python_index() const { return path.starts_with(kPythonIndexPath); }
 
 std::string AptSuite::mirror_path() const {
   const Url url = Url::parse(upstream).value_or(Url{.host = "local", .path = "/" + upstream});
@@ -121,11 +130,13 @@ std::string Image::reference() const {
   return fmt::format("{}/{}{}", registry, repository, tag.empty() ? "@" + digest : ":" + tag);
 }
 
-Manifest Manifest::parse(std::string_view text, std::string_view what) try {
+Manifest Manifest::parse(std::string_view text, std::string_view what, const RouteSink& sink) try {
   Manifest manifest;
   // A vector that grows is there twice for a moment, and the routes are most of a manifest.
-  manifest.routes.reserve(std::min(occurrences_of(R"("media_type":)", text), kMaxManifestEntries));
-  LongListReader reader{manifest};
+  if (!sink)
+    manifest.routes.reserve(
+        std::min(occurrences_of(R"("media_type":)", text), kMaxManifestEntries));
+  LongListReader reader{manifest, what, sink};
   const Json rest = Json::parse(text, std::ref(reader));
   require_format(rest, kManifestFormat, what);
   reader.throw_any_fault();
@@ -220,11 +231,6 @@ std::set<Blob> Manifest::blobs() const {
     all.insert(kubernetes->manifests.begin(), kubernetes->manifests.end());
   }
   return all;
-}
-
-bool Manifest::has_python_index() const {
-  return std::ranges::any_of(
-      routes, [](const Route& route) { return route.path.starts_with(kPythonIndexPath); });
 }
 
 }  // namespace airgap

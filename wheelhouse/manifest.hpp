@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -25,6 +26,9 @@ struct Route {
   std::string media_type;
   Blob blob;
   std::optional<std::map<std::string, std::string>> headers;  // Added to the reply.
+
+  bool is_python_index() const;
+  void require_plain_headers(std::string_view what) const;
 };
 
 // A file of the read-only folder that each blade offers its pods. It takes no room of its own.
@@ -105,15 +109,16 @@ struct Manifest {
   std::optional<KubernetesContent> kubernetes;
   std::vector<SharedFile> shared;
 
-  // `what` names the manifest's home in errors.
-  static Manifest parse(std::string_view text, std::string_view what);
+  // `what` names the manifest's home in errors. Routes are most of a manifest: given a sink, they
+  // go there one by one and are not kept.
+  using RouteSink = std::function<void(const Route&)>;
+  static Manifest parse(std::string_view text, std::string_view what, const RouteSink& sink = {});
   // Equal content gives equal bytes, in whatever order artifacts, routes and fallbacks were added.
   std::string serialize() const;
 
   // What a user would call each, in order.
   Strings labels_of(const std::set<Blob>& wanted) const;
   std::set<Blob> blobs() const;
-  bool has_python_index() const;
 
   // These end up in a blade's paths, configuration files and HTTP headers. `parse` calls this.
   void require_plain_names(std::string_view what) const;

@@ -89,12 +89,6 @@ Mirror::Mirror(const Manifest& manifest, const BlobSource& blobs, MirrorOptions 
   }
 }
 
-// Moving a vector leaves its items where they are.
-Mirror::Mirror(Manifest&& manifest, const BlobSource& blobs, MirrorOptions options)
-    : Mirror(manifest, blobs, std::move(options)) {
-  owned_routes_ = std::move(manifest.routes);
-}
-
 std::span<const Route* const> Mirror::routes_at(std::string_view path) const {
   const auto first = std::ranges::lower_bound(
       routes_, path, {}, [](const Route* route) { return std::string_view{route->path}; });

@@ -19,9 +19,9 @@ struct MirrorOptions {
 // Answers HTTP requests from a manifest. A request only ever selects a route, never a file name.
 class Mirror {
  public:
-  // The manifest's routes are not copied, so it must outlive the mirror, or be moved into it.
+  // The manifest's routes are not copied, so it must outlive the mirror.
   Mirror(const Manifest& manifest, const BlobSource& blobs, MirrorOptions options);
-  Mirror(Manifest&& manifest, const BlobSource& blobs, MirrorOptions options);
+  Mirror(Manifest&& manifest, const BlobSource& blobs, MirrorOptions options) = delete;
   Mirror(const Mirror&) = delete;
   Mirror& operator=(const Mirror&) = delete;
 
@@ -42,7 +42,6 @@ class Mirror {
   HttpReply answer_ollama(const std::string& path, const HttpRequest& request) const;
   HttpReply miss(const Resource& resource, const HttpRequest& request) const;
 
-  std::vector<Route> owned_routes_;
   std::vector<const Route*> routes_;  // Sorted by path.
   std::vector<Fallback> fallbacks_;
   std::vector<Image> images_;

@@ -160,7 +160,7 @@ Delivery::Delivery(Crew& crew, const Assignment& assignment, std::uint16_t relay
                                                    {"token", token},
                                                    {"port", seats_.size() > 1 ? relay_port : 0}});
     seat.relay = {visit.wishes().address, joined.at("port")};
-    joined.at("needs").get_to(seat.needs);
+    seat.needs = needs_from_json(joined.at("needs"), supply_.cargo().size());
     joined.at("receipt").get_to(seat.receipt);
     visit.report.blob_bytes = seat.receipt.missing_bytes;
   });

@@ -106,7 +106,7 @@ TEST_CASE_METHOD(Conda, "conda: real micromamba installs from the bundle") {
   CHECK(project.bundle_hash() == before);
   REQUIRE(manifest.conda_channels.size() == 2);
   CHECK(manifest.conda_channels[0].upstream == upstream.url("/main"));
-  CHECK(!manifest.has_python_index());
+  CHECK(std::ranges::none_of(manifest.routes, &Route::is_python_index));
 
   upstream.go_down();
   const Served served{project.options.output};

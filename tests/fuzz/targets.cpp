@@ -42,16 +42,15 @@ struct NoBlobs : BlobSource {
 void fuzz_request(const std::string& text) {
   static const NoBlobs blobs;
   const Blob blob{{}, 10};
-  static const Mirror mirror{
-      Manifest{.routes = {{"/files/a", "text/plain", blob},
-                          {"/pypi/simple/a/", "text/html", blob},
-                          {"/pypi/simple/a/", "application/json", blob},
-                          {"/v2/r.example/a/manifests/1", "application/json", blob},
-                          {"/hf/a/b/resolve/main/c", "text/plain", blob}},
-               .fallbacks = {{"/apt/d.example/", "apt", "http://d.example/"}},
-               .images = {{"r.example", "a", "1"}}},
-      blobs,
-      {}};
+  static const Manifest manifest{
+      .routes = {{"/files/a", "text/plain", blob},
+                 {"/pypi/simple/a/", "text/html", blob},
+                 {"/pypi/simple/a/", "application/json", blob},
+                 {"/v2/r.example/a/manifests/1", "application/json", blob},
+                 {"/hf/a/b/resolve/main/c", "text/plain", blob}},
+      .fallbacks = {{"/apt/d.example/", "apt", "http://d.example/"}},
+      .images = {{"r.example", "a", "1"}}};
+  static const Mirror mirror{manifest, blobs, {}};
   Strings lines = split(text, '\n');
   lines.resize(3);
   const HttpReply reply =

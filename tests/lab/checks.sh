@@ -72,6 +72,20 @@ conclude() {
     ((FAILED == 0))
 }
 
+# serve_as_upstream NAMESPACE ADDRESS <CONFIG: bundles that from the real upstreams, and serves it there.
+serve_as_upstream() {
+    local work=$LAB_DIR/upstream
+    mkdir "$work"
+    { cat && echo "cache_dir: $DEV_CACHE/bundler"; } >"$work/airgap.yaml"
+    must "$BUILD_DIR/bin/sky-airgap" bundle -f "$work/airgap.yaml"
+    (
+        enter_cgroup upstream
+        in_namespace "$1" setsid --fork "$BUILD_DIR/bin/sky-airgap" serve "$work/airgap.bundle" \
+            --listen "$2:80" </dev/null >"$work/serve.log" 2>&1
+    )
+    wait_until 20 grep -q "http://$2" "$work/serve.log" || die "the lab's upstream did not start: $(<"$work/serve.log")"
+}
+
 # on INDEX COMMAND: a fresh SSH login as the ordinary user.
 on() { ssh_as "$LAB_USER" "$1" "$2"; }
 root_on() { ssh_as root "$1" "$2"; }

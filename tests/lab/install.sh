@@ -21,7 +21,7 @@ for LAB_SUITE in ${LAB_SUITES:-bookworm trixie}; do
     . "$REPO/scripts/lib/lab/image.sh"
     lab_down
     lab_up 2
-    serve_upstream
+    prepare_install_site
     run_parts "$(dirname "$0")/install" deb tarball cmake disconnected aarch64
 done
 conclude install

@@ -18,11 +18,11 @@ constexpr const char* kIndexType = "application/vnd.oci.image.index.v1+json";
 
 struct Served {
   explicit Served(const std::optional<Url>& proxy = {})
-      : mirror{manifest(), store, {.proxy = proxy, .on_miss = [this](const Miss& miss) {
-                                     misses.insert(miss);
-                                   }}} {}
+      : mirror{manifest, store, {.proxy = proxy, .on_miss = [this](const Miss& miss) {
+                                   misses.insert(miss);
+                                 }}} {}
 
-  Manifest manifest() {
+  Manifest make_manifest() {
     const Blob digits = store.add_bytes("0123456789");
     const std::string digest = "sha256:" + digits.digest.hex();
     return {
@@ -64,6 +64,7 @@ struct Served {
   TempDir dir;
   Store store{dir.path()};
   std::set<Miss> misses;
+  Manifest manifest = make_manifest();
   Mirror mirror;
   HttpServer server{{{"127.0.0.1", 0}},
                     [this](const auto& request) { return mirror.answer(request); }};

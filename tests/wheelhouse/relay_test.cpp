@@ -1,5 +1,6 @@
 #include <future>
 
+#include "core/json.hpp"
 #include "tests/support/support.hpp"
 #include "wheelhouse/relay/peer.hpp"
 
@@ -165,6 +166,15 @@ TEST_CASE_METHOD(RelayRack, "relay: after its parent dies, a blade goes on insid
   check_filled(*child);
   CHECK(child->intake.receipt().received_bytes == expected_bytes);
   CHECK_FALSE(fs::exists(Intake::folder_in(dir / "child")));
+}
+
+TEST_CASE("relay: needs travel as runs, and none may lie outside the cargo") {
+  const std::vector<CargoPlace> needs{{0, 7}, {1, 0}, {2, 0}, {3, 5}, {6, 0}, {7, 0}};
+  CHECK(dump(needs_to_json(needs)) == "[[[0,7],3],[[3,5],1],[[6,0],2]]");
+  CHECK(needs_from_json(needs_to_json(needs), 8) == needs);
+  CHECK(needs_from_json(needs_to_json({}), 8).empty());
+  CHECK_THROWS_AS(needs_from_json(needs_to_json(needs), 7), std::out_of_range);
+  CHECK_THROWS_AS(needs_from_json(Json::parse("[[[0,0],2],[[1,0],1]]"), 8), std::out_of_range);
 }
 
 TEST_CASE_METHOD(RelayRack, "relay: a parent whose file is cut short breaks off") {

@@ -40,8 +40,9 @@ class ParentLink {
 
   bool ask_for(const std::vector<CargoPlace>& needs, bool first_checked) {
     ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVLOWAT, &kGatherBytes, sizeof kGatherBytes);
-    return send_all(socket_.get(),
-                    dump({{"needs", needs}, {"first_checked", first_checked}}) + "\n");
+    return send_all(
+        socket_.get(),
+        dump({{"needs", needs_to_json(needs)}, {"first_checked", first_checked}}) + "\n");
   }
 
   // Empty at a break, or when stopped.

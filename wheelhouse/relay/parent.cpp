@@ -43,14 +43,9 @@ void serve_child(Intake& intake, int socket) try {
   Messages messages{stream};
   messages.send_bytes(
       fmt::format("HTTP/1.1 101 Switching Protocols\r\nUpgrade: {}\r\n\r\n", kRelayProtocol));
-  std::vector<CargoPlace> needs;
-  bool only_checked = false;
-  {
-    const Json request = Json::parse(messages.receive_line().value_or(""));
-    request.at("needs").get_to(needs);
-    only_checked = request.at("first_checked");
-  }
-  for (const CargoPlace& need : needs) {
+  const Json request = Json::parse(messages.receive_line().value_or(""));
+  bool only_checked = request.at("first_checked");
+  for (const CargoPlace& need : needs_from_json(request.at("needs"), intake.cargo().size())) {
     if (need.offset >= intake.cargo().at(need.index).size_bytes) return;
     if (!relay_blob(intake, socket, need, std::exchange(only_checked, false))) return;
   }

@@ -39,6 +39,11 @@ struct Receipt {
   std::uint64_t received_bytes = 0;  // Wrong ones too.
 };
 
+// What a node lacks, as runs of neighbouring blobs: a bare node's is one run, however large the
+// cargo.
+nlohmann::json needs_to_json(const std::vector<CargoPlace>& needs);
+std::vector<CargoPlace> needs_from_json(const nlohmann::json& runs, std::size_t cargo_size);
+
 void to_json(nlohmann::json& json, const CargoPlace& place);
 void from_json(const nlohmann::json& json, CargoPlace& place);
 void to_json(nlohmann::json& json, const Receipt& receipt);

@@ -37,30 +37,16 @@ is_pristine() {
     for index; do diff <(echo "${PRISTINE[index]}") <(tree_of "$index") || return; done
 }
 
-serve_upstream() {
-    local work=$LAB_DIR/upstream
-    mkdir "$work"
-    cat >"$work/airgap.yaml" <<EOF
+prepare_site() {
+    local index install='DEBIAN_FRONTEND=noninteractive dpkg --force-confold -i'
+    serve_as_upstream "$LAB_OUTSIDE" "$OUTSIDE_ADDRESS" <<EOF
 target:
   apt_sources: ["deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $DEBIAN $LAB_SUITE main"]
-cache_dir: $DEV_CACHE/bundler
 bundle:
   conda: [python=3.10, conda, micromamba, tree]
   pip: [six, uv, iniconfig, colorama, cycler]
   apt: [jq, lsof, bindfs, chrony, hello, tree, ed]
 EOF
-    must "$BUILD_DIR/bin/sky-airgap" bundle -f "$work/airgap.yaml"
-    (
-        enter_cgroup upstream
-        in_namespace "$LAB_OUTSIDE" setsid --fork "$BUILD_DIR/bin/sky-airgap" serve "$work/airgap.bundle" \
-            --listen "$OUTSIDE_ADDRESS:80" </dev/null >"$work/serve.log" 2>&1
-    )
-    wait_until 20 on 0 'curl -f upstream.example/healthz' || die "the lab's upstream did not start"
-}
-
-prepare_site() {
-    local index install='DEBIAN_FRONTEND=noninteractive dpkg --force-confold -i'
-    serve_upstream
     must root_on 0 "echo '$SITE_SOURCE' >/etc/apt/sources.list
         printf '[global]\nindex-url = http://upstream.example/pypi/simple/\ntrusted-host = upstream.example\n' >/etc/pip.conf
         mkdir /etc/conda && printf 'channel_alias: http://upstream.example/conda\nchannels: [conda-forge]\n' >/etc/conda/.condarc"

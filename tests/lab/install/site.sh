@@ -7,7 +7,6 @@ PACKAGES=$CLONE/build/packages
 UPSTREAM=10.77.0.1
 TARGET=$(address_of 2)
 DEBIAN=$(debian_mirror)
-SKY=$BUILD_DIR/bin/sky-airgap
 
 # From the last commit, as a user who clones gets it.
 make_packages() {
@@ -19,27 +18,18 @@ make_packages() {
 
 os_of_lab() { in_machine 1 sh -c ". /etc/os-release && echo \$ID-\$VERSION_ID"; }
 
-serve_upstream() {
-    local work=$LAB_DIR/upstream libraries=libarchive13
+prepare_install_site() {
+    local libraries=libarchive13
     [[ $LAB_SUITE == bookworm ]] || libraries=libarchive13t64
-    mkdir "$work"
-    cat >"$work/airgap.yaml" <<EOF
+    serve_as_upstream "$LAB_SWITCH" "$UPSTREAM" <<EOF
 target:
   os: $(os_of_lab)
   apt_sources: ["deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $DEBIAN $LAB_SUITE main"]
-cache_dir: $DEV_CACHE/bundler
 bundle:
   conda: [python=3.10, micromamba]
   pip: ["ray[default]", uv]
   apt: [rsync, python3, $libraries]
 EOF
-    must "$SKY" bundle -f "$work/airgap.yaml"
-    (
-        enter_cgroup upstream
-        in_namespace "$LAB_SWITCH" setsid --fork "$SKY" serve "$work/airgap.bundle" \
-            --listen "$UPSTREAM:80" </dev/null >"$work/serve.log" 2>&1
-    )
-    wait_until 20 on 1 "curl -f $UPSTREAM/healthz" || die "the lab's upstream did not start"
     rm -r "$LAB_SHARE/sky-airgap"
     cp -r "$PACKAGES"/* "$CLONE/build/installed" "$LAB_SHARE/"
 }

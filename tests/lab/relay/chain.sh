@@ -3,6 +3,9 @@
 
 new_content
 before=$(sent_by_head)
+must node setup --dry-run
+judge 'bare blades get the agent from each other too' test $(($(sent_by_head) - before)) -lt $((AGENT_BYTES * 7 / 2))
+before=$(sent_by_head)
 begin_setup
 await_a_third 3
 fails "the relay gives a stranger nothing" 22 403 in_network_of 0 curl -fsS --noproxy '*' "$(address_of 3):7481/"

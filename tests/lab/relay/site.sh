@@ -5,6 +5,7 @@ SITE=$LAB_DIR/site
 SKY=$BUILD_DIR/bin/sky-airgap
 STATE=/var/lib/sky-airgap
 SIZE=$((24 << 20))
+AGENT_BYTES=$(gzip -c "$SKY-agent" | wc -c)
 BLADES=(1 2 3 4)
 
 # write_config [LINE...]

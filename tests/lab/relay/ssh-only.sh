@@ -6,8 +6,12 @@ isolate() {
     for index in "${BLADES[@]}"; do bridge -n "$LAB_SWITCH" link set dev "port$index" isolated "$1"; done
 }
 
-shape_all off
+boot_bare "${BLADES[@]}"
+shape_all 40mbit
 isolate on
+works 'walled in, bare blades get the agent from the head' 'could not get the agent from.*so the head sends it' \
+    node setup --dry-run --verbose
+shape_all off
 new_content
 run_setup
 judge 'with the blades walled in, all comes over SSH' reports 0 'all(.content | .from_head == $size and .from_peers == 0)'
