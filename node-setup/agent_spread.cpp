@@ -32,21 +32,20 @@ AgentSpread::Source AgentSpread::take(const Digest& file) {
 }
 
 bool AgentSpread::finish(const Digest& file, const Source& source, Clock::duration took) {
+  add(file, source);
+  const std::scoped_lock lock{mutex_};
+  quickest_ = std::min(quickest_, took);
+  return peers_work_ && took <= std::max<Clock::duration>(4 * quickest_, kFirstPatience);
+}
+
+void AgentSpread::add(const Digest& file, const Source& source) {
   const std::scoped_lock lock{mutex_};
   if (source) {
     free_peers_[file].push_back(*source);
   } else {
-    free_head_turns_ = 1;
+    ++free_head_turns_;
   }
   last_move_ = Clock::now();
-  quickest_ = std::min(quickest_, took);
-  freed_.notify_one();
-  return peers_work_ && took <= std::max<Clock::duration>(4 * quickest_, kFirstPatience);
-}
-
-void AgentSpread::add(const Digest& file, const Endpoint& peer) {
-  const std::scoped_lock lock{mutex_};
-  free_peers_[file].push_back(peer);
   freed_.notify_one();
 }
 

@@ -27,7 +27,8 @@ class AgentSpread {
   Source take(const Digest& file);
   // Frees the source. Returns whether the node that it fed is quick enough to be one too.
   bool finish(const Digest& file, const Source& source, Clock::duration took);
-  void add(const Digest& file, const Endpoint& peer);
+  // In place of a node that cannot listen, the head feeds one more at a time.
+  void add(const Digest& file, const Source& source);
   // A firewall is the usual reason for a failed copy, and each further try would wait for it.
   void give_up_on_peers();
 

@@ -72,7 +72,7 @@ const AgentProgram& agent_for(const std::string& arch, const AgentPrograms& agen
 
 // Answers the script's request, and returns once the agent starts. True if it may feed others.
 bool deliver_agent(AgentLink& link, LoginShell& shell, const AgentProgram::Copy& copy,
-                   AgentSpread& spread) {
+                   AgentSpread& spread) try {
   for (;;) {
     const AgentSpread::Source peer = spread.take(copy.digest);
     const auto began = AgentSpread::Clock::now();
@@ -86,15 +86,18 @@ bool deliver_agent(AgentLink& link, LoginShell& shell, const AgentProgram::Copy&
     if (!peer || !word) shell.refuse();
     log_debug("a node could not get the agent from " + peer->text() + ", so the head sends it");
   }
+} catch (const Error&) {
+  spread.give_up_on_peers();  // The others must not queue for a link that may be gone.
+  throw;
 }
 
 // The address is the node's own word, and goes into another node's shell.
 void enlist_as_source(AgentLink& link, const std::string& address, const Digest& file,
                       AgentSpread& spread) {
-  if (!is_address(address) || is_loopback(address)) return;
   const Json request{{"request", "offer-self"}, {"host", address}, {"port", spread.port()}};
-  if (link.ask_within(kLongestNodeSilence, request).get<bool>())
-    spread.add(file, {address, spread.port()});
+  const bool listens = is_address(address) && !is_loopback(address) &&
+                       link.ask_within(kLongestNodeSilence, request).get<bool>();
+  spread.add(file, listens ? AgentSpread::Source{{address, spread.port()}} : std::nullopt);
 }
 
 }  // namespace

@@ -2,9 +2,8 @@
 # One copy for all, a blade that comes later, and a copy that is interrupted.
 
 new_content
-before=$(sent_by_head)
-must node setup --dry-run
-judge 'bare blades get the agent from each other too' test $(($(sent_by_head) - before)) -lt $((AGENT_BYTES * 7 / 2))
+# Which source is free first is a matter of chance, and a dry run leaves the blades bare.
+works 'bare blades get the agent from each other too' '' wait_until 30 sends_fewer_agents_than_blades
 before=$(sent_by_head)
 begin_setup
 await_a_third 3

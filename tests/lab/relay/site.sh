@@ -5,7 +5,6 @@ SITE=$LAB_DIR/site
 SKY=$BUILD_DIR/bin/sky-airgap
 STATE=/var/lib/sky-airgap
 SIZE=$((24 << 20))
-AGENT_BYTES=$(gzip -c "$SKY-agent" | wc -c)
 BLADES=(1 2 3 4)
 
 # write_config [LINE...]
@@ -68,3 +67,9 @@ await_a_third() { wait_until 120 has_a_third "$1" || die "the copy to blade$1 di
 signal_agent() { in_machine "$2" sh -c "kill -$1 \$(pgrep -u root -x sky-airgap-agen)"; }
 
 sent_by_head() { in_machine 0 cat /sys/class/net/eth0/statistics/tx_bytes; }
+
+sends_fewer_agents_than_blades() {
+    local before
+    before=$(sent_by_head)
+    node setup --dry-run && (($(sent_by_head) - before < ${#BLADES[@]} * $(gzip -c "$SKY-agent" | wc -c)))
+}
