@@ -1,6 +1,6 @@
 add_library(airgap_agent STATIC
   checks.cpp cluster_member.cpp content.cpp damage.cpp debs.cpp examine.cpp gather.cpp live_machine.cpp
-  mirror_daemon.cpp pods.cpp probation.cpp probe_pod.cpp probes.cpp receiver.cpp removal.cpp
+  machine_lock.cpp mirror_daemon.cpp pods.cpp probation.cpp probe_pod.cpp probes.cpp receiver.cpp removal.cpp
   retention.cpp runtime_build.cpp self_offer.cpp session.cpp setup_run.cpp share_build.cpp)
 # No bundler or node-setup: they would pull libcurl and libssh2 into the static agent.
 target_link_libraries(airgap_agent PUBLIC airgap_wheelhouse airgap_settings PRIVATE resolv)

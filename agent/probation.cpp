@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "agent/live_machine.hpp"
+#include "agent/machine_lock.hpp"
 #include "core/log.hpp"
 #include "core/process.hpp"
 
@@ -43,6 +44,7 @@ void run_guard(std::uint64_t run) {
   std::this_thread::sleep_for(kGuardGrace);
   const Fd held = await_machine_lock();
   if (!is_pending(run)) return;
+  const Fd mark = mark_as_winding_down();
   log_warning("undoing a setup that no fresh login confirmed");
   const Supplies none;
   LiveMachine machine{none};

@@ -41,21 +41,16 @@ class MachineForUndo : public Machine {
 
 }  // namespace
 
-// The root folder is always there, so taking the lock leaves nothing behind. The agent of a run
-// that was just interrupted may need a moment to end.
-Fd SetupRun::take_lock() const {
-  using namespace std::chrono_literals;
-  for (auto waited = 0ms; waited < 2s; waited += 50ms) {
-    if (auto held = try_lock(tree_.root())) return std::move(*held);
-    std::this_thread::sleep_for(50ms);
-  }
-  throw Error{Code::Busy, "another setup or rollback is at work there",
-              "wait for it to end, then run the same command again"};
+Fd SetupRun::take_lock() {
+  return take_machine_lock(tree_.root(),
+                           [this] { announce("waiting for an interrupted run to end"); });
 }
 
 // For the rest of the session. sshd may take hours to notice a head that has lost power.
 void SetupRun::lock() {
-  if (!lock_) lock_ = take_lock();
+  if (lock_) return;
+  lock_ = take_lock();
+  if (live_) head_watch_.emplace();
   stream_.end_after_silence(kLongestHeadSilence);
 }
 
@@ -238,6 +233,9 @@ std::string SetupRun::apply(const Json& request) {
   if (on_probation && !is_guarded_) start_guard(run);
   Journal journal = Journal{tree_}.for_run(run);
   apply_on_probation(changes_, journal, machine(), [&](const Change& change) {
+    // With no head to confirm it, all would be undone anyway.
+    if (on_probation && head_watch_ && head_watch_->head_is_gone())
+      throw Error{Code::Interrupted, "the head is gone", "run the same command again"};
     if (std::holds_alternative<ActionChange>(change.what)) announce(summary_of(change));
   });
   on_probation_ = true;

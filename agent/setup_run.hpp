@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/live_machine.hpp"
+#include "agent/machine_lock.hpp"
 #include "agent/receiver.hpp"
 #include "settings/reports.hpp"
 
@@ -15,7 +16,7 @@ class SetupRun {
   const Tree& tree() const { return tree_; }
   bool is_live() const { return live_; }
   Machine& machine() { return live_ ? static_cast<Machine&>(live_machine_) : mounted_machine_; }
-  Fd take_lock() const;
+  Fd take_lock();
 
   // False when the store lacks it; `assess` then brings it.
   bool find_manifest(const nlohmann::json& request);
@@ -48,6 +49,7 @@ class SetupRun {
   Tree tree_;
   bool live_;
   bool on_probation_ = false, is_guarded_ = false;
+  std::optional<HeadWatch> head_watch_;
   Fd lock_;
   std::optional<Content> content_;
   std::optional<Receiver> receiver_;

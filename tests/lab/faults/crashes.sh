@@ -22,6 +22,13 @@ must root_on 1 "mkdir /run/systemd/system/sky-airgap-mirror.service.d &&
 sky node setup >"$LAB_DIR/setup.log" </dev/null &
 wait_until 60 in_machine 1 pgrep -f '^sleep 600' || die "the setup did not get that far: $(<"$LAB_DIR/setup.log")"
 fails 'a second setup does not interleave' 1 'error\[busy\]' sky node setup
+must in_machine 0 sh -c 'kill -INT $(pgrep -x sky-airgap)'
+wait $! || true
+sky node setup >"$LAB_DIR/setup.log" </dev/null &
+soon 'after Ctrl-C, the next one waits for the node' 'waiting for an interrupted run' cat "$LAB_DIR/setup.log"
+held=$(in_machine 1 pgrep -f '^sleep 600')
+must in_machine 1 kill "$held"
+soon 'and then goes on' 'start the mirror' cat "$LAB_DIR/setup.log"
 must "$REPO/scripts/lab" on blade1
 wait $! || true
 works 'after a power cut, the next setup converges' 'undone first.*Set up 1 node' sky node setup
