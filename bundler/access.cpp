@@ -72,9 +72,9 @@ std::string with_secrets_masked(std::string_view text) {
   for (const auto& url : urls_in(masked)) {
     // Wherever it stands and however short it is, as a mask too many is soon noticed.
     const std::size_t mark = url.find("/t/", url.find("://") + 3);
-    const std::size_t end = mark == std::string::npos ? mark : url.find('/', mark + 3);
-    if (end != std::string::npos)
-      masked = replace_all(masked, url.substr(0, end + 1), url.substr(0, mark) + "/t/***/");
+    if (mark == std::string::npos) continue;
+    masked =
+        replace_all(masked, url.substr(0, url.find('/', mark + 3)), url.substr(0, mark) + "/t/***");
   }
   return masked;
 }

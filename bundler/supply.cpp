@@ -77,6 +77,23 @@ std::vector<Fetched> Supply::fetch(const std::vector<Download>& downloads, int a
   return results;
 }
 
+std::vector<Fetched> Supply::measure(const std::vector<Download>& downloads) {
+  std::vector<Download> asked = downloads;
+  for (Download& download : asked) {
+    if (download.digest && !depot_.open(*download.digest))
+      download = {.url = download.url, .headers = {"Range: bytes=0-0"}};
+  }
+  std::vector<Fetched> results = fetch(asked);
+  for (std::size_t at = 0; at < results.size(); ++at) {
+    const auto& digest = downloads[at].digest;
+    Fetched& result = results[at];
+    if (!digest || !result.blob || result.blob->digest == *digest) continue;
+    const auto size_bytes = parse_number(split(result.header("content-range"), '/').back());
+    result = size_bytes ? Fetched{.blob = Blob{*digest, *size_bytes}} : fetch({downloads[at]})[0];
+  }
+  return results;
+}
+
 void Supply::require(const std::vector<Pin>& pins) {
   std::vector<Pin> whole;
   std::set<Blob> archives;  // Several tools may come out of one.

@@ -17,6 +17,10 @@ class Supply {
   // Downloads what the depot lacks.
   std::vector<Fetched> fetch(const std::vector<Download>& downloads, int attempts = 5);
 
+  // The same blobs as `fetch` gives. Where the hash is known, the server is asked only for the
+  // size.
+  std::vector<Fetched> measure(const std::vector<Download>& downloads);
+
   // Makes sure that the depot has each pin's blob. Throws Code::PinLost for those that are gone.
   void require(const std::vector<Pin>& pins);
 

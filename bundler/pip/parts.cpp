@@ -1,11 +1,20 @@
 #include "bundler/pip/parts.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 
 namespace airgap {
 namespace {
 
-constexpr std::ptrdiff_t kRequirementsPerPart = 1000;
+constexpr std::ptrdiff_t kLongestWholeList = 1000;
+
+std::ptrdiff_t requirements_per_part() {
+  rlimit open_files{};
+  ::getrlimit(RLIMIT_NOFILE, &open_files);
+  return static_cast<std::ptrdiff_t>(
+      std::clamp<rlim_t>(open_files.rlim_max / 2, 1, kLongestWholeList));
+}
 
 using ExactPins = std::multimap<std::string_view, PipRequirement>;  // By name.
 
@@ -41,7 +50,13 @@ std::optional<std::vector<PythonPackage>> resolve_under_few_pins(PipList part,
     for (const auto& package : packages) bind(package.name);
     if (part.constraints.size() > before) continue;
     const auto is_pinned = [&](const PythonPackage& package) {
-      return pins.contains(package.name);
+      // A pin whose marker is false decides nothing.
+      const auto [first, end] = pins.equal_range(package.name);
+      return std::any_of(first, end, [&](const auto& pin) {
+        return !contains(pin.second.text, ";") ||
+               has(words_of(replace_all(replace_all(pin.second.text, "=", " "), ";", " ")),
+                   package.version);
+      });
     };
     if (std::ranges::all_of(packages, is_pinned)) return packages;
     return {};
@@ -55,7 +70,7 @@ std::optional<std::vector<PythonPackage>> resolve_under_few_pins(PipList part,
 
 std::optional<std::vector<PythonPackage>> resolve_in_parts(const PipList& list,
                                                            const PipResolver& resolve) {
-  if (std::ssize(list.requirements) <= kRequirementsPerPart) return {};
+  if (std::ssize(list.requirements) <= kLongestWholeList) return {};
   ExactPins pins;
   PipList part{.constraints = list.constraints,
                .excluded = list.excluded,
@@ -69,7 +84,7 @@ std::optional<std::vector<PythonPackage>> resolve_in_parts(const PipList& list,
   bool binds_all = false;
   std::map<std::string, PythonPackage> found;
   for (auto first = list.requirements.begin(); first != list.requirements.end();) {
-    const auto last = first + std::min(kRequirementsPerPart, list.requirements.end() - first);
+    const auto last = first + std::min(requirements_per_part(), list.requirements.end() - first);
     part.requirements.assign(std::exchange(first, last), last);
     auto answer = binds_all ? std::nullopt : resolve_under_few_pins(part, pins, resolve);
     if (!answer && !std::exchange(binds_all, true)) {

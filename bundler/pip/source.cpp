@@ -332,7 +332,8 @@ class PipSource : public Source {
         awaited.push_back(pins.size() - 1);
       }
     }
-    const std::vector<Fetched> fetched = supply().fetch(downloads);
+    const std::vector<Fetched> fetched =
+        job().options.dry_run ? supply().measure(downloads) : supply().fetch(downloads);
     for (std::size_t at = 0; at < fetched.size(); ++at)
       pins[awaited[at]].blob = fetched[at].value();
     for (std::size_t at = 0; at < pins.size(); ++at) finish_pin(uv, packages[at], kept, pins[at]);

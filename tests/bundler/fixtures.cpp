@@ -90,13 +90,15 @@ HttpReply Upstream::answer(const HttpRequest& request) {
   reply.headers = {{"ETag", tag},
                    {"Content-Type", path.extension() == ".html" ? "text/html" : "application/x"}};
   const std::string range = request.header("range");
-  if (!range.ends_with('-') || !has({"", tag}, request.header("if-range"))) return reply;
+  if (range.empty() || !has({"", tag}, request.header("if-range"))) return reply;
   const std::size_t size = reply.text.size();
-  const std::size_t first = parse_number(trim(range, "bytes=-")).value_or(0);
+  const Strings ends = split(trim(range, "bytes="), '-');
+  const std::size_t first = parse_number(ends.at(0)).value_or(0);
+  const std::size_t last = parse_number(ends.at(1)).value_or(size - 1);
   if (first >= size) return {.status = 416};
   reply.status = 206;
-  reply.headers.emplace_back("Content-Range", fmt::format("bytes {}-{}/{}", first, size - 1, size));
-  reply.text.erase(0, first);
+  reply.headers.emplace_back("Content-Range", fmt::format("bytes {}-{}/{}", first, last, size));
+  reply.text = reply.text.substr(first, last + 1 - first);
   return reply;
 }
 

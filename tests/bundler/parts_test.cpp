@@ -50,6 +50,10 @@ TEST_CASE_METHOD(LongList,
 TEST_CASE_METHOD(LongList, "parts: an open package or an sdist brings in all pins") {
   std::optional<std::vector<PythonPackage>> packages;
   SECTION("a package that the list does not name") { packages = resolve("open", always_one); }
+  SECTION("one whose pin is for another platform") {
+    add("open", "==1.0.5; os_name == 'nt'");
+    packages = resolve("open", always_one);
+  }
   SECTION("one that must be built") {
     add("sdist", "==1.0");
     packages = resolve("sdist", [](const PipList& part) {
@@ -59,7 +63,7 @@ TEST_CASE_METHOD(LongList, "parts: an open package or an sdist brings in all pin
   }
   CHECK(packages.value_or(std::vector<PythonPackage>{}).size() == 1201);
   std::erase_if(parts, std::not_fn(may_build));
-  REQUIRE(parts.size() == 2);
+  REQUIRE(parts.size() >= 2);
   for (const PipList& part : parts) CHECK(part.constraints.size() == list.requirements.size());
 }
 

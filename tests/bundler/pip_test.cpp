@@ -66,6 +66,16 @@ TEST_CASE_METHOD(Pip,
   CHECK_FALSE(has(unpacked, "my_app.py"));
 }
 
+TEST_CASE_METHOD(Pip, "pip: a dry run asks for the sizes that the index does not give") {
+  index.add({.name = "large", .version = "1.0", .more_members = {{"data", noise(100000)}}});
+  project.request.pip = entries({"large"});
+  project.options.dry_run = true;
+  const BundleResult dry = project.bundle();
+  CHECK(dry.downloaded_bytes < 100);
+  project.options.dry_run = false;
+  CHECK(dry.forecast.value_or(Forecast{}).download_bytes == project.bundle().downloaded_bytes);
+}
+
 TEST_CASE_METHOD(Pip, "pip: markers and wheels are chosen for the target, not for the head") {
   index.add({"app",
              "1.0",
