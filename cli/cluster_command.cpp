@@ -19,8 +19,8 @@ struct Tally {
 
 Tally print_errors(const Reports& reports) {
   Tally tally;
+  print_errors_of(reports);
   for (const auto& report : reports) {
-    print_node_error(report.host, report.error);
     put_field(tally.errors, report.host.c_str(), report.error);
     if (report.error) tally.failed.push_back(report.host);
     if (report.changes_made) tally.changed.push_back(report.host);

@@ -28,6 +28,17 @@ winsize terminal_size() {
   return size;
 }
 
+// The last space within `columns`, or else the first after. Never in 'quotes', which get pasted.
+std::size_t best_break(std::string_view line, std::size_t columns) {
+  std::size_t best = std::string::npos;
+  bool quoted = false;
+  for (std::size_t at = 2; at < line.size() && (at <= columns || best == std::string::npos); ++at) {
+    if (line[at] == '\'') quoted = !quoted && line[at - 1] == ' ';
+    if (line[at] == ' ' && !quoted) best = at;
+  }
+  return best;
+}
+
 std::string bar(std::uint64_t done, std::uint64_t total) {
   constexpr std::uint64_t kCells = 16;
   return fmt::format("[{:<{}}] {} of {}", std::string(std::min(done, total) * kCells / total, '#'),
@@ -36,8 +47,30 @@ std::string bar(std::uint64_t done, std::uint64_t total) {
 
 }  // namespace
 
-Console::Console()
-    : terminal_(::isatty(STDERR_FILENO) == 1 && environment_value("TERM") != "dumb") {
+bool Console::is_terminal() {
+  return ::isatty(STDERR_FILENO) == 1 && environment_value("TERM") != "dumb";
+}
+
+std::string Console::fitted(std::string_view text) {
+  return is_terminal() ? wrap_prose(text, terminal_size().ws_col) : std::string{text};
+}
+
+std::string wrap_prose(std::string_view text, std::size_t columns) {
+  Strings wrapped;
+  for (std::string line : split(text, '\n')) {
+    const bool is_prose = !line.starts_with(' ');
+    while (is_prose && line.size() > columns) {
+      const std::size_t at = best_break(line, columns);
+      if (at == std::string::npos) break;
+      wrapped.push_back(line.substr(0, at));
+      line.replace(0, at, " ");
+    }
+    wrapped.push_back(std::move(line));
+  }
+  return join(wrapped, "\n");
+}
+
+Console::Console() : terminal_(is_terminal()) {
   if (!terminal_) return;
   painter_ = std::jthread{[this](const std::stop_token& stop) {
     std::unique_lock lock{mutex_};
@@ -119,7 +152,7 @@ void Console::warn(std::string_view message) { say(fmt::format("warning: {}", me
 
 void Console::say(std::string_view line) {
   const std::scoped_lock lock{mutex_};
-  emit(erasure() + redact_credentials(line) + "\n");
+  emit(erasure() + fitted(redact_credentials(line)) + "\n");
 }
 
 bool Console::can_ask() { return ::isatty(STDIN_FILENO) == 1 && ::isatty(STDERR_FILENO) == 1; }

@@ -12,6 +12,9 @@
 
 namespace airgap {
 
+// Breaks long lines between words. Indented ones are listings, and stay whole.
+std::string wrap_prose(std::string_view text, std::size_t columns);
+
 // Progress on standard error: bars on a terminal, plain lines elsewhere.
 class Console : public Progress {
  public:
@@ -31,6 +34,8 @@ class Console : public Progress {
   // What is typed does not show. Absent without asking when there is no terminal.
   std::optional<std::string> ask_unseen(std::string_view question);
   static bool can_ask();
+  static bool is_terminal();
+  static std::string fitted(std::string_view text);  // Wrapped, on a terminal.
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -103,8 +103,8 @@ int doctor_command(const CommonOptions& common, const FleetOptions& fleet,
   const auto sky_faults = skypilot_faults(config);
   std::size_t fault_count = sky_faults ? sky_faults->size() : 0;
   Json nodes = Json::array();
+  print_errors_of(diagnosis.charts);
   for (const auto& chart : diagnosis.charts) {
-    print_node_error(chart.host, chart.error);
     fault_count += faults_of(chart).size() + (chart.error ? 1 : 0);
     nodes.push_back(chart_json(chart));
   }
@@ -114,6 +114,7 @@ int doctor_command(const CommonOptions& common, const FleetOptions& fleet,
     print_json(json);
   } else {
     print_diagnosis(diagnosis, sky_faults, fault_count);
+    if (fault_count == 0) print_next_when_ready(common, config);
   }
   return fault_count == 0 ? 0 : 1;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/installation.hpp"
+#include "cli/output.hpp"
 
 namespace airgap {
 namespace {
@@ -49,11 +50,12 @@ std::optional<BundleFile> bundle_for(const Config& config, const std::string& na
   return bundle;
 }
 
-void print_node_error(const std::string& host, const std::optional<Error>& error) {
-  if (!error) return;
-  Error named = *error;
-  named.cause = host + ": " + named.cause;
-  fmt::print(stderr, "{}\n", describe(named));
+void print_next_when_ready(const CommonOptions& common, const Config& config) {
+  if (!config.sky.version) {
+    print_next(common, "node status", ", whenever you want to check for drift");
+  } else if (common.names_next_step) {
+    print_line("Next: sky launch TASK.yaml, or sky serve up SERVICE.yaml");
+  }
 }
 
 }  // namespace airgap

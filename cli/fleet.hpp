@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/commands.hpp"
+#include "cli/complaints.hpp"
 #include "cli/console.hpp"
 #include "node-setup/rollout.hpp"
 
@@ -19,7 +20,7 @@ auto with_fleet(const Config& config, const FleetOptions& options, auto&& work) 
 // `named` is --bundle. Absent when there is none and the config asks for none.
 std::optional<BundleFile> bundle_for(const Config& config, const std::string& named);
 
-// On standard error.
-void print_node_error(const std::string& host, const std::optional<Error>& error);
+// The next step once all is set up and sound.
+void print_next_when_ready(const CommonOptions& common, const Config& config);
 
 }  // namespace airgap

@@ -31,7 +31,8 @@ bundle:
 install:
   runtime: true    # the conda and pip lists, in /opt/sky-airgap/runtime
 
-# The head's address on the private LAN. This machine has: {addresses}
+# The head's address on the private LAN.
+# This machine has: {addresses}
 {head_line}
 # ssh: {{user: ubuntu, key: ~/.ssh/id_ed25519}}
 nodes:

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/complaints.hpp"
 #include "cli/manual.hpp"
 #include "core/interrupt.hpp"
 #include "core/json.hpp"
@@ -62,6 +63,10 @@ class CommandLine {
     }
     const std::string help = "see '" + path + " --help'";
     const Strings rest = deepest->remaining();
+    if (!commands.empty() && rest.empty() && error.get_name() == "RequiredError") {
+      std::fputs(app_.help().c_str(), stderr);
+      return {Code::Usage, "a command is required", "add one of those above"};
+    }
     if (commands.empty() || rest.empty()) return {Code::Usage, error.what(), help};
     const auto meant = nearest(rest[0], commands);
     return {Code::Usage, "'" + rest[0] + "' is not a command",
@@ -392,7 +397,7 @@ int run_cli(int argc, char** argv) {
     return command_line.run(argc, argv);
   } catch (const std::exception& failure) {
     const Error error = as_error(failure);
-    std::fputs(describe(error).c_str(), stderr);
+    print_error(error);
     if (command_line.wants_json()) std::puts(dump({{"ok", false}, {"error", error}}, 2).c_str());
     return exit_status(error.code);
   }

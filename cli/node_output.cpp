@@ -196,7 +196,7 @@ int print_reports(NodeTask task, const Reports& reports, const CommonOptions& co
   const bool ok = hosts_in_state(task, reports, "failed").empty() &&
                   hosts_in_state(task, reports, "drifted").empty();
   if (!common.json) print_details(task, reports);
-  for (const auto& report : reports) print_node_error(report.host, report.error);
+  print_errors_of(reports);
 
   if (common.json) {
     Json nodes = Json::array();

@@ -85,10 +85,8 @@ int up_command(const CommonOptions& common, const FleetOptions& fleet, UpArgumen
     print_json({{"ok", ok}, {"steps", steps}});
   } else if (!ok) {
     print_line("Stopped. Mend that, then run the same command again.");
-  } else if (Config::load(common.config_file).sky.version) {
-    print_line("Next: sky launch TASK.yaml, or sky serve up SERVICE.yaml");
   } else {
-    print_next(common, "node status", ", whenever you want to check for drift");
+    print_next_when_ready(common, Config::load(common.config_file));
   }
   return ok ? 0 : 1;
 }

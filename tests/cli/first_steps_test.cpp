@@ -1,5 +1,6 @@
 // What a new user meets: help, init, a dry run, up, and a bundle that carries the program.
 #include "cli/config.hpp"
+#include "cli/console.hpp"
 #include "core/json.hpp"
 #include "tests/bundler/fixtures.hpp"
 #include "tests/cli/site.hpp"
@@ -36,6 +37,19 @@ _sky_airgap sky-airgap "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPL
   CHECK(offers("sky-airgap node -f x.yaml r") == "rollback remove\n");
   CHECK(offers("sky-airgap node setup --d") == "--dry-run\n");
   CHECK(offers("sky-airgap verify air") == "\n");
+}
+
+TEST_CASE("console: prose breaks between words, but not in what is to be pasted") {
+  CHECK(
+      wrap_prose("fix: it's best to run 'sky-airgap node setup' again\n  a listing that is long\n",
+                 16) ==
+      "fix: it's best\n  to run\n  'sky-airgap node setup'\n  again\n  a listing that is long\n");
+}
+
+TEST_CASE_METHOD(Site, "help: with no command, it lists them") {
+  CHECK(sky({}).status == 2);
+  CHECK_THAT(sky({}).err, ContainsSubstring("doctor"));
+  CHECK_THAT(sky({"node"}).err, ContainsSubstring("rollback"));
 }
 
 TEST_CASE_METHOD(Site, "init: it finds a cluster's nodes, and states the target") {
@@ -89,7 +103,8 @@ TEST_CASE_METHOD(Site, "up: it keeps a bundle that is current, and stops at the 
 TEST_CASE_METHOD(Site, "bundle --with-self: tar alone unpacks a program that runs, and no secret") {
   REQUIRE(sky({"keygen"}).ok());
   configure(
-      "trust: [release.pub]\nbundle: {files: [data]}\n# https://conda.example/t/secret/main\n");
+      "trust: [release.pub]\nbundle: {files: [data]}\n# https://conda.example/t/secret/main\n# "
+      "https://other.example/t/secret\n");
   REQUIRE(sky({"bundle", "--with-self", "--sign", "release.key"}).ok());
   const TempDir site;
   const auto at_site = [&](const std::string& script) {
