@@ -20,5 +20,13 @@ weights=$(in_pod "$pod" 'stat -L -c %s ~/.ollama/models/blobs/* | sort -n | tail
 works 'the two replicas are on one blade' '^blade1 blade1$' nodes_of llama-
 works "that blade's disk has the weights once" '^1$' root_on 1 "find / /var/lib/containerd -xdev -type f -size ${weights}c -printf '%i\\n' | sort -u | wc -l"
 echo "      two replicas share $((weights >> 20)) MiB of weights"
+works "'ollama pull' gets a copy from the mirror, under a longer name" 'library/smollm:lab' in_pod "$pod" 'set -e
+    export PATH=~/miniconda3/envs/ollama/bin:$PATH OLLAMA_HOST=127.0.0.1:11500 OLLAMA_MODELS=/tmp/pulled
+    ollama serve >/dev/null 2>&1 &
+    trap "kill $!" EXIT
+    for _ in {1..30}; do ollama list >/dev/null 2>&1 || sleep 1; done
+    mirror=${HF_ENDPOINT#http://}
+    ollama pull --insecure "${mirror%/hf}/library/smollm:lab" 2>/tmp/pull.log || tail -c 300 /tmp/pull.log
+    ollama list'
 remove_service llama
 must kubectl uncordon blade2
