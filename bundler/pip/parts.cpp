@@ -9,11 +9,13 @@ namespace {
 
 constexpr std::ptrdiff_t kLongestWholeList = 1000;
 
-std::ptrdiff_t requirements_per_part() {
+// Each run of uv reads all of --find-links again, so parts are as large as memory allows. With no
+// index to ask, a requirement takes a fifth of the room.
+std::ptrdiff_t requirements_per_part(const PipList& list) {
+  const rlim_t most = list.indexes.none ? 4 * kLongestWholeList : kLongestWholeList;
   rlimit open_files{};
   ::getrlimit(RLIMIT_NOFILE, &open_files);
-  return static_cast<std::ptrdiff_t>(
-      std::clamp<rlim_t>(open_files.rlim_max / 2, 1, kLongestWholeList));
+  return static_cast<std::ptrdiff_t>(std::clamp<rlim_t>(open_files.rlim_max / 2, 1, most));
 }
 
 using ExactPins = std::multimap<std::string_view, PipRequirement>;  // By name.
@@ -84,7 +86,8 @@ std::optional<std::vector<PythonPackage>> resolve_in_parts(const PipList& list,
   bool binds_all = false;
   std::map<std::string, PythonPackage> found;
   for (auto first = list.requirements.begin(); first != list.requirements.end();) {
-    const auto last = first + std::min(requirements_per_part(), list.requirements.end() - first);
+    const auto last =
+        first + std::min(requirements_per_part(list), list.requirements.end() - first);
     part.requirements.assign(std::exchange(first, last), last);
     auto answer = binds_all ? std::nullopt : resolve_under_few_pins(part, pins, resolve);
     if (!answer && !std::exchange(binds_all, true)) {
