@@ -39,6 +39,19 @@ TEST_CASE_METHOD(OllamaProject,
       ContainsSubstring("Location: " + blob + "\r\n") && Catch::Matchers::EndsWith("\r\n\r\neig"));
 }
 
+TEST_CASE_METHOD(OllamaProject, "ollama: a manifest may come with no length") {
+  const std::string manifest = registry.push("library/lab-tiny", "latest", "weights");
+  registry.set_hook([&](const HttpRequest& asked) -> std::optional<HttpReply> {
+    if (!contains(asked.target, "/manifests/")) return {};
+    return HttpReply{.take_over = [&](int socket) {
+      send_all(socket, "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" + manifest);
+    }};
+  });
+  request.models = entries({"ollama:lab-tiny"});
+  bundle();
+  CHECK(shared() == store_of(usual_name, "weights"));
+}
+
 TEST_CASE_METHOD(OllamaProject, "ollama: the lock gives the same model after its tag has moved") {
   registry.push("library/lab-tiny", "latest", "first");
   request.models = entries({"ollama:lab-tiny"});

@@ -17,3 +17,12 @@ works 'setup works through the agent under qemu' 'Set up 1 node' on 1 'sky-airga
 works 'the limit is in effect' '^16384$' on 2 'ulimit -n'
 works 'it was the aarch64 agent' '' root_on 2 'cmp /var/lib/sky-airgap/agents/*/* /mnt/share/installed/libexec/sky-airgap/sky-airgap-agent-aarch64'
 works 'which also rolls back' 'Rolled back 1 node' on 1 'sky-airgap/bin/sky-airgap node rollback'
+
+# systemd cannot start it without qemu, so its mirror is run by hand, on a mounted system's store.
+must root_on 1 'set -e; PATH=/home/'"$LAB_USER"'/sky-airgap/bin:$PATH
+    mkdir -p system/etc && cp /etc/os-release system/etc/ && echo served >note
+    echo "{bundle: {files: [note]}, keep_free: 0}" >airgap.yaml
+    sky-airgap bundle && sky-airgap node setup --root system
+    sed "s|/var/lib/sky-airgap|/root/system&|" system/etc/sky-airgap/mirror.json >mirror.json
+    systemd-run /mnt/share/qemu-aarch64-static /mnt/share/installed/libexec/sky-airgap/sky-airgap-agent-aarch64 mirror /root/mirror.json'
+soon 'and serves a mirror' '^served$' on 1 'curl -fsS 127.0.0.1:7480/files/note'
