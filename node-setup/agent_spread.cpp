@@ -10,7 +10,7 @@ AgentSpread::Source AgentSpread::take(const Digest& file) {
   std::unique_lock lock{mutex_};
   while (peers_work_) {
     if (auto& peers = free_peers_[file]; !peers.empty()) {
-      const Endpoint peer = peers.front();
+      Endpoint peer = std::move(peers.front());
       peers.pop_front();
       return peer;
     }
