@@ -46,12 +46,12 @@ row_idle() {
     done
 
     install_on_rack python
-        timed_on_rack ansible "${ON_HEAD[@]}" env ANSIBLE_CONFIG=ansible.cfg ANSIBLE_HOME="$PWD/home" \
+    timed_on_rack ansible "${ON_HEAD[@]}" env ANSIBLE_CONFIG=ansible.cfg ANSIBLE_HOME="$PWD/home" \
         "$PYTHON_PEERS/ansible-playbook" playbook.yml
     (($(grep -cE 'ok=2 +changed=0 +unreachable=0 +failed=0 +skipped=0' output) == BLADES)) ||
         die "Ansible did not find every blade in order: $(tail -n "$((BLADES + 2))" output)"
     close_ansible_connections
-require_delivered
+    require_delivered
     judge "$BLADES blades" s setup 'Ansible, run once' ansible --times-faster 10
     judge "$BLADES blades" s setup 'ssh sudo true' ssh --at-most 1.5
     note "$("$PYTHON_PEERS/ansible-playbook" --version </dev/null 2>&1 | grep ^ansible-playbook) kept" \
