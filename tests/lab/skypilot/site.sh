@@ -50,7 +50,7 @@ pods_of() { kubectl get pods -l skypilot-cluster -o name | sed -n "s|^pod/\($1.*
 # cheaper signs are awaited first. They judge nothing.
 await() {
     local deadline=$((SECONDS + $1))
-    until "${@:2}" >/dev/null 2>&1 || ((SECONDS > deadline)); do sleep 3; done
+    until "${@:2}" >/dev/null 2>&1 || ((SECONDS > deadline)); do sleep 8; done
 }
 
 has_pods() { [[ -n $(pods_of "$1") ]]; }

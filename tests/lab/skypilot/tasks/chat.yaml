@@ -7,7 +7,7 @@ setup: |
   set -e
   conda create -y -n chat python=3.11 'pytorch=*=cpu_generic*'
   conda activate chat
-  pip install transformers
+  pip install --no-compile transformers
 
 run: |
   conda activate chat
