@@ -50,7 +50,8 @@ SkySetupResult prepare_head(const BundledSkyPilot& bundled, const Strings& mirro
   if (!kept) console.step("skypilot", "installing " + bundled.version(), 0);
   SkySetupResult result{kept ? *kept : bundled.install(console), !kept};
   for (const auto& edits :
-       {internet_check_edits(result.sky, mirrors), startup_edits(result.sky, bundled.build_tools()),
+       {internet_check_edits(result.sky, mirrors), load_balancer_edits(result.sky),
+        startup_edits(result.sky, bundled.build_tools()),
         catalog_edits(sky_home() / "catalogs", bundled.catalog())}) {
     result.edits.insert(result.edits.end(), edits.begin(), edits.end());
   }

@@ -9,9 +9,6 @@ sky_airgap_start() {
     if [[ ! -e $state/ready ]]; then
         BASH_ENV='' "$BASH" /etc/sky-airgap/pod/prepare.sh "$state" </dev/null >/dev/null || true
     fi
-    # Ray would run a controller at nice 15, behind the pod's own polling. SkyPilot 0.9.3's load
-    # balancer stops asking for replicas, for good, once an answer takes 5 s.
-    [[ $HOSTNAME != sky-serve-controller-* ]] || export RAY_worker_niceness=${RAY_worker_niceness:-0}
     # shellcheck source=/dev/null
     [[ ! -r $state/environment ]] || . "$state/environment"
 }

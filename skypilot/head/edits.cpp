@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "bundler/paths.hpp"
 #include "core/error.hpp"
 #include "skypilot/catalog.hpp"
@@ -13,6 +15,10 @@ namespace {
 constexpr const char* kCheckFile = "backends/backend_utils.py";
 constexpr std::string_view kCheckList = "\n_TEST_IP_LIST = ";
 constexpr std::string_view kCheckMark = "  # sky-airgap, in place of: ";
+constexpr const char* kBalancerFile = "serve/load_balancer.py";
+constexpr std::string_view kBalancerTimeout = "aiohttp.ClientTimeout(5),\n";
+constexpr std::string_view kBalancerPatience =
+    "aiohttp.ClientTimeout(None),  # sky-airgap, in place of: 5\n";
 constexpr const char* kStartupFile = "sky-airgap.pth";
 constexpr const char* kBuildToolsFolder = "sky-airgap-wheels";
 // Python runs these lines at each start, so they reach the client and the API server alike. The
@@ -56,6 +62,16 @@ class CheckList {
   std::size_t start_ = 0;
 };
 
+std::vector<HeadEdit> replace_in_balancer(const SkyInstallation& sky, std::string_view from,
+                                          std::string_view to, std::string purpose) {
+  const fs::path path = sky.package / kBalancerFile;
+  std::string source = read_file_if_present(path).value_or("");
+  const std::size_t at = source.find(from);
+  // A release that catches the timeout asks again.
+  if (at == std::string::npos || contains(source, "asyncio.TimeoutError")) return {};
+  return {{"load-balancer", path, source.replace(at, from.size(), to), std::move(purpose)}};
+}
+
 void replace_keeping_former(const fs::path& path, const std::optional<std::string>& content,
                             const std::string& purpose, std::vector<HeadEdit>& edits) {
   const auto now = read_file_if_present(path);
@@ -85,6 +101,13 @@ std::vector<HeadEdit> internet_check_edits(const SkyInstallation& sky, const Str
       fmt::format("[{}]{}{}", join(urls, ", "), kCheckMark, list.original()),
       "SkyPilot's internet check asks the mirrors in place of public addresses, here "
       "and in new controllers. This edits one line of SkyPilot's code");
+}
+
+std::vector<HeadEdit> load_balancer_edits(const SkyInstallation& sky) {
+  return replace_in_balancer(
+      sky, kBalancerTimeout, kBalancerPatience,
+      "SkyPilot's load balancer waits for a slow controller, and no longer gives up for good "
+      "after 5 s. This edits one line of SkyPilot's code");
 }
 
 std::vector<HeadEdit> startup_edits(const SkyInstallation& sky,
@@ -132,6 +155,9 @@ std::vector<HeadEdit> undoing_edits(const std::optional<SkyInstallation>& sky,
   if (sky) {
     const CheckList list{*sky};
     edits = list.edits_for(list.original(), "SkyPilot's internet check is its own again");
+    std::ranges::move(replace_in_balancer(*sky, kBalancerPatience, kBalancerTimeout,
+                                          "SkyPilot's load balancer is its own again"),
+                      std::back_inserter(edits));
     if (const fs::path path = sky->site_packages / kStartupFile; fs::exists(path)) {
       edits.push_back({"start-up", path, {}, "Usage reports and pip's index are as they were"});
       edits.push_back({"start-up", sky->site_packages / kBuildToolsFolder, {}, ""});

@@ -57,6 +57,20 @@ TEST_CASE_METHOD(HeadWithSky, "head: an installed SkyPilot is found, with what i
   CHECK(!sky.is_ours());
 }
 
+TEST_CASE_METHOD(HeadWithSky, "head: a load balancer that a timeout would end gets none") {
+  const fs::path file = sky.package / "serve/load_balancer.py";
+  const std::string published = "print(\n    aiohttp.ClientTimeout(5),\n)\n";
+  write_file(file, published);
+  apply_head_edits(load_balancer_edits(sky));
+  CHECK(python("class aiohttp: ClientTimeout = repr\n" + read_file(file)) == "None\n");
+  CHECK(load_balancer_edits(sky).empty());
+  apply_head_edits(undoing_edits(sky, catalogs));
+  CHECK(read_file(file) == published);
+
+  write_file(file, published + "caught = asyncio.TimeoutError\n");
+  CHECK(load_balancer_edits(sky).empty());
+}
+
 TEST_CASE_METHOD(HeadWithSky, "head: the internet check asks the mirrors, and a pod's own first") {
   const std::string show =
       "from sky.backends.backend_utils import _TEST_IP_LIST as urls; print(*urls)";

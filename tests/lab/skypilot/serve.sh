@@ -2,8 +2,6 @@
 # A real model behind the load balancer, with a replica on each blade.
 
 must skypilot serve up --yes --service-name chat "$TASKS/chat.yaml"
-works "the controller does not yield to its pod's other work" '^0$' \
-    in_pod "$(pods_of sky-serve-controller-)" 'ps -o ni= -p $(pgrep -d, -f "[s]ky.serve.service") | sort -u | xargs'
 await 900 replicas_listen chat 8080
 within 120 'both replicas become READY, as sky serve status shows' 'chat .* READY +2/2' skypilot serve status chat
 works 'there is a replica on each blade' '^blade1 blade2$' nodes_of chat-
