@@ -8,9 +8,13 @@ remove_controllers
 must skypilot api stop
 must skypilot serve up --yes --service-name web "$TASKS/web.yaml"
 # The load balancer asks every 20 s, so it meets a controller that is slow to answer.
-must in_pod "$(pods_of sky-serve-controller-)" 'set -e
+controller=$(pods_of sky-serve-controller-)
+await 120 in_pod "$controller" ': </dev/tcp/127.0.0.1/20001 </dev/tcp/127.0.0.1/30001'
+works "the service's controller is held still for 30 s" '^T$' in_pod "$controller" 'set -e
     pid=$(grep -oP "Started server process \[\K\d+" ~/.sky/serve/web/controller.log)
-    kill -STOP "$pid" && sleep 30 && kill -CONT "$pid"'
+    kill -STOP "$pid" && sleep 30
+    cut -d " " -f 3 "/proc/$pid/stat"
+    kill -CONT "$pid"'
 await 480 replicas_listen web 8080
 within 120 'with a proxy, the sound replica becomes READY' 'web .* READY +1/2' skypilot serve status web
 soon 'a request passes the load balancer, to a replica that has the proxy' "^https_proxy=http://lab:" on 0 "curl -sS --max-time 20 $(endpoint_of web)"
