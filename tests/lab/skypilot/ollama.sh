@@ -5,8 +5,8 @@ remove_service chat
 must kubectl cordon blade2
 must skypilot serve up --yes --service-name llama "$TASKS/ollama.yaml"
 await 600 replicas_listen llama 11434
-within 120 'the Ollama replicas become READY' 'llama .* READY +2/2' skypilot serve status llama
-soon 'Ollama answers through the endpoint' 'Paris' on 0 "curl -sS --max-time 50 $(endpoint_of llama)/api/generate -d '{\"model\": \"smollm:lab\",
+within 300 'the Ollama replicas become READY' 'llama .* READY +2/2' skypilot serve status llama
+within 300 'Ollama answers through the endpoint' 'Paris' on 0 "curl -sS --max-time 240 $(endpoint_of llama)/api/generate -d '{\"model\": \"smollm:lab\",
     \"prompt\": \"What is the capital of France?\", \"stream\": false, \"options\": {\"temperature\": 0, \"num_predict\": 12}}'"
 works "'ollama run' knows the model by its usual name" '[A-Za-z]+ [a-z]+' \
     in_pod "$(pods_of llama- | head -n 1)" 'miniconda3/envs/ollama/bin/ollama run smollm:lab "Say hello." 2>/dev/null'

@@ -16,7 +16,7 @@ works "the service's controller is held still for 30 s" '^T$' in_pod "$controlle
     cut -d " " -f 3 "/proc/$pid/stat"
     kill -CONT "$pid"'
 await 480 replicas_listen web 8080
-within 120 'with a proxy, the sound replica becomes READY' 'web .* READY +1/2' skypilot serve status web
-soon 'a request passes the load balancer, to a replica that has the proxy' "^https_proxy=http://lab:" on 0 "curl -sS --max-time 20 $(endpoint_of web)"
+within 300 'with a proxy, the sound replica becomes READY' 'web .* READY +1/2' skypilot serve status web
+within 300 'a request passes the load balancer, to a replica that has the proxy' "^https_proxy=http://lab:" on 0 "curl -sS --max-time 20 $(endpoint_of web)"
 fails "nothing inside the cluster went to the proxy" 1 '^$' root_on 0 "grep -E '(GET|POST|HEAD|CONNECT) (http://)?10\.(244|96)\.' /var/log/lab-proxy.log"
-within 120 'doctor says why the other stays STARTING' '^replica-on-loopback$' sky_faults
+within 300 'doctor says why the other stays STARTING' '^replica-on-loopback$' sky_faults

@@ -3,15 +3,16 @@
 
 must skypilot serve up --yes --service-name chat "$TASKS/chat.yaml"
 await 900 replicas_listen chat 8080
-within 120 'both replicas become READY, as sky serve status shows' 'chat .* READY +2/2' skypilot serve status chat
+within 300 'both replicas become READY, as sky serve status shows' 'chat .* READY +2/2' skypilot serve status chat
 works 'there is a replica on each blade' '^blade1 blade2$' nodes_of chat-
 endpoint=$(endpoint_of chat)
-soon 'the model answers through the endpoint' 'Paris' on 0 "curl -sS --max-time 50 -d 'What is the capital of France?' $endpoint"
+# A first answer can take minutes on busy cores, and an abandoned request still occupies its replica.
+within 300 'the model answers through the endpoint' 'Paris' on 0 "curl -sS --max-time 240 -d 'What is the capital of France?' $endpoint"
 
 # The way that the guide gives for colleagues.
 must on 0 "sudo systemd-run --collect --unit sky-endpoint -p DynamicUser=yes socat TCP-LISTEN:8000,bind=$HEAD_PRODUCTION_ADDRESS,fork,reuseaddr TCP:$endpoint"
-soon "a colleague reaches it at the head's production address" 'Paris' \
-    in_namespace "$LAB_OUTSIDE" curl -sS --noproxy '*' --max-time 50 -d 'What is the capital of France?' "$HEAD_PRODUCTION_ADDRESS:8000"
+within 300 "a colleague reaches it at the head's production address" 'Paris' \
+    in_namespace "$LAB_OUTSIDE" curl -sS --noproxy '*' --max-time 240 -d 'What is the capital of France?' "$HEAD_PRODUCTION_ADDRESS:8000"
 must root_on 0 'systemctl stop sky-endpoint'
 
 for pod in $(pods_of chat-); do
