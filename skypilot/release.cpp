@@ -76,6 +76,17 @@ class SkyWheel {
   std::time_t built_ = 0;
 };
 
+// A name in braces is a constant, which Python fills in. Doubled braces stay for SkyPilot to fill
+// in at launch, where a new cluster gets the release's own Ray.
+std::string with_names_filled_in(const SkyWheel& wheel, const std::string& word) {
+  std::string spec = replace_all(replace_all(word, "{{", "{"), "}}", "}");
+  spec = replace_all(spec, "{ray_version}", "{SKY_REMOTE_RAY_VERSION}");
+  for (const auto& name : texts_after(spec, "{", "}")) {
+    spec = replace_all(spec, "{" + name + "}", wheel.constant(kConstantsFile, name));
+  }
+  return spec;
+}
+
 Strings runtime_requirements(const SkyWheel& wheel, const std::string& version) {
   const std::string extras = wheel.first_after(kPodTemplate, "pip install skypilot[", "]");
   // The first three are what `uv venv --seed` brings.
@@ -84,10 +95,7 @@ Strings runtime_requirements(const SkyWheel& wheel, const std::string& version) 
   bool has_ray = false;
   for (const auto& arguments : texts_after(commands, "PIP_CMD} install ", ";|&")) {
     for (const auto& word : words_of(arguments)) {
-      std::string spec{trim(word, "\"'")};
-      for (const auto& name : texts_after(word, "{", "}")) {
-        spec = replace_all(spec, "{" + name + "}", wheel.constant(kConstantsFile, name));
-      }
+      const std::string spec = with_names_filled_in(wheel, std::string{trim(word, "\"'")});
       has_ray = has_ray || spec.starts_with("ray");
       if (!spec.starts_with('-')) add_once(specs, spec);
     }

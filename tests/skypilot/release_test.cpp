@@ -48,6 +48,21 @@ TEST_CASE("release: so are those of 0.14.1, whose source is laid out otherwise")
   CHECK(sky.cpu_image_tag == "skypilot:custom-cpu-ubuntu-2204-v1");
 }
 
+TEST_CASE("release: and those of 0.14.3, which chooses its Ray at launch") {
+  const SkyRelease sky = published_release("skypilot==0.14.3");
+  CHECK(sky.pip == Strings{"pip", "setuptools", "wheel", "skypilot[kubernetes,remote]==0.14.3",
+                           "setuptools<70", "click<8.3.0", "ray[default]==2.56.1",
+                           "pydantic-core==2.41.1", "uvicorn", "fastapi", "httpx"});
+  CHECK(sky.python == "3.10");
+}
+
+// Fails when SkyPilot moves a fact, which is when 'skypilot: latest' fails for users.
+TEST_CASE("release: the newest one can be read") {
+  const std::string pins = join(published_release("skypilot").pip, " ");
+  CHECK_THAT(pins, ContainsSubstring(" ray[default]=="));
+  CHECK_THAT(pins, !ContainsSubstring("{") && !ContainsSubstring("}"));
+}
+
 TEST_CASE("release: a wheel that does not tell is refused, and nothing is guessed") {
   const TempDir folder;
   const Error error =
