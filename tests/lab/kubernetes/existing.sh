@@ -28,8 +28,9 @@ must bundle
 works 'doctor works on it, and names the causes' 'blade1:runtime:loopback-resolver blade1:runtime:low-limit' faults
 works 'node setup names the pods that keep their limits, and offers the system images' \
     'keep their old limits.*default/old.*System images to add.*k8s/kube-proxy:v' at_site node setup
-works 'the running pod survives' "^$identity\$" pod_identity
-works 'it keeps its old limit' '^4096:4096$' in_pod old "$LIMITS"
+# A restarted kubelet listens before it knows its pods, and until then their status is the old one.
+soon 'the running pod keeps its old limit' '^4096:4096$' in_pod old "$LIMITS"
+soon 'it is still the same container' "^$identity\$" pod_identity
 
 must kubectl -n kube-system rollout restart deployment/coredns
 must kubectl delete pod always
@@ -46,4 +47,5 @@ soon 'an image that the bundle lacks fails at once, and is listed' "images $REGI
 sed -i "s|^settings:|&\n  proxy: $LAB_PROXY|" "$SITE/airgap.yaml"
 works "its ranges are read from it" 'NO_PROXY=[^ ]*10.200.0.0/16,10.201.0.0/16' at_site node setup --dry-run --limit 10.77.0.11
 works 'rollback works on it too' 'Rolled back 2 nodes' at_site node rollback
-works 'and the pod survives that as well' "^$identity\$" pod_identity
+soon 'the pod answers after that as well' '^4096:4096$' in_pod old "$LIMITS"
+soon 'and is still the same container' "^$identity\$" pod_identity
