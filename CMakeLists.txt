@@ -44,7 +44,11 @@ function(embed_text target name file)
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/generated)
 endfunction()
 
+# Static where possible: the agent needs that, and its file has another name in each Debian release.
+find_library(YAML_CPP NAMES libyaml-cpp.a yaml-cpp REQUIRED)
+
 add_subdirectory(core)
+add_subdirectory(yaml)
 add_subdirectory(wheelhouse)
 add_subdirectory(settings)
 add_subdirectory(agent)
@@ -56,10 +60,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(CURL REQUIRED)
 pkg_check_modules(SSH2 REQUIRED IMPORTED_TARGET libssh2>=1.11)
-# Static where possible, as its file has another name in each Debian release.
-find_library(YAML_CPP NAMES libyaml-cpp.a yaml-cpp REQUIRED)
 
-add_subdirectory(yaml)
 add_subdirectory(bundler)
 add_subdirectory(node-setup)
 add_subdirectory(skypilot)

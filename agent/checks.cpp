@@ -8,6 +8,7 @@
 #include "agent/runtime_build.hpp"
 #include "core/address.hpp"
 #include "core/url.hpp"
+#include "settings/firewall_rule.hpp"
 
 namespace airgap {
 namespace {
@@ -28,7 +29,11 @@ void require_answer(std::string_view key, const Wishes& wishes, Endpoint server,
 } catch (const Error& error) {
   throw Error{Code::ServerSilent,
               fmt::format("the server in settings.{} does not answer there: {}", key, error.cause),
-              fmt::format("start that server, or leave settings.{} out: it is not needed", key)};
+              fmt::format("start that server, or leave settings.{} out: it is not needed. If a "
+                          "firewall on it blocks the port, open that, as with '{}'",
+                          key,
+                          rule_that_opens("ufw", server,
+                                          probe == probe_proxy ? Protocol::Tcp : Protocol::Udp))};
 }
 
 dev_t device_of(const fs::path& path) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "agent/gather.hpp"
+#include "agent/host_checks.hpp"
 #include "core/process.hpp"
 #include "settings/container_host.hpp"
 
@@ -54,6 +55,14 @@ void remove_network_leftovers() {
 }
 
 }  // namespace
+
+Strings check_cluster_member(const MemberWishes& wishes) {
+  Facts facts;
+  gather_live_facts(facts);
+  const PrivateLink link = link_with(wishes.address);
+  plan_cluster_node(facts, wishes, link);  // It has refusals of its own.
+  return check_host(facts, wishes, link, HostProbes::of_this_machine());
+}
 
 std::size_t prepare_cluster_member(const MemberWishes& wishes, Machine& machine) {
   Facts facts;

@@ -6,6 +6,9 @@
 
 namespace airgap {
 
+// Changes nothing. Throws when this machine cannot become a member, and returns warnings.
+Strings check_cluster_member(const MemberWishes& wishes);
+
 // Readies this machine for kubeadm, or brings its routes up to date. Returns how much it changed.
 std::size_t prepare_cluster_member(const MemberWishes& wishes, Machine& machine);
 

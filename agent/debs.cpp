@@ -1,10 +1,14 @@
 #include "agent/debs.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <thread>
 
+#include "core/deb_ties.hpp"
 #include "settings/paths.hpp"
+#include "wheelhouse/misses.hpp"
 
 namespace airgap {
 namespace {
@@ -43,14 +47,26 @@ Command unattended(Strings argv) {
 }
 
 std::string reasons_in(const Outcome& outcome) {
-  const std::size_t unmet = outcome.out.find("The following packages have unmet");
+  const std::size_t unmet = std::min(outcome.out.find("The following packages have unmet"),
+                                     outcome.out.find("The following packages will be REMOVED"));
   return std::string{trim((unmet == std::string::npos ? "" : outcome.out.substr(unmet)) +
                           last_lines(outcome.err, 12))};
 }
 
+void record_missing_debs(const Strings& names) {
+  fs::create_directories(kStateDir);
+  const Fd file = open_file(kMissLogPath, O_WRONLY | O_CREAT | O_APPEND);
+  MissLog log{file.get()};
+  for (const auto& name : names) log.record(classify_miss("/apt/" + name + "_tied.deb", "apt"));
+}
+
+void flush_file_system_of(const char* path) {
+  check_errno(::syncfs(open_file(path, O_RDONLY).get()), "flush", path);
+}
+
 }  // namespace
 
-BundledDebs::BundledDebs(const Content& content) {
+BundledDebs::BundledDebs(const Content& content) : content_(content) {
   fs::create_directories(state_ / "lists/partial");
   fs::create_directories(state_ / "cache/archives/partial");
   fs::create_directories(state_ / "debs");
@@ -95,9 +111,41 @@ Command BundledDebs::install_command(const char* mode, const Strings& names) con
   return command;
 }
 
-Strings BundledDebs::simulate(const Strings& names) const {
+Strings BundledDebs::tied_and_unbundled(const Strings& names) const {
+  std::map<std::string, std::string> bundled;
+  for_each_deb(content_,
+               [&](const std::string&, Fields& deb) { bundled[deb["Package"]] = deb["Version"]; });
+  // Free to remove, apt shows what it would upgrade. When it finds no way at all, any might be.
+  Command free_to_remove = install_command("--simulate", names);
+  std::erase(free_to_remove.argv, "--no-remove");
+  const Outcome trial = run(free_to_remove);
+  const auto would_break = [&](const std::string& tie) {
+    const Strings parts = split(tie, '=');
+    return bundled.contains(parts[0]) && bundled[parts[0]] != parts[1] &&
+           (!trial.ok() || contains(trial.out, "Inst " + parts[0] + " "));
+  };
+  Strings tied;
+  for_each_paragraph(Tree{}.text("/var/lib/dpkg/status"), [&](const std::string&, Fields& deb) {
+    if (deb["Status"].ends_with(" installed") && !bundled.contains(deb["Package"]) &&
+        std::ranges::any_of(exact_dependencies(deb["Pre-Depends"] + "," + deb["Depends"]),
+                            would_break))
+      add_once(tied, deb["Package"]);
+  });
+  return tied;
+}
+
+Strings BundledDebs::simulate(const Strings& names, bool records_misses) const {
   const Outcome outcome = run(install_command("--simulate", names));
   if (!outcome.ok()) {
+    if (const Strings tied = tied_and_unbundled(names); !tied.empty()) {
+      if (records_misses) record_missing_debs(tied);
+      throw Error{Code::InstallFailed,
+                  fmt::format("installing {} upgrades packages to which these installed ones are "
+                              "tied, and the bundle lacks them: {}",
+                              join(names, ", "), join(tied, ", ")),
+                  records_misses ? "run 'sky-airgap bundle --add-missing', which adds them"
+                                 : "add them to bundle.apt, and run 'sky-airgap bundle' again"};
+    }
     throw Error{Code::InstallFailed,
                 fmt::format("apt cannot install {} from the bundle:\n{}", join(names, ", "),
                             reasons_in(outcome)),
@@ -126,6 +174,23 @@ void BundledDebs::install(const Strings& names) const {
                     last_lines(outcome.out, 12), last_lines(outcome.err, 8)),
         "packages that it unpacked stay; run 'dpkg --configure -a' there, then set up again"};
   }
+  // dpkg flushes what it unpacks, but not what the packages' scripts write.
+  for (const char* folder : {"/etc", "/var/lib"}) flush_file_system_of(folder);
+}
+
+Strings absent_debs(const Strings& names, const Tree& tree) {
+  Strings absent = names;
+  if (absent.empty()) return absent;
+  for_each_paragraph(tree.text("/var/lib/dpkg/status"), [&](const std::string&, Fields& deb) {
+    if (!deb["Status"].ends_with(" ok installed")) return;
+    for (const auto& name : split(deb["Package"] + "," + deb["Provides"], ','))
+      std::erase(absent, trim(name.substr(0, name.find('('))));
+  });
+  return absent;
+}
+
+bool is_half_installed(const std::string& name, const Tree& tree) {
+  return tree.exists("/var/lib/dpkg/info/" + name + ".list") && !absent_debs({name}, tree).empty();
 }
 
 bool are_installed_as_bundled(const Content& content, const Strings& names, const Tree& tree) {
@@ -180,7 +245,7 @@ void refresh_apt_lists() {
   constexpr int kLockWaitS = 120;  // apt's daily timer may hold the lists' lock.
   for (int waited_s = 0;; ++waited_s) {
     const Outcome outcome = run(update);
-    if (outcome.ok()) return;
+    if (outcome.ok()) return flush_file_system_of("/var/lib/apt/lists");
     if (!contains(outcome.err, "Could not get lock") || waited_s == kLockWaitS) {
       throw Error{Code::InstallFailed, "apt cannot read the mirror:\n" + outcome.complaint(),
                   "check that machine's clock and its files in /etc/apt/apt.conf.d"};

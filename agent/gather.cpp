@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "agent/pods.hpp"
+#include "agent/membership.hpp"
 #include "core/address.hpp"
 #include "core/files.hpp"
 #include "core/platform.hpp"
@@ -34,6 +34,21 @@ std::set<std::string> active_units() {
 }
 
 }  // namespace
+
+std::string output_or_nothing(Strings argv) try {
+  const Outcome outcome = run({.argv = std::move(argv), .timeout = std::chrono::seconds{20}});
+  return outcome.ok() ? outcome.out : "";
+} catch (const Error&) {
+  return {};
+}
+
+std::string value_after(const std::string& text, std::string_view lead) {
+  for (const auto& line : lines_of(text)) {
+    const std::size_t at = line.find(lead);
+    if (at != std::string::npos) return std::string{trim(line.substr(at + lead.size()), " \"'")};
+  }
+  return {};
+}
 
 fs::path kernel_value_path(const std::string& key) {
   return "/proc/sys/" + replace_all(key, ".", "/");
@@ -74,9 +89,14 @@ void gather_live_facts(Facts& facts) {
   }
   facts.live = true;
   facts.active_units = active_units();
+  facts.answers = accepts_connections;
+  facts.addresses.clear();
+  for (const auto& range : interface_addresses()) facts.addresses.push_back(without_prefix(range));
   facts.in_container = fs::exists("/run/systemd/container");
-  for (const char* key : {"fs.nr_open", "fs.file-max"}) {
-    facts.kernel[key] = parse_number(trim(read_file(kernel_value_path(key)))).value_or(0);
+  for (const char* key :
+       {"fs.nr_open", "fs.file-max", kLeastInotify[0].first, kLeastInotify[1].first}) {
+    facts.kernel[key] =
+        parse_number(trim(read_file_if_present(kernel_value_path(key)).value_or(""))).value_or(0);
   }
   // A container shares its kernel values with its host, so we leave them alone there.
   if (facts.in_container) {

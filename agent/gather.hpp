@@ -9,6 +9,11 @@ namespace airgap {
 
 Greeting greet();
 
+// Empty when the program is missing, fails or hangs.
+std::string output_or_nothing(Strings argv);
+// What follows `lead` on the first line that has it.
+std::string value_after(const std::string& text, std::string_view lead);
+
 // How far this machine's clock is ahead of the head's.
 std::chrono::milliseconds skew_from(std::int64_t head_time_ms);
 

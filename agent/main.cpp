@@ -24,6 +24,7 @@ constexpr const char* kUsage =
     "  sky-airgap-agent mirror CONFIG          serve the blade's mirror\n"
     "  sky-airgap-agent probe TOKEN            be the probe pod of 'doctor'\n"
     "  sky-airgap-agent guard RUN              undo that setup if it is never confirmed\n"
+    "  sky-airgap-agent undo-at-boot           undo a setup that a power cut left unconfirmed\n"
     "  sky-airgap-agent --version\n";
 
 void serve_head(const std::optional<fs::path>& root) {
@@ -50,6 +51,8 @@ int run_agent(const Strings& arguments) {
     run_probe_pod(arguments[1]);
   } else if (arguments.size() == 2 && arguments[0] == "guard") {
     run_guard(parse_number(arguments[1]).value_or(0));
+  } else if (arguments == Strings{"undo-at-boot"}) {
+    run_undo_at_boot();
   } else if (arguments == Strings{"--version"}) {
     fmt::print("sky-airgap-agent {}\n", program_version());
   } else {

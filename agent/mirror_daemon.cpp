@@ -28,8 +28,17 @@ void run_mirror_daemon(const fs::path& config_path) {
   std::vector<Endpoint> endpoints;
   endpoints.reserve(config.addresses.size());
   for (const auto& address : config.addresses) endpoints.push_back({address, config.port});
-  const MirrorServer mirror{
-      manifest, store, {generation, Url::parse(config.proxy.value_or("")), record}, endpoints};
+  for (const auto& address : config.pod_addresses.value_or(Strings{}))
+    endpoints.push_back({address, config.port});
+  const MirrorServer mirror{manifest,
+                            store,
+                            {generation, Url::parse(config.proxy.value_or("")), record},
+                            endpoints,
+                            [&](int socket) {
+                              return !config.pod_addresses ||
+                                     config.admits(local_endpoint(socket).host,
+                                                   peer_endpoint(socket).host);
+                            }};
   for (;;) ::pause();
 }
 

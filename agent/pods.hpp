@@ -9,11 +9,12 @@ namespace airgap {
 
 // What the running container runtime and its pods show of themselves.
 
-Membership read_membership();
+fs::path cri_socket_of(const Tree& tree);
 void gather_image_facts(Facts& facts);
 PodCensus take_pod_census();
 
-// The environment of the runtime's process; nullopt when it does not run.
+// Both are absent when the runtime does not run. The limit is what a new pod gets.
+std::optional<FeltLimit> runtime_limit();
 std::optional<std::map<std::string, std::string>> runtime_environment();
 
 void restart_runtime_unit(const std::string& unit);

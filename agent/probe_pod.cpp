@@ -13,6 +13,7 @@
 #include "core/json.hpp"
 #include "core/url.hpp"
 #include "settings/container_host.hpp"
+#include "settings/firewall_rule.hpp"
 #include "wheelhouse/http_server.hpp"
 
 namespace airgap {
@@ -20,16 +21,6 @@ namespace {
 
 using namespace std::chrono_literals;
 constexpr std::size_t kIpAndUdpHeaderBytes = 28;
-
-// A new service takes a moment to reach every node's rules.
-bool soon(std::chrono::seconds patience, const std::function<bool()>& works) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (!works()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(200ms);
-  }
-  return true;
-}
 
 bool answers(const std::string& address) {
   return http_get({address, kProbePort}, "/", 1s) == "probe";
@@ -52,7 +43,7 @@ bool echoes(const std::string& address, std::size_t packet_bytes) try {
 }
 
 Findings reach(const ProbeOrder::Other& other) {
-  if (!soon(2s, [&] { return answers(other.pod_address); })) {
+  if (!holds_within(2s, [&] { return answers(other.pod_address); })) {
     return {
         {"pods", "pod", "no-pod-traffic", "its pods cannot reach pods on ",
          "check 'ip route', 'sysctl net.ipv4.ip_forward' and the firewall's FORWARD rules on both",
@@ -80,7 +71,8 @@ Findings reach(const ProbeOrder::Other& other) {
                       "check the firewalls' rules for UDP",
                       other.node};
   }
-  if (!soon(6s, [&] { return answers(other.service_address); })) {
+  // A new service takes a moment to reach every node's rules.
+  if (!holds_within(6s, [&] { return answers(other.service_address); })) {
     findings[1] = {"services",
                    "pod",
                    "no-service-traffic",
@@ -109,8 +101,10 @@ Findings try_server(const char* check, const Endpoint& server, void (*probe)(con
   return {{check, "pod"}};
 } catch (const Error& error) {
   return {{check, "pod", fmt::format("{}-not-reached", check), "from a pod, " + error.cause,
-           "let the pod range through that machine's firewall, and check that the node masquerades "
-           "its pods' traffic"}};
+           fmt::format("let the pods through that machine's firewall, as with '{}', and check that "
+                       "the node masquerades its pods' traffic",
+                       rule_that_opens("ufw", server,
+                                       probe == probe_dns ? Protocol::Udp : Protocol::Tcp))}};
 }
 
 Findings try_url(const char* check, const std::string& text, void (*probe)(const Endpoint&)) {
@@ -167,7 +161,7 @@ void run_probe_pod(const std::string& token) {
 }
 
 Findings order_probe_pod(const std::string& pod_address, const ProbeOrder& order) {
-  if (soon(3s, [&] { return answers(pod_address); })) {
+  if (holds_within(3s, [&] { return answers(pod_address); })) {
     const Json reply = Json::parse(
         http_get({pod_address, kProbePort}, "/" + to_hex(dump(order)), 30s), nullptr, false);
     if (reply.is_array()) return reply.get<Findings>();

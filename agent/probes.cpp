@@ -6,6 +6,7 @@
 #include <resolv.h>
 
 #include <array>
+#include <thread>
 
 #include "core/error.hpp"
 
@@ -101,6 +102,15 @@ std::optional<std::string> look_up_at(const Endpoint& server, const std::string&
     }
   }
   return {};
+}
+
+bool holds_within(std::chrono::seconds patience, const std::function<bool()>& holds) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  while (!holds()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds{200});
+  }
+  return true;
 }
 
 std::string mirror_health(const Endpoint& mirror) {

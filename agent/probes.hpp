@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "core/socket.hpp"
@@ -18,6 +19,9 @@ void probe_mirror(const Endpoint& server);
 // The IPv4 address that a DNS server gives for a name. It serves a check that must come before the
 // machine's resolver is set to that server.
 std::optional<std::string> look_up_at(const Endpoint& server, const std::string& name);
+
+// Asks again and again, until it holds or the time is up.
+bool holds_within(std::chrono::seconds patience, const std::function<bool()>& holds);
 
 // A reply's body; empty when none comes.
 std::string http_get(const Endpoint& server, const std::string& path, std::chrono::seconds timeout);

@@ -7,6 +7,7 @@
 #include "agent/examine.hpp"
 #include "agent/gather.hpp"
 #include "agent/pods.hpp"
+#include "agent/ports.hpp"
 #include "agent/probe_pod.hpp"
 #include "agent/self_offer.hpp"
 #include "agent/setup_run.hpp"
@@ -34,9 +35,10 @@ Json run_for_head(const Json& request) {
 
 Json examine_for_head(const Json& request, const Tree& tree) {
   const Examination found =
-      examine_machine(request.at("wishes").get<Wishes>(), skew_from(request.at("time_ms")));
+      examine_machine(request.at("wishes").get<Wishes>(), request.at("login").get<Login>(),
+                      skew_from(request.at("time_ms")));
   if (!found.sandbox_image.empty()) install_agent(tree);  // The probe pod mounts it.
-  return {{"findings", found.findings},
+  return {{"proofs", found.proofs},
           {"image", found.sandbox_image},
           {"agent", installed_agent_path()},
           {"mirror_port", installed_mirror_config(tree).value_or(MirrorConfig{}).port}};
@@ -68,6 +70,10 @@ class Session {
     const Tree& tree = setup_.tree();
     // Any other request means that all nodes have their agent, and the relay may need the port.
     if (name != "greet" && name != "ping") offer_.reset();
+    if (name != "try-ports" && name != "ping") stand_ins_ = {};
+    if (name == "open-ports") return open_ports(request.at("ports"));
+    if (name == "try-ports")
+      return silent_among(request.at("endpoints").get<std::vector<Endpoint>>());
     if (name == "offer-self") return offer_self({request.at("host"), request.at("port")});
     if (name == "greet") {
       Greeting greeting = setup_.is_live() ? greet() : Greeting{};
@@ -83,7 +89,7 @@ class Session {
     if (name == "rollback") return setup_.roll_back_last(request);
     if (name == "remove") return setup_.remove(request);
     if (name == "holds") return blobs_held(request, store_of(request));
-    if (name == "service-limit") return limit_of_new_service().value_or(FeltLimit{});
+    if (name == "prove") return setup_.prove(request.at("login").get<Login>());
     if (name == "misses") return MissLog::parse(tree.text(kMissLogPath));
     if (name == "accelerator") return accelerator_product();
     if (name == "pod-census") return take_pod_census();
@@ -92,6 +98,8 @@ class Session {
       return order_probe_pod(request.at("pod"), request.at("order").get<ProbeOrder>());
     if (name == "run") return run_for_head(request);
     if (name == "run-at-end") return last_command_ = request.at("argv").get<Strings>();
+    if (name == "cluster-check")
+      return check_cluster_member(request.at("wishes").get<MemberWishes>());
     if (name == "cluster-prepare") {
       const Fd held = setup_.take_lock();
       return prepare_cluster_member(request.at("wishes").get<MemberWishes>(), setup_.machine());
@@ -118,6 +126,17 @@ class Session {
     return false;
   }
 
+  Json open_ports(const Json& ports) {
+    Json listening = Json::array();
+    for (const Json& port : ports) {
+      const auto endpoint = port.at(0).get<Endpoint>();
+      const bool may_stand_in = port.at(1);
+      if (may_stand_in ? stand_ins_.cover(endpoint) : accepts_connections(endpoint))
+        listening.push_back(endpoint.port);
+    }
+    return {{"listening", listening}, {"firewall", active_firewall()}};
+  }
+
   // The requests that have no result.
   void perform(const std::string& name, const Json& request) {
     if (name == "ping") return;
@@ -137,6 +156,7 @@ class Session {
   Messages& messages_;
   SetupRun setup_;
   std::optional<SelfOffer> offer_;
+  PortStandIns stand_ins_;
   Strings last_command_;
 };
 

@@ -8,8 +8,10 @@
 #include "agent/gather.hpp"
 #include "agent/pods.hpp"
 #include "agent/probation.hpp"
+#include "agent/proofs/proofs.hpp"
 #include "agent/removal.hpp"
 #include "agent/retention.hpp"
+#include "agent/undo.hpp"
 #include "core/gzip.hpp"
 #include "core/json.hpp"
 #include "settings/container_host.hpp"
@@ -18,28 +20,6 @@
 #include "wheelhouse/signature.hpp"
 
 namespace airgap {
-namespace {
-
-// A rollback may lead to a bundle that is gone. Its mirror is then stopped, not started.
-class MachineForUndo : public Machine {
- public:
-  MachineForUndo(Machine& real, const Tree& tree) : real_(real), tree_(tree) {}
-
-  void set_kernel_value(const std::string& key, std::uint64_t value) override {
-    real_.set_kernel_value(key, value);
-  }
-  void perform(const Action& action) override {
-    const bool needs_bundle = action.verb == Verb::StartMirror || action.verb == Verb::RefreshApt;
-    real_.perform(needs_bundle && serves_dropped_bundle(tree_) ? Action{Verb::Stop, {kMirrorUnit}}
-                                                               : action);
-  }
-
- private:
-  Machine& real_;
-  const Tree& tree_;
-};
-
-}  // namespace
 
 Fd SetupRun::take_lock() {
   return take_machine_lock(tree_.root(),
@@ -61,8 +41,9 @@ void SetupRun::announce(const std::string& doing) try {
 
 Undone SetupRun::undo(OnEdited on_edited) {
   on_probation_ = false;
-  MachineForUndo careful{machine(), tree_};
-  return roll_back(Journal{tree_}, careful, on_edited);
+  Undone undone = undo_setup(tree_, machine(), on_edited);
+  if (live_) renew_sshd_after(undone);
+  return undone;
 }
 
 Undone SetupRun::roll_back_last(const Json& request) {
@@ -83,15 +64,20 @@ Undone SetupRun::roll_back_last(const Json& request) {
   return undone;
 }
 
-// A runtime that is there stays, whoever installed it: an upgrade could end its pods.
-void SetupRun::add_cluster_debs() {
-  if (!joins_our_cluster({.tree = tree_}, supplies_.wishes)) return;
-  const bool has_runtime =
-      tree_.exists("/usr/bin/containerd") || tree_.exists("/usr/local/bin/containerd");
-  for (const std::string name : kClusterDebs) {
-    if (!has_runtime || (name != "containerd" && name != "runc"))
-      add_once(supplies_.wishes.install_apt, name);
+// What we only need present is not upgraded: that could end a runtime's pods, or restart sshd.
+void SetupRun::add_absent_debs() {
+  Wishes& wishes = supplies_.wishes;
+  Strings needed = wishes.is_head ? wishes.head_apt : Strings{};
+  if (joins_our_cluster({.tree = tree_}, wishes)) {
+    // Docker's package, and a release from its makers, have a runc of their own.
+    const bool has_runtime =
+        tree_.exists("/usr/local/bin/containerd") ||
+        (tree_.exists("/usr/bin/containerd") && !is_half_installed("containerd", tree_));
+    for (const std::string name : kClusterDebs) {
+      if (!has_runtime || (name != "containerd" && name != "runc")) needed.push_back(name);
+    }
   }
+  for (const auto& name : absent_debs(needed, tree_)) add_once(wishes.install_apt, name);
 }
 
 bool SetupRun::find_manifest(const Json& request) {
@@ -102,7 +88,7 @@ bool SetupRun::find_manifest(const Json& request) {
 void SetupRun::receive_wishes(const Json& request) {
   supplies_.clock_skew = skew_from(request.at("time_ms"));
   request.at("wishes").get_to(supplies_.wishes);
-  add_cluster_debs();
+  add_absent_debs();
   std::string packed;
   messages_.receive_bytes(request.at("packed_bytes"),
                           [&](std::string_view bytes) { packed += bytes; });
@@ -122,7 +108,7 @@ void SetupRun::receive_wishes(const Json& request) {
   supplies_.content = content_ ? &*content_ : nullptr;
 }
 
-Facts SetupRun::gather_facts(Strings& notes) const {
+Facts SetupRun::gather_facts(Strings& notes, bool records_misses) const {
   Facts facts{.tree = tree_};
   if (live_) {
     gather_live_facts(facts);
@@ -141,7 +127,7 @@ Facts SetupRun::gather_facts(Strings& notes) const {
       notes.push_back("the bundle's debs are for another OS; install these with its own apt: " +
                       join(wished, " "));
     } else if (!are_installed_as_bundled(*content_, wished, tree_)) {
-      facts.debs_to_install = BundledDebs{*content_}.simulate(wished);
+      facts.debs_to_install = BundledDebs{*content_}.simulate(wished, records_misses);
     }
   }
   return facts;
@@ -162,7 +148,7 @@ Assessment SetupRun::assess(const Json& request) {
     found.unfinished = false;
   }
 
-  const Facts facts = gather_facts(found.notes);
+  const Facts& facts = facts_ = gather_facts(found.notes, purpose == "setup");
   Plan plan = make_plan(facts, wishes);
   if (purpose != "status") {
     if (live_) check_servers(wishes);
@@ -232,6 +218,7 @@ std::string SetupRun::apply(const Json& request) {
   const bool on_probation = request.at("on_probation");
   if (on_probation && !is_guarded_) start_guard(run);
   Journal journal = Journal{tree_}.for_run(run);
+  if (on_probation) arm_undo_at_boot();
   apply_on_probation(changes_, journal, machine(), [&](const Change& change) {
     // With no head to confirm it, all would be undone anyway.
     if (on_probation && head_watch_ && head_watch_->head_is_gone())
@@ -248,11 +235,23 @@ std::string SetupRun::apply(const Json& request) {
 }
 
 void SetupRun::confirm() {
-  if (std::exchange(on_probation_, false)) Journal{tree_}.commit();
+  if (!std::exchange(on_probation_, false)) return;
+  Journal{tree_}.commit();
+  disarm_undo_at_boot(tree_);
+}
+
+Proofs SetupRun::prove(const Login& login) {
+  if (!live_) return prove_by_files(facts_, supplies_.wishes);
+  if (!changes_.empty()) gather_live_facts(facts_);
+  facts_.login_home = login.home();
+  Prover prover{facts_, supplies_.wishes};
+  prove_settings(prover, login);
+  return prover.proofs;
 }
 
 void SetupRun::undo_unconfirmed() {
   if (on_probation_) undo(OnEdited::Keep);
+  if (lock_ && live_) disarm_undo_at_boot(tree_);  // After a change that failed, and was undone.
 }
 
 Undone SetupRun::remove(const Json& request) {

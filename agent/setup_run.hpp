@@ -30,6 +30,7 @@ class SetupRun {
       const nlohmann::json& request);  // Returns the bundle that the mirror then serves.
   void confirm();                      // Ends a probation.
   void undo_unconfirmed();             // At the end of the session.
+  Proofs prove(const Login& login);
   nlohmann::json drop_old();
   Strings remove_damaged();
   Undone roll_back_last(const nlohmann::json& request);
@@ -39,9 +40,9 @@ class SetupRun {
   void lock();
   void announce(const std::string& doing);
   Undone undo(OnEdited on_edited);
-  void add_cluster_debs();
+  void add_absent_debs();
   void receive_wishes(const nlohmann::json& request);
-  Facts gather_facts(Strings& notes) const;
+  Facts gather_facts(Strings& notes, bool records_misses) const;
   std::string installed_generation() const;
 
   PipeStream& stream_;
@@ -56,6 +57,7 @@ class SetupRun {
   Supplies supplies_;
   LiveMachine live_machine_{supplies_};
   MountedMachine mounted_machine_{tree_, supplies_};
+  Facts facts_;
   std::vector<Change> changes_;
   std::future<void> prepared_;
 };

@@ -14,7 +14,7 @@ fs::path kube_folder() { return home_directory() / ".kube"; }
 
 struct Tally {
   Strings changed, failed;
-  Json errors = Json::object();
+  Json errors = Json::object(), warnings = Json::object();
 };
 
 Tally print_errors(const Reports& reports) {
@@ -22,6 +22,7 @@ Tally print_errors(const Reports& reports) {
   print_errors_of(reports);
   for (const auto& report : reports) {
     put_field(tally.errors, report.host.c_str(), report.error);
+    if (!report.notes.empty()) tally.warnings[report.host] = report.notes;
     if (report.error) tally.failed.push_back(report.host);
     if (report.changes_made) tally.changed.push_back(report.host);
   }
@@ -59,9 +60,14 @@ int cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
     json.update({{"ok", tally.failed.empty()},
                  {"joined", tally.changed},
                  {"errors", tally.errors},
+                 {"warnings", tally.warnings},
                  {"kubeconfig", kubeconfig}});
     print_json(json);
   } else {
+    for (const auto& report : outcome.reports) {
+      for (const auto& note : report.notes)
+        print_wrapped(fmt::format("warning: {}: {}", report.host, note));
+    }
     print_cluster(outcome.nodes);
     print_line(tally.changed.empty() ? "No node had to join."
                                      : "Joined: " + join(tally.changed, ", "));

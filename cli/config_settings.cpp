@@ -51,7 +51,7 @@ std::string read_proxy(const YamlValue& value) {
 }
 
 void read_settings(const YamlValue& section, Wishes& wishes) {
-  section.allow_only({"nofile", "proxy", "no_proxy", "dns", "hosts", "ntp", "fuse"});
+  section.allow_only({"nofile", "proxy", "no_proxy", "dns", "hosts", "ntp", "fuse", "inotify"});
   if (const auto& nofile = section["nofile"]) wishes.nofile = nofile.number(1024, kHighestNofile);
   if (const auto& proxy = section["proxy"]) wishes.proxy = read_proxy(proxy);
   wishes.no_proxy = checked_words(section["no_proxy"], is_proxy_exception,
@@ -60,6 +60,7 @@ void read_settings(const YamlValue& section, Wishes& wishes) {
   wishes.hosts = section["hosts"] ? section["hosts"].flag() : !wishes.dns.empty();
   wishes.ntp = checked_words(section["ntp"], is_host, "write each time server's name or address");
   if (const auto& fuse = section["fuse"]) wishes.fuse = fuse.flag();
+  if (const auto& inotify = section["inotify"]) wishes.inotify = inotify.flag();
 }
 
 std::uint64_t read_size(const YamlValue& value) {

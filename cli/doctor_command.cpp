@@ -11,7 +11,7 @@ namespace airgap {
 namespace {
 
 constexpr auto kChecks = {"limits", "dns",  "mirror",   "proxy", "clock",
-                          "disk",   "pods", "services", "gpu"};
+                          "disk",   "pods", "services", "gpu",   "ports"};
 
 // "ok", "FAIL", or "-" for a check that did not apply.
 std::string cell_of(const Chart& chart, std::string_view check) {

@@ -53,6 +53,7 @@ Json json_of(NodeTask task, const NodeReport& report) {
               {"dropped", report.dropped_bytes}}},
             {"bundle", report.generation},
             {"notes", report.notes},
+            {"faults", report.faults},
             {"damaged", report.damaged},
             {"misses", report.misses},
             {"pods_with_old_limits", report.pods_with_old_limits},

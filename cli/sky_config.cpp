@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/diff.hpp"
+#include "core/address.hpp"
 #include "core/files.hpp"
 #include "settings/proxy.hpp"
 
@@ -16,6 +17,10 @@ bool find_cluster_ranges(const std::vector<ViewedNode>& nodes, Strings& ranges) 
   const ClusterSpec usual;
   for (const auto& node : nodes) {
     for (const auto& range : node.pod_ranges) add_once(ranges, range);
+  }
+  if (!nodes.empty()) {
+    for (const auto& pool : view_calico_pools()) add_once(ranges, pool);
+    widen_to_cover(ranges, view_pod_addresses());
   }
   const Strings services = nodes.empty() ? Strings{} : view_service_ranges();
   const bool found = !ranges.empty() && !services.empty();

@@ -4,8 +4,10 @@
 #include <ifaddrs.h>
 #include <netinet/in.h>
 
+#include <algorithm>
 #include <bit>
 #include <memory>
+#include <set>
 #include <span>
 
 #include "core/error.hpp"
@@ -49,6 +51,29 @@ bool AddressRange::covers(std::string_view address) const {
     if (((bytes_.at(bit / 8) ^ other->bytes_.at(bit / 8)) & (0x80 >> bit % 8)) != 0) return false;
   }
   return true;
+}
+
+std::string AddressRange::neighbourhood() const {
+  const std::size_t kept_bytes = ipv6_ ? 6 : 2;
+  decltype(bytes_) network{};
+  std::copy_n(bytes_.begin(), kept_bytes, network.begin());
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  ::inet_ntop(ipv6_ ? AF_INET6 : AF_INET, network.data(), text.data(), text.size());
+  return std::string{text.data()} + "/" + std::to_string(kept_bytes * 8);
+}
+
+Strings widen_to_cover(Strings& ranges, const Strings& addresses) {
+  std::set<std::string> added;
+  for (const auto& address : addresses) {
+    const auto parsed = AddressRange::parse(address);
+    const auto covers = [&](const std::string& text) {
+      const auto range = AddressRange::parse(text);
+      return range && range->covers(address);
+    };
+    if (parsed && std::ranges::none_of(ranges, covers)) added.insert(parsed->neighbourhood());
+  }
+  ranges.insert(ranges.end(), added.begin(), added.end());
+  return {added.begin(), added.end()};
 }
 
 bool is_address(std::string_view text) {

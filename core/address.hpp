@@ -19,6 +19,8 @@ class AddressRange {
 
   // Takes an address, or a range, which must lie wholly inside.
   bool covers(std::string_view address) const;
+  // The /16, or for IPv6 the /48, in which it lies.
+  std::string neighbourhood() const;
 
  private:
   bool ipv6_ = false;
@@ -32,6 +34,10 @@ bool is_host_name(std::string_view text);
 
 // "10.0.0.7" from "10.0.0.7/24"
 std::string without_prefix(std::string_view range);
+
+// Adds a range for each address that none of `ranges` covers, and returns those. A CNI may take
+// addresses from a pool that the cluster does not record, so its /16 or /48 stands for that.
+Strings widen_to_cover(Strings& ranges, const Strings& addresses);
 
 // Empty unless it is an IPv4 or IPv6 address.
 std::string address_text(const sockaddr* address);

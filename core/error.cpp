@@ -57,6 +57,9 @@ constexpr auto kCodeNames = std::to_array<std::pair<Code, std::string_view>>({
     {Code::ClusterFailed, "cluster-failed"},
     {Code::TaskNeedsInternet, "task-needs-internet"},
     {Code::SkyPilotMismatch, "skypilot-mismatch"},
+    {Code::NotInEffect, "not-in-effect"},
+    {Code::PortBlocked, "port-blocked"},
+    {Code::HostUnfit, "host-unfit"},
 });
 
 }  // namespace
@@ -88,7 +91,8 @@ Error os_error(int number, std::string_view action, std::string_view subject) {
       return {Code::DiskFull, cause, "free some space there, then run the same command again"};
     case EACCES:
     case EPERM:
-      return {Code::Io, cause, "check its owner and permissions, or run as a user who may"};
+      return {Code::Io, cause,
+              "check its owner, its permissions and 'lsattr', or run as a user who may"};
     case EROFS:
       return {Code::Io, cause, "mount that file system read-write"};
     case ENOENT:

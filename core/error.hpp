@@ -52,6 +52,9 @@ enum class Code : std::uint8_t {
   ClusterFailed,
   TaskNeedsInternet,
   SkyPilotMismatch,
+  NotInEffect,
+  PortBlocked,
+  HostUnfit,
 };
 
 std::string_view name_of(Code code);

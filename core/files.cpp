@@ -1,9 +1,11 @@
 #include "core/files.hpp"
 
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <pwd.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +13,7 @@
 #include <cstdlib>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 
 namespace airgap {
 
@@ -72,6 +75,22 @@ void write_atomically(const fs::path& target, std::string_view bytes, mode_t mod
   staged.publish(target);
 }
 
+void copy_attributes(const fs::path& original, int replacement) {
+  std::string buffer(XATTR_LIST_MAX, '\0');
+  const ssize_t listed = ::llistxattr(original.c_str(), buffer.data(), buffer.size());
+  if (listed < 0) return;  // It is absent, or its file system has none.
+  ::fremovexattr(replacement, "system.posix_acl_access");  // The folder may have handed one down.
+  for (const auto& name : split(buffer.substr(0, static_cast<std::size_t>(listed)), '\0')) {
+    // The kernel derives these two from the content.
+    if (name.empty() || name == "security.ima" || name == "security.evm") continue;
+    const ssize_t size = ::lgetxattr(original.c_str(), name.c_str(), buffer.data(), buffer.size());
+    check_errno(size, "read the attribute " + name + " of", original.native());
+    check_errno(
+        ::fsetxattr(replacement, name.c_str(), buffer.data(), static_cast<std::size_t>(size), 0),
+        "keep the attribute " + name + " of", original.native());
+  }
+}
+
 void rewrite_file(const fs::path& path, std::string_view bytes) {
   const fs::path target = fs::canonical(path);
   struct stat status{};
@@ -83,6 +102,7 @@ void rewrite_file(const fs::path& path, std::string_view bytes) {
                 target.native());
   }
   write_all(staged.fd(), bytes, target.native());
+  copy_attributes(target, staged.fd());
   staged.publish(target);
 }
 

@@ -46,7 +46,11 @@ class TempDir {
 
 void write_atomically(const fs::path& target, std::string_view bytes, mode_t mode = 0644);
 
-// Atomically replaces the content of a user's file. Its mode, its owner and a symlink to it stay.
+// Gives a file that is to replace `original` its ACL and other extended attributes, and no others.
+void copy_attributes(const fs::path& original, int replacement);
+
+// Atomically replaces the content of a user's file. Its mode, owner and extended attributes stay,
+// and so does a symlink to it.
 void rewrite_file(const fs::path& path, std::string_view bytes);
 
 // For scratch files: makes the folders above it, and does not flush.

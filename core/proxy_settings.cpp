@@ -19,11 +19,16 @@ std::map<std::string, std::string> variables_in(const Strings& assignments) {
   return variables;
 }
 
+bool is_ipv6_range(const std::string& entry) {
+  return contains(entry, ":") && contains(entry, "/") && AddressRange::parse(entry);
+}
+
 bool ProxySettings::swallows(const std::string& range) const {
   if (proxy.empty()) return false;
   const auto covers = [&](const std::string& entry) {
     const auto exempt = AddressRange::parse(entry);
-    return entry == "*" || (exempt && exempt->covers(range));
+    if (exempt) return exempt->covers(range);
+    return entry == "*" || ("." + range).ends_with("." + std::string{trim(entry, "*.")});
   };
   return exceptions.empty() || !std::ranges::all_of(exceptions, [&](const Strings& list) {
            return std::ranges::any_of(list, covers);

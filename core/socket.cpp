@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <future>
 #include <system_error>
 
 #include "core/address.hpp"
@@ -83,6 +84,29 @@ Fd connect_to(const Endpoint& endpoint, Protocol protocol, std::chrono::millisec
               fmt::format("cannot connect to {}: {}", endpoint.text(),
                           std::generic_category().message(failure)),
               "check that it is powered on and cabled, and that the address and port are right"};
+}
+
+bool accepts_connections(const Endpoint& endpoint) try {
+  // Long enough for a lost first packet to be sent again, twice.
+  connect_to(endpoint, Protocol::Tcp, std::chrono::milliseconds{3500});
+  return true;
+} catch (const Error& error) {
+  if (error.code == Code::Interrupted) throw;
+  return false;
+}
+
+std::vector<std::string> silent_among(const std::vector<Endpoint>& endpoints) {
+  constexpr std::size_t kAtOnce = 256;
+  std::vector<std::string> silent;
+  for (std::size_t first = 0; first < endpoints.size(); first += kAtOnce) {
+    std::vector<std::future<bool>> tries;
+    for (std::size_t i = first; i < std::min(endpoints.size(), first + kAtOnce); ++i)
+      tries.push_back(std::async(std::launch::async, accepts_connections, endpoints[i]));
+    for (std::size_t i = 0; i < tries.size(); ++i) {
+      if (!tries[i].get()) silent.push_back(endpoints[first + i].text());
+    }
+  }
+  return silent;
 }
 
 Fd listen_on(const Endpoint& endpoint) {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "core/fd.hpp"
 
@@ -19,6 +20,11 @@ enum class Protocol : std::uint8_t { Tcp, Udp };
 // Tries each of the host's addresses. Reads and writes on the socket time out likewise.
 // Throws Code::Unreachable.
 Fd connect_to(const Endpoint& endpoint, Protocol protocol, std::chrono::milliseconds timeout);
+
+// Whether a TCP connection succeeds within a few seconds.
+bool accepts_connections(const Endpoint& endpoint);
+// Tries many at once, and returns the text of those that accept none.
+std::vector<std::string> silent_among(const std::vector<Endpoint>& endpoints);
 
 // Works even while the address is not up yet, as at boot. Port 0 takes a free one.
 Fd listen_on(const Endpoint& endpoint);

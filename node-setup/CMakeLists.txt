@@ -1,5 +1,6 @@
 add_library(airgap_node_setup STATIC
   agent_link.cpp agent_spread.cpp agent_start.cpp inventory.cpp rollout.cpp topology.cpp visit.cpp crew.cpp
+  firewalls.cpp
   ssh/access.cpp ssh/known_hosts.cpp ssh/login.cpp ssh/route.cpp ssh/session.cpp ssh/shell.cpp
   cluster/kubectl.cpp cluster/reset.cpp cluster/spec.cpp cluster/up.cpp
   doctor/doctor.cpp doctor/log_reader.cpp doctor/probe_pods.cpp doctor/root_causes.cpp

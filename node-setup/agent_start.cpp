@@ -120,20 +120,20 @@ RunningAgent start_agent_over_ssh(const SshRoute& route, SshAccess& access,
     cases += fmt::format("{}) h={}; a={};; ", arch, agent.digest.hex(),
                          agent_path(agent.digest.short_hex()));
   }
-  const LoginShell::Facts login = shell.run_as_root(fmt::format(
+  const LoginShell::Facts facts = shell.run_as_root(fmt::format(
       fmt::runtime(kStartScript), fmt::arg("cases", cases), fmt::arg("mark", LoginShell::kMark)));
 
   if (const auto word = shell.next_marked(); word && word->starts_with("upload ")) {
     const Strings words = words_of(*word);
     const AgentProgram::Copy copy = agent_for(words.at(1), agents).copy_for(words);
     if (deliver_agent(*link, shell, copy, spread))
-      enlist_as_source(*link, login.own_address, copy.digest, spread);
+      enlist_as_source(*link, facts.own_address, copy.digest, spread);
   } else if (word != "ready") {
     shell.refuse();
   }
   session.allow_silence();
   const std::string address = session.peer_address();
-  return {std::move(link), address.empty() ? login.own_address : address, login.limit};
+  return {std::move(link), address.empty() ? facts.own_address : address, facts.login};
 }
 
 RunningAgent start_agent_on_root(const fs::path& root, const AgentProgram& agent) {
@@ -141,13 +141,13 @@ RunningAgent start_agent_on_root(const fs::path& root, const AgentProgram& agent
   return {std::make_unique<AgentLink>(std::make_unique<LocalProgram>(command))};
 }
 
-std::optional<FeltLimit> try_fresh_login(const SshRoute& route, SshAccess& access, Until until) {
+Login try_fresh_login(const SshRoute& route, SshAccess& access, Until until) {
   AgentLink link{SshSession::open(route, access)};
   LoginShell shell{link, route.user, access};
-  if (until == Until::Shell) return shell.run("exit").limit;
-  const LoginShell::Facts login = shell.run_as_root(fmt::format("echo {}root", LoginShell::kMark));
+  if (until == Until::Shell) return shell.run("exit").login;
+  const LoginShell::Facts facts = shell.run_as_root(fmt::format("echo {}root", LoginShell::kMark));
   if (shell.next_marked() != "root") shell.refuse();
-  return login.limit;
+  return facts.login;
 }
 
 }  // namespace airgap

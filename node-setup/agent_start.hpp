@@ -29,7 +29,7 @@ enum class Until : std::uint8_t { Shell, Root };
 struct RunningAgent {
   std::unique_ptr<AgentLink> link;
   std::string peer_address;
-  std::optional<FeltLimit> login_limit;
+  Login login;
 };
 
 // Logs in, becomes root and starts the agent. It is uploaded only where this very build is not
@@ -39,7 +39,7 @@ RunningAgent start_agent_over_ssh(const SshRoute& route, SshAccess& access,
 
 RunningAgent start_agent_on_root(const fs::path& root, const AgentProgram& agent);
 
-// Logs in anew, and returns the limit that this login gets.
-std::optional<FeltLimit> try_fresh_login(const SshRoute& route, SshAccess& access, Until until);
+// Logs in anew, and returns what this login gets.
+Login try_fresh_login(const SshRoute& route, SshAccess& access, Until until);
 
 }  // namespace airgap

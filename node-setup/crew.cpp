@@ -4,6 +4,7 @@
 #include <future>
 #include <thread>
 
+#include "core/address.hpp"
 #include "core/interrupt.hpp"
 #include "core/json.hpp"
 
@@ -115,6 +116,12 @@ Assignment Crew::inform(Assignment assignment) const {
     if (!sighting.greeting) continue;
     for (const auto& range : sighting.greeting->cluster.ranges)
       add_once(wishes.cluster_ranges, range);
+    for (const auto& address : sighting.greeting->cluster.host_ips)
+      add_once(wishes.host_ips, address);
+  }
+  for (const auto& sighting : sightings_) {
+    if (sighting.greeting)
+      widen_to_cover(wishes.cluster_ranges, sighting.greeting->cluster.pod_ips);
   }
   return assignment;
 }

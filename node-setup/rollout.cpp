@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "node-setup/firewalls.hpp"
 #include "node-setup/relay/delivery.hpp"
 
 namespace airgap {
@@ -31,8 +32,6 @@ Reports set_up_nodes(const Fleet& fleet, const Assignment& assignment, Progress&
       visit.apply(run);
       visit.confirm_login();
       visit.drop_old_content();
-      visit.confirm_limits();
-      visit.count_pods(informed);
     } catch (const std::exception&) {
       if (delivery) delivery->lose(visit);
       throw;
@@ -42,6 +41,15 @@ Reports set_up_nodes(const Fleet& fleet, const Assignment& assignment, Progress&
     crew.each([&](Visit& visit) { delivery->check_store_if_accused(visit); });
     delivery->add_notes();
   }
+  crew.each([&](Visit& visit) {
+    visit.count_pods(informed);
+    visit.prove();
+  });
+  // A rack that does without these ports is told once, and not at each run.
+  const bool changed = std::ranges::any_of(
+      crew.visits(), [](const Visit& visit) { return visit.report.changes_made; });
+  if (changed || informed.wishes.needs_open_ports())
+    require_open_ports(crew, informed.wishes, assignment.bundle != nullptr ? fleet.relay_port : 0);
   return crew.finish();
 }
 
@@ -64,9 +72,10 @@ Reports read_status(const Fleet& fleet, const Assignment& assignment, Progress& 
     visit.assess(informed, "status");
     if (informed.verify) visit.remove_damaged_blobs();
     if (!visit.report.damaged.empty()) visit.assess(informed, "status");
-    visit.confirm_limits();
     visit.count_pods(informed);
+    visit.prove();
   });
+  if (informed.wishes.needs_open_ports()) require_open_ports(crew, informed.wishes, 0);
   return crew.finish();
 }
 

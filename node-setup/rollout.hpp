@@ -59,6 +59,7 @@ struct NodeReport {
   std::uint64_t bytes_from_head = 0, bytes_from_peers = 0, dropped_bytes = 0;
   bool unfinished = false, lacks_bundle = false;
   Strings notes;
+  Findings faults;  // The proofs that failed.
   Strings damaged;  // What its store had with wrong bytes, and now lacks.
 
   std::string generation;

@@ -4,18 +4,29 @@
 
 #include "core/address.hpp"
 #include "core/json.hpp"
+#include "wheelhouse/image_name.hpp"
 
 namespace airgap {
 namespace {
 
-void require_limit(std::uint64_t wished, const std::optional<FeltLimit>& felt, std::string_view who,
-                   const char* remedy) {
-  if (felt && felt->soft >= wished) return;
-  throw Error{Code::LimitNotGranted,
-              felt ? fmt::format("{} gets an open-file limit of {} (hard: {}), not {}", who,
-                                 felt->soft, felt->hard, wished)
-                   : fmt::format("the open-file limit of {} could not be read", who),
-              remedy};
+Error error_of(const Findings& faults) {
+  Strings causes;
+  Strings remedies;
+  for (const Finding& fault : faults) {
+    causes.push_back(fault.cause);
+    add_once(remedies, fault.remedy);
+  }
+  return {faults.front().fault == "low-limit" ? Code::LimitNotGranted : Code::NotInEffect,
+          join(causes, "\n"), join(remedies, "\n")};
+}
+
+// Whether the bundle has the image that a pod names.
+bool is_bundled(const std::string& name, const std::vector<Image>& images) {
+  const auto parsed = ImageName::parse(name);
+  return std::ranges::any_of(images, [&](const Image& image) {
+    return (parsed ? parsed->text() : name) == image.reference() ||
+           name.ends_with("@" + image.digest);
+  });
 }
 
 // No login reads what these settings write.
@@ -82,7 +93,8 @@ void Visit::connect(const AgentPrograms& programs, AgentSpread& spread) {
   link_ = std::move(agent.link);
   link_->on_step = [this](std::string_view doing) { step(doing); };
   greet();
-  report.login_limit = agent.login_limit;
+  login_ = agent.login;
+  report.login_limit = login_.limit;
   peer_address_ = agent.peer_address;
 }
 
@@ -100,8 +112,6 @@ void Visit::take(const Assignment& assignment) {
     wishes_.install_apt.clear();
     wishes_.install_runtime = false;
   }
-  for (const auto& name : wishes_.is_head ? wishes_.head_apt : Strings{})
-    add_once(wishes_.install_apt, name);
 }
 
 void Visit::assess(const Assignment& assignment, const char* purpose) {
@@ -170,8 +180,8 @@ void Visit::confirm_login() {
     // The proxy has a file in sudoers.d.
     const bool touches_sudo =
         std::ranges::find(report.changes, "proxy", &Change::setting) != report.changes.end();
-    report.login_limit =
-        try_fresh_login(route_, access_, touches_sudo ? Until::Root : Until::Shell);
+    login_ = try_fresh_login(route_, access_, touches_sudo ? Until::Root : Until::Shell);
+    report.login_limit = login_.limit;
   } catch (Error& error) {
     if (error.code == Code::Interrupted) throw;
     roll_back({.keep_edited = true, .without_bundle = true});
@@ -182,19 +192,17 @@ void Visit::confirm_login() {
   ask({{"request", "confirm"}});
 }
 
-void Visit::confirm_limits() {
-  // While a change is still to make, the limit is not expected yet.
-  if (node_ == nullptr || !wishes_.nofile || (!report.changes.empty() && !report.changes_made))
-    return;
-  const auto of_service = link_->ask({{"request", "service-limit"}}).get<FeltLimit>();
-  if (of_service.hard > 0) report.service_limit = of_service;
-  require_limit(*wishes_.nofile, report.login_limit, "a login as " + route_.user,
-                "the settings are in place, but something overrules them: look for nofile in "
-                "/etc/security/limits.conf and limits.d, for ulimit in the shell's start-up files, "
-                "and for 'UsePAM no' in sshd_config");
-  require_limit(*wishes_.nofile, report.service_limit, "a new systemd service",
-                "the settings are in place, but something overrules them: look for LimitNOFILE in "
-                "/etc/systemd/system.conf.d and /etc/systemd/system/service.d");
+void Visit::prove() {
+  // While a change is still to make, its effect is not expected yet.
+  if (!report.changes.empty() && !report.changes_made) return;
+  step("proving its settings");
+  const auto proofs =
+      link().ask_within(kLongestNodeWork, {{"request", "prove"}, {"login", login_}}).get<Proofs>();
+  report.service_limit = proofs.service_limit;
+  for (const auto& note : proofs.notes) add_once(report.notes, note);
+  std::ranges::copy_if(proofs.findings, std::back_inserter(report.faults),
+                       [](const Finding& finding) { return !finding.fault.empty(); });
+  if (!report.faults.empty()) throw error_of(report.faults);
 }
 
 void Visit::drop_old_content() {
@@ -217,19 +225,15 @@ void Visit::count_pods(const Assignment& assignment) {
     if (wishes_.nofile && pod.limit.hard != *wishes_.nofile)
       report.pods_with_old_limits.push_back(pod.name);
   }
-  if (!greeting_.cluster.built_by_us) {
-    report.unbundled_system_images = census.system_images;
-    for (const auto& image : assignment.bundle != nullptr ? assignment.bundle->manifest().images
-                                                          : std::vector<Image>{}) {
-      std::erase_if(report.unbundled_system_images, [&](const std::string& name) {
-        return name == image.reference() || name.ends_with("@" + image.digest);
-      });
-    }
+  if (greeting_.cluster.built_by_us) return;
+  std::set<std::string> images{census.system_images.begin(), census.system_images.end()};
+  for (const auto& name : greeting_.cluster.system_images) {
+    const auto parsed = ImageName::parse(name);
+    images.insert(parsed ? parsed->text() : name);
   }
-  if (wishes_.nofile && census.runtime_limit && (report.changes.empty() || report.changes_made)) {
-    require_limit(
-        *wishes_.nofile, census.runtime_limit, "the container runtime, and so each new pod,",
-        "the settings are in place, but something overrules them: see 'systemctl cat containerd'");
+  for (const auto& name : images) {
+    if (assignment.bundle == nullptr || !is_bundled(name, assignment.bundle->manifest().images))
+      report.unbundled_system_images.push_back(name);
   }
 }
 

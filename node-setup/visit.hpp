@@ -25,7 +25,7 @@ class Visit {
   void stage();                     // Once its store has the blobs.
   void apply(std::uint64_t run);
   void confirm_login();
-  void confirm_limits();
+  void prove();  // Throws when a setting that is in place has no effect.
   void drop_old_content();
   void remove_damaged_blobs();  // Of the bundle that it was assessed for.
   void count_pods(const Assignment& assignment);
@@ -44,6 +44,7 @@ class Visit {
 
   Sighting sighting() const;
   const Greeting& greeting() const { return greeting_; }  // Empty when it was not reached.
+  const Login& login() const { return login_; }
   const Node* node() const { return node_; }
   const Wishes& wishes() const { return wishes_; }
   bool is_this_machine() const;
@@ -61,6 +62,7 @@ class Visit {
   Progress& progress_;
   std::unique_ptr<AgentLink> link_;
   std::string peer_address_;
+  Login login_;
   Greeting greeting_;
   Wishes wishes_;
   std::vector<std::size_t> missing_blobs_;  // Their places in the cargo.

@@ -52,7 +52,7 @@ std::optional<Entry> with_block_undone(const std::optional<Entry>& found,
 struct Inverse {
   std::vector<Change> changes;
   std::set<fs::path> folders;  // Where a writer that was killed may have left a file.
-  Strings edited, packages_left;
+  Strings edited, packages_left, notes;
 };
 
 void invert_path(const Change& change, const PathChange& path, const Tree& tree, Inverse& inverse) {
@@ -80,6 +80,13 @@ Inverse inverse_of(const std::vector<Change>& changes, const Tree& tree) {
       inverse.folders.insert(fs::path{path->path}.parent_path());
       invert_path(*change, *path, tree, inverse);
     } else if (const auto* kernel = std::get_if<KernelChange>(&change->what)) {
+      // A process whose limit is above fs.nr_open cannot change it any more, nor can its children.
+      if (kernel->key == "fs.nr_open") {
+        inverse.notes.push_back(fmt::format(
+            "fs.nr_open stays at {} until the next boot, as running programs have that limit",
+            kernel->after));
+        continue;
+      }
       inverse.changes.push_back(
           {change->setting, KernelChange{kernel->key, kernel->after, kernel->before}});
     } else if (const auto& [action, undo] = std::get<ActionChange>(change->what); undo) {
@@ -96,7 +103,9 @@ Inverse inverse_of(const std::vector<Change>& changes, const Tree& tree) {
 
 // A service that will not restart must not keep the files from being restored.
 Undone undo_pending(Inverse inverse, Journal& journal, Machine& machine) {
-  Undone undone{.found_setup = true, .packages_left = std::move(inverse.packages_left)};
+  Undone undone{.found_setup = true,
+                .packages_left = std::move(inverse.packages_left),
+                .notes = std::move(inverse.notes)};
   for (const auto& path : inverse.edited) {
     undone.notes.push_back(fmt::format("'{}' was edited after the setup, and is left", path));
   }

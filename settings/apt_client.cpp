@@ -56,7 +56,9 @@ void plan_apt_client(const Facts& facts, const Wishes& wishes, Draft& draft) {
     if (linked.insert(keyring).second) draft.symlink(keyring, suite.keyring);
     sources += fmt::format("Signed-By: {}\n", keyring);
   }
-  draft.drop_in(kOptionsPath, apt_options(*facts.offer, wishes, mirror_url(wishes)));
+  // The mirror then tells a timer's upgrades from what people ask for.
+  draft.drop_in(kOptionsPath, apt_options(*facts.offer, wishes, mirror_url(wishes)) +
+                                  "Acquire::http::User-Agent-Non-Interactive \"true\";\n");
   if (draft.drop_in(kAptSourcesPath, sources) || draft.will_change(kMirrorConfigPath)) {
     draft.act({Verb::RefreshApt}, Action{Verb::RefreshApt});
   }

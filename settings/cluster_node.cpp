@@ -10,7 +10,7 @@ namespace airgap {
 
 AIRGAP_JSON_FIELDS(PodRoute, subnet, via)
 AIRGAP_JSON_FIELDS(MemberWishes, address, pod_cidr, service_cidr, isolate, bridge_network,
-                   allows_swap, pod_subnet, routes)
+                   allows_swap, is_control_plane, ignored_checks, pod_subnet, routes)
 
 namespace {
 
@@ -21,6 +21,21 @@ constexpr const char* kScriptPath = "/etc/sky-airgap/network.sh";
 constexpr const char* kScript = R"(set -eu
 saved=/run/sky-airgap-forwarding
 hooks="mangle:FORWARD filter:FORWARD nat:POSTROUTING"
+add_routes() {{
+    ip -force -batch - <<ROUTES
+{routes}ROUTES
+}}
+# The kernel drops a link's routes when it goes down, and a network manager those that it did not add.
+if [ "$1" = watch ]; then
+    ip -4 monitor route | {{
+        sleep 1
+        add_routes || true
+        while read -r event; do
+            case $event in Deleted*"proto 177"* | [!D]*"dev {link} "*"proto kernel"*) add_routes || true ;; esac
+        done
+    }}
+    exit 1
+fi
 if [ "$1" = stop ]; then
     [ ! -e $saved ] || cat $saved >/proc/sys/net/ipv4/ip_forward
     rm -f $saved
@@ -49,7 +64,8 @@ done
 [ -e $saved ] || cat /proc/sys/net/ipv4/ip_forward >$saved
 echo 1 >/proc/sys/net/bridge/bridge-nf-call-iptables
 echo 1 >/proc/sys/net/ipv4/ip_forward
-{routes})";
+add_routes
+)";
 
 // In the mangle table, where no other program's ACCEPT can come first. A port that the cluster or
 // Docker publishes stays reachable from the other network, and Docker's containers reach the LAN.
@@ -70,7 +86,7 @@ constexpr const char* kIsolation =
 
 constexpr const char* kNetworkUnitText = R"([Unit]
 Description=Kernel settings, rules and routes of the pod network
-Wants=network-online.target
+Wants=network-online.target {1}
 After=network-online.target swap.target
 StartLimitIntervalSec=0
 
@@ -81,6 +97,18 @@ ExecStart=/bin/sh {0} start
 ExecReload=/bin/sh {0} start
 ExecStop=/bin/sh {0} stop
 Restart=on-failure
+RestartSec=2
+)";
+
+constexpr const char* kRoutesUnitText = R"([Unit]
+Description=Puts back the routes of the pod network
+PartOf={network}
+After={network}
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart=/bin/sh {script} watch
+Restart=always
 RestartSec=2
 )";
 
@@ -121,10 +149,10 @@ std::string kernel_commands(const Facts& facts, const MemberWishes& wishes) {
 
 std::string script(const Facts& facts, const MemberWishes& wishes, const PrivateLink& link) {
   // With no default route, the node's own packets to a service would be refused before any rule.
-  std::string routes = fmt::format("ip route replace {} dev {} src {} proto 177\n",
+  std::string routes = fmt::format("route replace {} dev {} src {} proto 177\n",
                                    wishes.service_cidr, link.name, wishes.address);
   for (const auto& route : wishes.routes) {
-    routes += fmt::format("ip route replace {} via {} dev {} proto 177\n", route.subnet, route.via,
+    routes += fmt::format("route replace {} via {} dev {} proto 177\n", route.subnet, route.via,
                           link.name);
   }
   const auto filled = [&](bool wanted, const char* rules) {
@@ -140,7 +168,7 @@ std::string script(const Facts& facts, const MemberWishes& wishes, const Private
                       "-A SKY-AIRGAP -s {pods} -j ACCEPT\n-A SKY-AIRGAP -d {pods} -j ACCEPT\n")),
       fmt::arg("masquerading", filled(wishes.bridge_network,
                                       "-A SKY-AIRGAP -s {pods} ! -d {pods} -j MASQUERADE\n")),
-      fmt::arg("routes", routes));
+      fmt::arg("routes", routes), fmt::arg("link", link.name));
 }
 
 // Addresses are booked under /run, so that a power cut leaks none.
@@ -191,8 +219,13 @@ Plan plan_cluster_node(const Facts& facts, const MemberWishes& wishes, const Pri
 
   const fs::path units = "/etc/systemd/system";
   const bool new_script = draft.drop_in(kScriptPath, script(facts, wishes, link));
-  bool new_units = draft.drop_in(units / kPodNetworkUnit,
-                                 fmt::format(fmt::runtime(kNetworkUnitText), kScriptPath));
+  bool new_units =
+      draft.drop_in(units / kPodNetworkUnit,
+                    fmt::format(fmt::runtime(kNetworkUnitText), kScriptPath, kPodRoutesUnit));
+  new_units |=
+      draft.drop_in(units / kPodRoutesUnit,
+                    fmt::format(fmt::runtime(kRoutesUnitText), fmt::arg("script", kScriptPath),
+                                fmt::arg("network", kPodNetworkUnit)));
   new_units |= draft.drop_in(
       units / kKubeletUnit,
       fmt::format(fmt::runtime(kKubeletUnitText), fmt::arg("network", kPodNetworkUnit),
@@ -205,6 +238,7 @@ Plan plan_cluster_node(const Facts& facts, const MemberWishes& wishes, const Pri
     const Action reload{Verb::Reload, {kPodNetworkUnit}};
     draft.act(reload, reload);
   }
+  if (new_script || !facts.active_units.contains(kPodRoutesUnit)) draft.restart(kPodRoutesUnit);
   return std::move(draft).finish();
 }
 

@@ -15,6 +15,8 @@ struct MemberWishes {
   bool isolate = false;  // It has another network, which the cluster must not reach through it.
   bool bridge_network = true;
   bool allows_swap = false;
+  bool is_control_plane = false;
+  Strings ignored_checks;  // Of kubeadm's own, in lower case.
   // Known once the nodes have joined.
   std::string pod_subnet;
   std::vector<PodRoute> routes;

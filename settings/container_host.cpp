@@ -1,33 +1,71 @@
 #include "settings/container_host.hpp"
 
+#include "core/url.hpp"
 #include "settings/journal.hpp"
+#include "settings/rancher.hpp"
+#include "settings/yaml_file.hpp"
 
 namespace airgap {
 namespace {
 
-std::string flag_value_in(const std::string& text, const std::string& flag) {
-  const std::size_t at = text.rfind(flag + "=");
-  if (at == std::string::npos) return {};
-  const std::size_t begin = at + flag.size() + 1;
-  return text.substr(begin, text.find_first_of(" \"'\n", begin) - begin);
+bool any_exists(const Tree& tree, const Strings& paths) {
+  return std::ranges::any_of(paths, [&](const auto& path) { return tree.exists(path); });
+}
+
+bool has_containerd(const Tree& tree) {
+  return any_exists(
+      tree, {"/usr/bin/containerd", "/usr/local/bin/containerd", "/etc/containerd/config.toml"});
+}
+
+// These bring their own kubelet and runtime, with files in places of their own.
+std::string unsupported_distribution_of(const Tree& tree) {
+  if (any_exists(tree, {"/var/snap/microk8s", "/snap/microk8s", "/snap/bin/microk8s"}))
+    return "MicroK8s";
+  if (any_exists(tree, {"/var/snap/k8s"})) return "Canonical Kubernetes";
+  return any_exists(tree, {"/var/lib/k0s"}) ? "k0s" : "";
+}
+
+std::string runtime_behind(const std::string& endpoint) {
+  if (contains(endpoint, "crio")) return "CRI-O";
+  if (contains(endpoint, "cri-docker") || contains(endpoint, "dockershim")) return "cri-dockerd";
+  return "the runtime at " + endpoint;
+}
+
+std::string kubelet_option(const Tree& tree, const std::string& flag, std::string_view key) {
+  auto option = kubelet_flag(tree, flag);
+  if (!option) option = yaml_option(tree, kKubeletConfigPath, key);
+  return option ? option->text : "";
 }
 
 }  // namespace
 
 std::string runtime_unit_of(const Tree& tree) {
-  for (const char* unit : {kK3sUnit, kK3sAgentUnit}) {
-    if (tree.exists(fs::path{"/etc/systemd/system"} / unit)) return unit;
+  if (const auto rancher = Rancher::on(tree)) return rancher->unit();
+  return has_containerd(tree) ? kContainerdUnit : "";
+}
+
+std::string unsupported_runtime_of(const Tree& tree) {
+  if (const auto rancher = Rancher::on(tree)) {
+    if (rancher->option_or("docker", "") == "true") return "cri-dockerd";
+    const std::string endpoint = rancher->option_or("container-runtime-endpoint", "");
+    return endpoint.empty() ? "" : runtime_behind(endpoint);
   }
-  for (const char* sign :
-       {"/usr/bin/containerd", "/usr/local/bin/containerd", "/etc/containerd/config.toml"}) {
-    if (tree.exists(sign)) return kContainerdUnit;
+  if (std::string name = unsupported_distribution_of(tree); !name.empty()) return name;
+  const std::string endpoint =
+      kubelet_option(tree, "--container-runtime-endpoint", "containerRuntimeEndpoint");
+  if (!endpoint.empty()) return contains(endpoint, "containerd") ? "" : runtime_behind(endpoint);
+  if (any_exists(tree, {"/usr/bin/cri-dockerd", "/usr/local/bin/cri-dockerd"}) ||
+      !unit_file_of(tree, "cri-docker.service").empty()) {
+    return "cri-dockerd";
   }
-  return {};
+  const bool has_crio = any_exists(tree, {"/usr/bin/crio", "/usr/local/bin/crio", "/etc/crio"}) ||
+                        !unit_file_of(tree, "crio.service").empty();
+  return has_crio && !has_containerd(tree) ? "CRI-O" : "";
 }
 
 bool is_cluster_member(const Tree& tree) {
-  return tree.exists("/etc/kubernetes/kubelet.conf") || tree.exists(kKubeletConfigPath) ||
-         is_k3s(runtime_unit_of(tree));
+  return any_exists(tree, {"/etc/kubernetes/kubelet.conf", kKubeletConfigPath}) ||
+         Rancher::on(tree) || !unsupported_distribution_of(tree).empty();
 }
 
 bool is_built_by_us(const Tree& tree) { return Journal{tree, kClusterJournal}.last().has_value(); }
@@ -39,17 +77,31 @@ bool joins_our_cluster(const Facts& facts, const Wishes& wishes) {
 std::string runtime_to_configure(const Facts& facts, const Wishes& wishes) {
   if (joins_our_cluster(facts, wishes)) return kContainerdUnit;
   if (wishes.is_head && !is_cluster_member(facts.tree)) return {};
-  return facts.installs("containerd") ? kContainerdUnit : runtime_unit_of(facts.tree);
+  if (!unsupported_runtime_of(facts.tree).empty()) return {};
+  const std::string unit = runtime_unit_of(facts.tree);
+  return unit.empty() && facts.installs("containerd") ? kContainerdUnit : unit;
+}
+
+std::optional<ConfigLine> kubelet_flag(const Tree& tree, const std::string& flag) {
+  ConfigLines lines;
+  for (const auto& variable : unit_variables(tree, kKubeletUnit)) lines.push_back(variable.line);
+  std::ranges::move(
+      config_lines(tree, {"/var/lib/kubelet/kubeadm-flags.env", "/etc/default/kubelet"}),
+      std::back_inserter(lines));
+  auto found = unit_flag(tree, kKubeletUnit, flag);
+  for (ConfigLine line : lines) {
+    const std::size_t at = std::min(line.text.rfind(flag + "="), line.text.rfind(flag + " "));
+    if (at == std::string::npos) continue;
+    const std::size_t begin = at + flag.size() + 1;
+    line.text = line.text.substr(begin, line.text.find_first_of(" \"'", begin) - begin);
+    found = line;
+  }
+  return found;
 }
 
 std::string kubelet_resolver_of(const Tree& tree) {
-  for (const std::string& path : {flag_value_in(tree.text("/var/lib/kubelet/kubeadm-flags.env") +
-                                                    tree.text("/etc/default/kubelet"),
-                                                "--resolv-conf"),
-                                  yaml_value_in(tree.text(kKubeletConfigPath), "resolvConf")}) {
-    if (!path.empty()) return path;
-  }
-  return "/etc/resolv.conf";
+  const std::string path = kubelet_option(tree, "--resolv-conf", "resolvConf");
+  return path.empty() ? "/etc/resolv.conf" : path;
 }
 
 Strings name_servers_in(std::string_view resolv_conf) {
@@ -61,12 +113,29 @@ Strings name_servers_in(std::string_view resolv_conf) {
   return servers;
 }
 
-std::string yaml_value_in(std::string_view text, std::string_view key) {
-  for (const auto& line : lines_of(text)) {
-    if (!line.starts_with(std::string{key} + ":")) continue;
-    return std::string{trim(line.substr(0, line.find(" #")).substr(key.size() + 1), " \t\r\"'")};
+Strings api_servers_of(const Tree& tree) {
+  Strings urls;
+  for (const char* pattern : {"/etc/kubernetes/*.conf", "/var/lib/kubelet/*kubeconfig",
+                              "/var/lib/rancher/*/agent/*.kubeconfig"}) {
+    for (const fs::path& file : paths_matching(tree, pattern)) {
+      try {
+        const YamlValue root = YamlValue::parse(decode_text(tree.text(file)), file);
+        for (const YamlValue* item : root["clusters"].items())
+          urls.push_back((*item)["cluster"]["server"].text());
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is no kubeconfig.
+      }
+    }
   }
-  return {};
+  if (const auto rancher = Rancher::on(tree)) {
+    urls.push_back(rancher->option_or(
+        "server", unit_environment(tree, rancher->unit())[upper(rancher->name()) + "_URL"]));
+  }
+  Strings hosts;
+  for (const auto& text : urls) {
+    if (const auto url = Url::parse(text); url && is_word(url->host, "-._:"))
+      add_once(hosts, url->host);
+  }
+  return hosts;
 }
 
 }  // namespace airgap

@@ -36,7 +36,7 @@ class Draft {
   void symlink_after_actions(const fs::path& path, const fs::path& target);
 
   bool will_change(const fs::path& path) const;
-  void note(std::string text) { notes_.push_back(std::move(text)); }
+  void note(const std::string& text) { add_once(notes_, text); }
   Plan finish() &&;
 
  private:

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
+#include "core/socket.hpp"
 #include "core/text.hpp"
 #include "settings/tree.hpp"
 #include "settings/wishes.hpp"
@@ -51,12 +53,20 @@ struct Facts {
   Strings debs_to_install;        // "NAME=VERSION", from a simulated install.
   std::string sandbox_image;      // The one that the container runtime uses now.
   Strings present_images;
+  Strings addresses;  // Of its interfaces, with no prefix.
+  std::string login_home;
+  // Whether a TCP connection to there succeeds. It may take seconds, so it is asked only at need.
+  std::function<bool(const Endpoint&)> answers = [](const Endpoint&) { return false; };
 
   bool installs(const std::string& package) const {
     return std::ranges::any_of(debs_to_install,
                                [&](const auto& deb) { return deb.starts_with(package + "="); });
   }
 };
+
+inline constexpr const char* kInotifyWatches = "fs.inotify.max_user_watches";
+inline constexpr std::array<std::pair<const char*, std::uint64_t>, 2> kLeastInotify{
+    {{"fs.inotify.max_user_instances", 1024}, {kInotifyWatches, 65536}}};
 
 // apt and TLS refuse what is dated in the future.
 inline constexpr std::int64_t kHarmfulSkewS = 60;
@@ -70,10 +80,15 @@ inline constexpr const char* kSshUnit = "ssh.service";
 inline constexpr const char* kContainerdUnit = "containerd.service";
 inline constexpr const char* kK3sUnit = "k3s.service";
 inline constexpr const char* kK3sAgentUnit = "k3s-agent.service";
+inline constexpr const char* kRke2ServerUnit = "rke2-server.service";
+inline constexpr const char* kRke2AgentUnit = "rke2-agent.service";
 inline constexpr const char* kKubeletUnit = "kubelet.service";
 inline constexpr const char* kPodNetworkUnit = "sky-airgap-network.service";
-inline constexpr auto kUnitsOfInterest = {
-    kMirrorUnit,     kResolvedUnit, kNetworkManagerUnit, kTimesyncdUnit, kChronyUnit,    kSshUnit,
-    kContainerdUnit, kK3sUnit,      kK3sAgentUnit,       kKubeletUnit,   kPodNetworkUnit};
+inline constexpr const char* kPodRoutesUnit = "sky-airgap-routes.service";
+inline constexpr auto kUnitsOfInterest = {kMirrorUnit,     kResolvedUnit,  kNetworkManagerUnit,
+                                          kTimesyncdUnit,  kChronyUnit,    kSshUnit,
+                                          kContainerdUnit, kK3sUnit,       kK3sAgentUnit,
+                                          kRke2ServerUnit, kRke2AgentUnit, kKubeletUnit,
+                                          kPodNetworkUnit, kPodRoutesUnit};
 
 }  // namespace airgap

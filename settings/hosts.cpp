@@ -4,6 +4,7 @@
 
 #include "core/address.hpp"
 #include "settings/block.hpp"
+#include "settings/rivals.hpp"
 #include "settings/settings.hpp"
 
 namespace airgap {
@@ -29,6 +30,22 @@ bool share_a_name(const Peer& left, const Peer& right) {
   return std::ranges::any_of(left.names, [&](const auto& name) { return has(right.names, name); });
 }
 
+// With manage_etc_hosts, cloud-init writes the file anew from its template at each boot. User data
+// may turn that on, so for a system that has not booted yet it cannot be ruled out.
+std::vector<fs::path> cloud_init_templates(const Facts& facts) {
+  const Tree& tree = facts.tree;
+  const auto turns_it_on = [](const ConfigLine& line) {
+    return line.text.starts_with("manage_etc_hosts") && !contains(lower(line.text), "false");
+  };
+  const bool managed =
+      !facts.live || contains(tree.text(kHostsPath), "manage_etc_hosts") ||
+      std::ranges::any_of(config_lines(tree, {"/etc/cloud/cloud.cfg"}), turns_it_on) ||
+      std::ranges::any_of(config_lines(tree, paths_matching(tree, "/etc/cloud/cloud.cfg.d/*.cfg")),
+                          turns_it_on);
+  if (!managed) return {};
+  return paths_matching(tree, "/etc/cloud/templates/hosts.debian.tmpl");
+}
+
 }  // namespace
 
 std::vector<Peer> known_peers(const Facts& facts, const Wishes& wishes) {
@@ -51,25 +68,38 @@ std::vector<Peer> known_peers(const Facts& facts, const Wishes& wishes) {
 
 void plan_hosts(const Facts& facts, const Wishes& wishes, Draft& draft) {
   if (!wishes.hosts && !wishes.proxy) return;
-  const std::string text = facts.tree.text(kHostsPath);
-  const auto theirs = parse_hosts(without_block(text));
   std::string body;
   std::string record;
   for (const auto& peer : known_peers(facts, wishes)) {
     if (peer.address.empty() || peer.names.empty()) continue;
     body += fmt::format("{} {}\n", peer.address, join(peer.names, " "));
     record += fmt::format("{} {} # {}\n", peer.address, join(peer.names, " "), peer.host);
-    for (const auto& entry : theirs) {
-      if (wishes.hosts && entry.address != peer.address && !is_loopback(entry.address) &&
-          share_a_name(entry, peer)) {
-        draft.note(fmt::format("/etc/hosts also gives {} the address {}; remove that line",
-                               peer.names[0], entry.address));
-      }
-    }
   }
   if (body.empty()) return;
   draft.drop_in(kPeersPath, record);
-  if (wishes.hosts) draft.block(kHostsPath, body);
+  if (!wishes.hosts) return;
+  draft.block(kHostsPath, body);
+  for (const fs::path& file : cloud_init_templates(facts)) draft.block(file, body);
+}
+
+// Which of two addresses a program takes depends on the machine's routes.
+Rivals hosts_rivals(const Facts& facts, const Wishes& wishes) {
+  if (!wishes.hosts) return {};
+  Rivals rivals;
+  const std::vector<Peer> peers = known_peers(facts, wishes);
+  const Strings ours = lines_of(block_in(facts.tree.text(kHostsPath)).value_or(""));
+  for (const ConfigLine& line : config_lines(facts.tree, {kHostsPath})) {
+    if (has(ours, line.text)) continue;
+    for (const Peer& entry : parse_hosts(line.text)) {
+      const auto contradicts = [&](const Peer& peer) {
+        return !peer.address.empty() && peer.address != entry.address &&
+               share_a_name(entry, peer) &&
+               !(is_loopback(entry.address) && peer.address == wishes.address);
+      };
+      if (std::ranges::any_of(peers, contradicts)) rivals.push_back({Subject::Hosts, line, false});
+    }
+  }
+  return rivals;
 }
 
 }  // namespace airgap

@@ -1,85 +1,118 @@
 #include <fmt/format.h>
 
-#include "core/error.hpp"
-#include "settings/block.hpp"
 #include "settings/container_host.hpp"
 #include "settings/paths.hpp"
+#include "settings/rancher.hpp"
+#include "settings/rivals.hpp"
 #include "settings/settings.hpp"
+#include "settings/yaml_file.hpp"
 
-// k3s writes containerd's files anew at each start, so its own are the ones to change.
+// k3s and RKE2 write containerd's files anew at each start, so their own are the ones to change.
 
 namespace airgap {
 namespace {
 
-std::string mirror_entries(const Strings& registries, const Wishes& wishes,
-                           const std::string& indent) {
-  std::string entries;
-  for (const auto& registry : registries) {
-    entries += fmt::format("{0}\"{1}\":\n{0}{0}endpoint: [\"{2}\"]\n", indent, registry,
-                           mirror_url(wishes));
-  }
-  return entries;
+// An entry of its own hides "*" from a registry.
+const YamlValue& entry_in_force(const YamlValue& mirrors, const std::string& registry) {
+  const auto own = std::ranges::find(mirrors.children(), registry, &YamlValue::key);
+  return own != mirrors.children().end() ? *own : mirrors["*"];
 }
 
-std::string with_mirrors(const std::string& text, Strings registries, const Wishes& wishes,
-                         Draft& draft) {
-  std::string theirs = without_block(text);
-  if (registries.empty()) return theirs;
-  std::size_t offset = 0;
-  std::optional<std::size_t> section;
-  std::string indent;
-  for (const auto& line : lines_of(theirs)) {
-    const std::string code{trim(line.substr(0, line.find('#')))};
-    offset += line.size() + 1;
-    if (code.empty()) continue;
-    if (!section && code == "mirrors:") {
-      section = offset;
-    } else if (!section && (code.starts_with("mirrors:") || code.starts_with('{'))) {
-      throw Error{Code::SettingRefused, "its mirrors are written in flow style",
-                  "write them in block style, one key a line"};
-    } else if (section) {
-      if (!line.starts_with(' ')) break;
-      if (indent.empty()) indent = line.substr(0, line.find_first_not_of(' '));
-      const std::string key{trim(code.substr(0, code.rfind(':')), "\"' ")};
-      if (std::erase(registries, key) > 0 && !contains(theirs, mirror_url(wishes))) {
-        draft.note(fmt::format(
-            "k3s has a mirror of yours for {}: add {} to its endpoints in registries.yaml", key,
-            mirror_url(wishes)));
-      }
+std::vector<YamlEdit> mirror_edits(const YamlValue& root, const Strings& registries,
+                                   const std::string& mirror) {
+  std::vector<YamlEdit> edits;
+  for (const auto& registry : registries) {
+    const YamlValue& entry = entry_in_force(root["mirrors"], registry);
+    if (entry["rewrite"]) continue;  // See rancher_rivals.
+    Strings endpoints{mirror};
+    for (const YamlValue* item : entry["endpoint"].items()) endpoints.push_back(item->text());
+    const YamlPath path = YamlPath{} / "mirrors" / registry / "endpoint";
+    if (entry.key() != registry || !entry["endpoint"]) {
+      edits.push_back(YamlEdit::set(path, YamlTree::flow_list(endpoints)));
+    } else if (endpoints.size() == 1 || endpoints[1] != mirror) {
+      edits.push_back(YamlEdit::insert(path, 0, YamlTree::text(mirror)));
     }
   }
-  if (!section) return with_block(theirs, "mirrors:\n" + mirror_entries(registries, wishes, "  "));
-  return with_block(theirs, mirror_entries(registries, wishes, indent.empty() ? "  " : indent),
-                    *section);
+  return edits;
+}
+
+std::string our_options(const Facts& facts, const Wishes& wishes, const Rancher& rancher,
+                        Draft& draft) {
+  std::string body;
+  const auto set = [&](const char* key, const std::string& value, const char* quote) {
+    body += fmt::format("{0}: {1}{2}{1}\n", key, quote, value);
+    const auto theirs = rancher.option(key);
+    if (theirs && theirs->text != value && !rancher.wins_over_ours(*theirs)) {
+      draft.note(fmt::format("{} replaces {}: {} of {}", rancher.our_drop_in().string(), key,
+                             theirs->text, theirs->place()));
+    }
+  };
+  std::string pause =
+      yaml_option(facts.tree, rancher.our_drop_in(), "pause-image").value_or(ConfigLine{}).text;
+  const std::string better = sandbox_image_to_set(
+      facts, wishes, pause.empty() ? rancher.option_or("pause-image", facts.sandbox_image) : pause,
+      draft);
+  if (!better.empty()) pause = better;
+  if (!pause.empty()) set("pause-image", pause, "\"");
+  // Left to itself behind a loopback stub, k3s falls back to a public DNS server.
+  if (!wishes.dns.empty()) {
+    write_pod_resolver(facts, wishes, draft);
+    set("resolv-conf", kPodResolverPath, "");
+  }
+  if (!facts.tree.exists(kNvidiaRuntimePath)) return body;
+  if (const auto theirs = rancher.option("default-runtime"); !theirs) {
+    set("default-runtime", "nvidia", "");
+  } else if (theirs->text != "nvidia") {
+    draft.note(fmt::format(
+        "{} sets default-runtime to {}, so a pod gets a GPU only with 'runtimeClassName: nvidia'",
+        theirs->place(), theirs->text));
+  }
+  return body;
 }
 
 }  // namespace
 
 void plan_k3s(const Facts& facts, const Wishes& wishes, Draft& draft) {
-  const std::string unit = runtime_to_configure(facts, wishes);
-  if (!is_k3s(unit)) return;
+  const auto rancher = Rancher::on(facts.tree);
+  if (!rancher || runtime_to_configure(facts, wishes) != rancher->unit()) return;
   bool changed =
-      facts.offer && draft.edit("/etc/rancher/k3s/registries.yaml", [&](const std::string& text) {
-        return with_mirrors(text, facts.offer->registries, wishes, draft);
+      facts.offer && edit_yaml_file(rancher->registries_file(), draft, [&](const YamlValue& root) {
+        return mirror_edits(root, facts.offer->registries, mirror_url(wishes));
       });
+  const std::string body = our_options(facts, wishes, *rancher, draft);
+  changed |= body.empty() ? draft.remove(rancher->our_drop_in())
+                          : draft.drop_in(rancher->our_drop_in(), body);
+  if (changed) restart_runtime(facts, rancher->unit(), draft);
+}
 
-  constexpr const char* kDropIn = "/etc/rancher/k3s/config.yaml.d/90-sky-airgap.yaml";
-  std::string pause = yaml_value_in(facts.tree.text(kDropIn), "pause-image");
-  const std::string better =
-      sandbox_image_to_set(facts, wishes, pause.empty() ? facts.sandbox_image : pause, draft);
-  if (!better.empty()) pause = better;
-  std::string body = pause.empty() ? "" : fmt::format("pause-image: \"{}\"\n", pause);
-  // Left to itself behind a loopback stub, k3s falls back to a public DNS server.
-  if (!wishes.dns.empty()) {
-    write_pod_resolver(facts, wishes, draft);
-    body += fmt::format("resolv-conf: {}\n", kPodResolverPath);
+Rivals rancher_rivals(const Facts& facts, const Wishes& wishes) {
+  const auto rancher = Rancher::on(facts.tree);
+  if (!rancher || runtime_to_configure(facts, wishes) != rancher->unit()) return {};
+  Rivals rivals;
+  const auto look = [&](Subject subject, const std::string& key, const std::string& ours) {
+    auto theirs = rancher->option(key);
+    if (ours.empty() || !theirs || theirs->text == ours || !rancher->wins_over_ours(*theirs))
+      return;
+    theirs->text = key + ": " + theirs->text;
+    rivals.push_back({subject, *theirs, subject == Subject::PodDns});
+  };
+  look(Subject::PodDns, "resolv-conf", wishes.dns.empty() ? "" : kPodResolverPath);
+  look(Subject::Images, "pause-image",
+       yaml_option(facts.tree, rancher->our_drop_in(), "pause-image").value_or(ConfigLine{}).text);
+
+  // A rewrite applies to each of the entry's endpoints, so the mirror would be asked for names that
+  // it does not have.
+  const fs::path file = rancher->registries_file();
+  if (!facts.offer || !contains(facts.tree.text(file), "rewrite")) return rivals;
+  const YamlValue root = YamlValue::parse(decode_text(facts.tree.text(file)), file);
+  for (const auto& registry : facts.offer->registries) {
+    if (const YamlValue& rewrite = entry_in_force(root["mirrors"], registry)["rewrite"]) {
+      rivals.push_back({Subject::Images,
+                        {file, rewrite.origin().line,
+                         "rewrite, which would rename the images of " + registry + " for it too"}});
+    }
   }
-  if (facts.tree.exists(kNvidiaRuntimePath) &&
-      yaml_value_in(facts.tree.text("/etc/rancher/k3s/config.yaml"), "default-runtime").empty()) {
-    body += "default-runtime: nvidia\n";
-  }
-  if (!body.empty()) changed |= draft.drop_in(kDropIn, body);
-  if (changed) restart_runtime(facts, unit, draft);
+  return rivals;
 }
 
 }  // namespace airgap

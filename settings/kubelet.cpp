@@ -3,28 +3,32 @@
 #include <algorithm>
 
 #include "core/address.hpp"
-#include "core/error.hpp"
 #include "settings/container_host.hpp"
 #include "settings/settings.hpp"
+#include "settings/yaml_file.hpp"
 
 namespace airgap {
 namespace {
 
 constexpr std::uint64_t kLeastPodTasks = 16384;  // Ray stalls, then fails, at 1024.
 
-std::string with_key(const std::string& text, const std::string& key, const std::string& value) {
-  if (trim(text).starts_with('{')) {
-    throw Error{Code::SettingRefused, "it is JSON, which we do not edit",
-                fmt::format("set {} to {} in it by hand", key, value)};
-  }
-  Strings lines = lines_of(text);
-  const auto found =
-      std::ranges::find_if(lines, [&](const auto& line) { return line.starts_with(key + ":"); });
-  (found != lines.end() ? *found : lines.emplace_back()) = key + ": " + value;
-  return join(lines, "\n") + "\n";
+void note_stale_coredns(Draft& draft) {
+  draft.note(
+      "CoreDNS must restart, as it keeps its old DNS servers until 'kubectl -n kube-system rollout "
+      "restart deployment/coredns'");
 }
 
-Strings real_name_servers(const Facts& facts, const Wishes& wishes) {
+// The machine's own files also name the servers of its links, so settings.dns needs ours. And in a
+// pod, a loopback address is the pod itself; CoreDNS then asks itself, and exits.
+bool needs_our_resolver(const Facts& facts, const Wishes& wishes) {
+  const std::string path = kubelet_resolver_of(facts.tree);
+  return path == kPodResolverPath || !wishes.dns.empty() ||
+         std::ranges::any_of(name_servers_in(facts.tree.text(path)), is_loopback);
+}
+
+}  // namespace
+
+Strings pod_name_servers(const Facts& facts, const Wishes& wishes) {
   Strings servers = wishes.dns;
   for (const char* file : {"/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"}) {
     std::erase_if(servers, is_loopback);
@@ -35,56 +39,44 @@ Strings real_name_servers(const Facts& facts, const Wishes& wishes) {
   return servers;
 }
 
-// In a pod, a loopback address is the pod itself; CoreDNS then asks itself, and exits.
-bool needs_our_resolver(const Facts& facts, const Wishes& wishes) {
-  const std::string path = kubelet_resolver_of(facts.tree);
-  const Strings servers = name_servers_in(facts.tree.text(path));
-  if (path == kPodResolverPath || std::ranges::any_of(servers, is_loopback)) return true;
-  // On a blade, the `dns` setting itself mends the two usual files.
-  const bool mended =
-      !wishes.is_head && (path == "/etc/resolv.conf" || path.starts_with("/run/systemd/resolve/"));
-  return !wishes.dns.empty() && !mended && !has(servers, wishes.dns.front());
-}
-
-}  // namespace
-
-bool write_pod_resolver(const Facts& facts, const Wishes& wishes, Draft& draft) {
+void write_pod_resolver(const Facts& facts, const Wishes& wishes, Draft& draft) {
   std::string body;
-  for (const auto& server : real_name_servers(facts, wishes)) body += "nameserver " + server + "\n";
+  for (const auto& server : pod_name_servers(facts, wishes)) body += "nameserver " + server + "\n";
   for (const auto& line : lines_of(facts.tree.text("/etc/resolv.conf"))) {
     if (line.starts_with("search ") && trim(line) != "search .") body += line + "\n";
   }
-  return draft.drop_in(kPodResolverPath, body);
+  if (draft.drop_in(kPodResolverPath, body) && is_cluster_member(facts.tree))
+    note_stale_coredns(draft);
 }
 
 void plan_kubelet(const Facts& facts, const Wishes& wishes, Draft& draft) {
   const bool ours = joins_our_cluster(facts, wishes);
   const bool configured = facts.tree.exists(kKubeletConfigPath);
+  if (!ours && !unsupported_runtime_of(facts.tree).empty()) return;
   bool point_at_ours = ours || (configured && needs_our_resolver(facts, wishes));
-  if (point_at_ours && !ours && real_name_servers(facts, wishes).empty()) {
+  if (point_at_ours && !ours && pod_name_servers(facts, wishes).empty()) {
     draft.note("pods get a loopback resolver, and no real DNS server is known: set settings.dns");
     point_at_ours = false;
   }
-  bool new_resolver = point_at_ours && write_pod_resolver(facts, wishes, draft);
+  if (point_at_ours) write_pod_resolver(facts, wishes, draft);
   if (!configured) return;
 
-  const bool changed = draft.edit(kKubeletConfigPath, [&](std::string text) {
-    if (point_at_ours && yaml_value_in(text, "resolvConf") != kPodResolverPath) {
-      text = with_key(text, "resolvConf", kPodResolverPath);
-      new_resolver = true;
+  const bool changed = edit_yaml_file(kKubeletConfigPath, draft, [&](const YamlValue& config) {
+    std::vector<YamlEdit> edits;
+    const YamlValue& resolver = config["resolvConf"];
+    if (point_at_ours && (!resolver || resolver.lines() != kPodResolverPath)) {
+      edits.push_back(YamlEdit::set(YamlPath{} / "resolvConf", YamlTree::text(kPodResolverPath)));
+      note_stale_coredns(draft);
     }
-    const auto tasks = parse_number(yaml_value_in(text, "podPidsLimit")).value_or(0);
+    const YamlValue& limit = config["podPidsLimit"];
+    const auto tasks = limit ? parse_number(limit.text()).value_or(0) : 0;
     if (wishes.nofile && tasks > 0 && tasks < kLeastPodTasks) {
-      text = with_key(text, "podPidsLimit", std::to_string(kLeastPodTasks));
+      edits.push_back(YamlEdit::set(YamlPath{} / "podPidsLimit",
+                                    YamlTree::plain(std::to_string(kLeastPodTasks))));
     }
-    return text;
+    return edits;
   });
   if (changed && facts.active_units.contains(kKubeletUnit)) draft.restart(kKubeletUnit);
-  if (new_resolver) {
-    draft.note(
-        "CoreDNS keeps its old DNS servers until 'kubectl -n kube-system rollout restart "
-        "deployment/coredns'");
-  }
 }
 
 }  // namespace airgap

@@ -4,12 +4,15 @@
 
 #include "core/address.hpp"
 #include "core/json.hpp"
+#include "settings/container_host.hpp"
 #include "settings/paths.hpp"
+#include "settings/rancher.hpp"
 #include "settings/settings.hpp"
 
 namespace airgap {
 
-AIRGAP_JSON_FIELDS(MirrorConfig, store_dir, generation, addresses, port, proxy)
+AIRGAP_JSON_FIELDS(MirrorConfig, store_dir, generation, addresses, port, proxy, pod_addresses,
+                   pod_ranges)
 
 namespace {
 
@@ -36,6 +39,30 @@ RestrictAddressFamilies=AF_INET AF_INET6 AF_UNIX AF_NETLINK
 WantedBy=multi-user.target
 )";
 
+// Pods look for their mirror at status.hostIP, which a cluster may have on another network.
+void serve_pods_at_host_ip(const Facts& facts, const Wishes& wishes, MirrorConfig& config) {
+  if (!is_cluster_member(facts.tree) || is_built_by_us(facts.tree)) return;
+  Strings addresses = wishes.host_ips;
+  Strings ranges = wishes.cluster_ranges;
+  // When the control plane is down or left out, what it said before still holds.
+  const Json earlier = Json::parse(facts.tree.text(kMirrorConfigPath), nullptr, false);
+  if (wishes.host_ips.empty() && earlier.contains("pod_addresses")) {
+    addresses = earlier.value("pod_addresses", Strings{});
+    ranges = earlier.value("pod_ranges", ranges);
+  }
+  std::erase_if(addresses, [&](const auto& address) { return !has(facts.addresses, address); });
+  const auto rancher = Rancher::on(facts.tree);
+  const auto stated = rancher ? rancher->option("node-ip") : kubelet_flag(facts.tree, "--node-ip");
+  for (const auto& address : split(stated.value_or(ConfigLine{}).text, ',')) {
+    if (is_address(address) && address != "::" && address != "0.0.0.0")
+      add_once(addresses, address);
+  }
+  std::erase_if(addresses, [&](const auto& address) { return has(config.addresses, address); });
+  if (addresses.empty()) return;
+  config.pod_addresses = addresses;
+  config.pod_ranges = ranges;
+}
+
 }  // namespace
 
 MirrorConfig MirrorConfig::parse(std::string_view text) try {
@@ -48,6 +75,16 @@ MirrorConfig MirrorConfig::parse(std::string_view text) try {
               "run 'sky-airgap node setup' to write it again"};
 }
 
+bool MirrorConfig::admits(const std::string& own_address, const std::string& client) const {
+  // A pod on the host's network comes from the node's own address.
+  if (has(addresses, own_address) || client == own_address) return true;
+  return std::ranges::any_of(pod_ranges.value_or(Strings{}), [&](const std::string& text) {
+    const auto range = AddressRange::parse(text);
+    // A range that has the node's own address has its neighbours on that network too.
+    return range && range->covers(client) && !range->covers(own_address);
+  });
+}
+
 void plan_mirror_service(const Facts& facts, const Wishes& wishes, Draft& draft) {
   if (!facts.offer) return;
   MirrorConfig config{wishes.store_dir,
@@ -58,6 +95,7 @@ void plan_mirror_service(const Facts& facts, const Wishes& wishes, Draft& draft)
   if (!wishes.address.empty() && !is_loopback(wishes.address)) {
     config.addresses.push_back(wishes.address);
   }
+  serve_pods_at_host_ip(facts, wishes, config);
   Json json = config;
   json["format"] = kMirrorConfigFormat;
   const bool new_config = draft.file(kMirrorConfigPath, dump(json, 2) + "\n");

@@ -14,8 +14,11 @@ struct MirrorConfig {
   Strings addresses;
   std::uint16_t port = 0;
   std::optional<std::string> proxy;
+  // What the cluster calls this node, on another network. There only its pods are answered.
+  std::optional<Strings> pod_addresses, pod_ranges;
 
   static MirrorConfig parse(std::string_view text);
+  bool admits(const std::string& own_address, const std::string& client) const;
 };
 
 }  // namespace airgap

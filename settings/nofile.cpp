@@ -4,15 +4,16 @@
 #include "settings/settings.hpp"
 
 namespace airgap {
-namespace {
 
-void raise_kernel_ceilings(const Facts& facts, std::uint64_t limit, Draft& draft) {
-  const std::string written = facts.tree.text(kSysctlDropIn);
+void raise_kernel_values(const Facts& facts, const std::map<std::string, std::uint64_t>& least,
+                         const fs::path& drop_in, Draft& draft) {
+  const std::string written = facts.tree.text(drop_in);
   std::string body;
-  for (const auto& [key, value] : facts.kernel) {
-    if (value < limit) {
+  for (const auto& [key, limit] : least) {
+    const auto known = facts.kernel.find(key);
+    if (known == facts.kernel.end() || known->second < limit) {
       body += fmt::format("{} = {}\n", key, limit);
-      draft.kernel_value(key, limit);
+      if (known != facts.kernel.end()) draft.kernel_value(key, limit);
       continue;
     }
     // It may be high enough only because of our line, which the next boot needs again.
@@ -20,10 +21,8 @@ void raise_kernel_ceilings(const Facts& facts, std::uint64_t limit, Draft& draft
       if (line.starts_with(key + " =")) body += line + "\n";
     }
   }
-  if (!body.empty()) draft.drop_in(kSysctlDropIn, body);
+  if (!body.empty()) draft.drop_in(drop_in, body);
 }
-
-}  // namespace
 
 void plan_nofile(const Facts& facts, const Wishes& wishes, Draft& draft) {
   if (!wishes.nofile) return;
@@ -35,7 +34,9 @@ void plan_nofile(const Facts& facts, const Wishes& wishes, Draft& draft) {
                 fmt::format("set nofile to {} or less{}", facts.nofile_ceiling,
                             facts.in_container ? ", or raise the container's own limit" : "")};
   }
-  raise_kernel_ceilings(facts, limit, draft);
+  std::map<std::string, std::uint64_t> ceilings{{"fs.nr_open", limit}};
+  if (facts.kernel.contains("fs.file-max")) ceilings["fs.file-max"] = limit;
+  raise_kernel_values(facts, ceilings, kSysctlDropIn, draft);
 
   // pam_limits does not count root under "*".
   draft.drop_in(kLimitsDropIn, fmt::format("* soft nofile {0}\n* hard nofile {0}\n"

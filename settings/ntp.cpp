@@ -1,21 +1,37 @@
 #include <fmt/format.h>
 
 #include "core/error.hpp"
+#include "settings/config_files.hpp"
 #include "settings/settings.hpp"
 
 namespace airgap {
 namespace {
 
 constexpr const char* kChronyConf = "/etc/chrony/chrony.conf";
+constexpr const char* kIgnoreAuthentication = "authselectmode ignore";
 
 // A daemon that is yet to be installed reads our file when its package starts it.
 void start_anew(const Facts& facts, const std::string& unit, bool changed, Draft& draft) {
   if (changed || !facts.active_units.contains(unit)) draft.restart(unit);
 }
 
+// Beside an authenticated source, chrony by default follows no other, even when that one is out of
+// reach. A package that is yet to be installed may bring such sources.
+bool has_authenticated_sources(const Facts& facts) {
+  const auto is_chrony_4 = [](const std::string& deb) {
+    return deb.starts_with("chrony=") && !deb.starts_with("chrony=3.");
+  };
+  const auto tells = [](const ConfigLine& line) {
+    return has(words_of(line.text), "nts") || line.text == kIgnoreAuthentication;
+  };
+  return std::ranges::any_of(facts.debs_to_install, is_chrony_4) ||
+         std::ranges::any_of(config_lines(facts.tree, chrony_files(facts.tree)), tells);
+}
+
 void configure_chrony(const Facts& facts, const Wishes& wishes, Draft& draft) {
   std::string body;
   for (const auto& server : wishes.ntp) body += fmt::format("server {} iburst prefer\n", server);
+  if (has_authenticated_sources(facts)) body += fmt::format("{}\n", kIgnoreAuthentication);
   const bool has_drop_ins =
       !facts.tree.exists(kChronyConf) ||
       has(lines_of(facts.tree.text(kChronyConf)), "confdir /etc/chrony/conf.d");
@@ -40,6 +56,15 @@ void configure_timesyncd(const Facts& facts, const Wishes& wishes, Draft& draft)
 }
 
 }  // namespace
+
+std::vector<fs::path> chrony_files(const Tree& tree) {
+  std::vector<fs::path> files{kChronyConf};
+  for (const char* pattern : {"/etc/chrony/conf.d/*.conf", "/etc/chrony/sources.d/*.sources",
+                              "/run/chrony-dhcp/*.sources"}) {
+    std::ranges::copy(paths_matching(tree, pattern), std::back_inserter(files));
+  }
+  return files;
+}
 
 void plan_ntp(const Facts& facts, const Wishes& wishes, Draft& draft) {
   if (wishes.ntp.empty()) return;

@@ -25,6 +25,10 @@ inline std::string mirror_url(const Wishes& wishes) {
   return "http://127.0.0.1:" + std::to_string(wishes.mirror_port);
 }
 
+inline std::string python_index_url(const Wishes& wishes) {
+  return mirror_url(wishes) + "/pypi/simple/";
+}
+
 // Each build of the agent has its own, so that a rollback brings back the mirror's old program.
 inline std::string agent_path(const std::string& short_hash) {
   return std::string{kStateDir} + "/agents/" + short_hash + "/sky-airgap-agent";

@@ -6,10 +6,10 @@
 
 namespace airgap {
 
-Setting plan_clock, plan_nofile, plan_proxy, plan_dns, plan_hosts, plan_ntp, plan_fuse,
-    plan_mirror_service, plan_python_clients, plan_conda_client, plan_apt_client, plan_runtime,
-    plan_runtime_unit, plan_containerd, plan_k3s, plan_kubelet, plan_pod_clients, plan_packages,
-    plan_shared_files, note_rivals;
+Setting plan_clock, plan_nofile, plan_inotify, plan_proxy, plan_dns, plan_hosts, plan_ntp,
+    plan_fuse, plan_mirror_service, plan_python_clients, plan_conda_client, plan_apt_client,
+    plan_runtime, plan_runtime_unit, plan_containerd, plan_k3s, plan_kubelet, plan_pod_clients,
+    plan_packages, plan_shared_files, note_rivals;
 
 namespace {
 
@@ -26,6 +26,7 @@ struct Listed {
 constexpr auto kSettings = std::to_array<Listed>({
     {"clock", plan_clock, Scope::BladesOnly},
     {"nofile", plan_nofile, Scope::EveryNode},
+    {"inotify", plan_inotify, Scope::EveryNode},
     {"proxy", plan_proxy, Scope::BladesOnly},
     {"dns", plan_dns, Scope::BladesOnly},
     {"hosts", plan_hosts, Scope::BladesOnly},

@@ -4,7 +4,9 @@
 
 #include "core/address.hpp"
 #include "core/error.hpp"
+#include "core/proxy_settings.hpp"
 #include "settings/block.hpp"
+#include "settings/container_host.hpp"
 #include "settings/settings.hpp"
 
 namespace airgap {
@@ -27,10 +29,27 @@ Strings direct_hosts(const std::vector<Peer>& peers, const Wishes& wishes) {
   return hosts;
 }
 
-std::vector<std::pair<std::string, std::string>> proxy_variables(const Facts& facts,
-                                                                 const Wishes& wishes) {
-  const std::string proxy = wishes.proxy.value_or("");
-  const std::string no_proxy = join(direct_hosts(known_peers(facts, wishes), wishes), ",");
+Strings proxy_exceptions_in(const std::string& no_proxy) {
+  Strings entries = words_of(replace_all(no_proxy, ",", " "));
+  std::erase_if(entries,
+                [](const auto& entry) { return entry == "*" || !is_word(entry, "-._:/*"); });
+  return entries;
+}
+
+Strings direct_hosts_of_node(const Facts& facts, const Wishes& wishes) {
+  Strings hosts = direct_hosts(known_peers(facts, wishes), wishes);
+  for (const auto& server : api_servers_of(facts.tree)) add_once(hosts, server);
+  for (const auto& [name, value] :
+       variables_in(lines_of(without_block(facts.tree.text("/etc/environment"))))) {
+    if (lower(name) != "no_proxy") continue;
+    for (const auto& entry : proxy_exceptions_in(value)) add_once(hosts, entry);
+  }
+  return hosts;
+}
+
+std::vector<std::pair<std::string, std::string>> proxy_variables(const std::string& proxy,
+                                                                 const Strings& direct) {
+  const std::string no_proxy = join(direct, ",");
   // pam_env stops reading the file at a line beyond its buffer of 8192 bytes.
   constexpr std::size_t kMaxValueBytes = 8000;
   if (no_proxy.size() > kMaxValueBytes) {
@@ -57,10 +76,19 @@ void plan_proxy(const Facts& facts, const Wishes& wishes, Draft& draft) {
     }
     return;
   }
+  Strings direct = direct_hosts_of_node(facts, wishes);
+  std::erase_if(direct, [&](const std::string& entry) {
+    if (!is_ipv6_range(entry)) return false;
+    draft.note(fmt::format(
+        "no_proxy leaves out {} for logins and services, as an IPv6 range breaks clients such as "
+        "httpx; list its hosts one by one",
+        entry));
+    return true;
+  });
   Strings names;
   std::string login;
   std::string services = "[Manager]\n";
-  for (const auto& [name, value] : proxy_variables(facts, wishes)) {
+  for (const auto& [name, value] : proxy_variables(*wishes.proxy, direct)) {
     names.push_back(name);
     login += fmt::format("{}=\"{}\"\n", name, value);
     services += fmt::format("DefaultEnvironment=\"{}={}\"\n", name, replace_all(value, "%", "%%"));
@@ -79,7 +107,7 @@ void plan_proxy(const Facts& facts, const Wishes& wishes, Draft& draft) {
   }
 
   std::string apt = apt_proxy_options(*wishes.proxy);
-  for (const auto& host : direct_hosts(known_peers(facts, wishes), wishes)) {
+  for (const auto& host : direct) {
     if (contains(host, ":") || !(is_address(host) || is_host_name(host))) continue;
     apt += fmt::format(
         "Acquire::http::Proxy::{0} \"DIRECT\";\nAcquire::https::Proxy::{0} \"DIRECT\";\n", host);

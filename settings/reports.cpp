@@ -6,16 +6,20 @@
 
 namespace airgap {
 
-AIRGAP_JSON_FIELDS(Membership, member, built_by_us, kubectl, ranges)
+AIRGAP_JSON_FIELDS(Membership, member, built_by_us, kubectl, ranges, host_ips, system_images,
+                   pod_ips)
 AIRGAP_JSON_FIELDS(Greeting, hostname, identity, addresses, cluster, last_run)
 AIRGAP_JSON_FIELDS(Assessment, changes, notes, missing_blobs, missing_bytes, installed_generation,
                    unfinished, lacks_bundle)
+AIRGAP_JSON_FIELDS(Endpoint, host, port)
 AIRGAP_JSON_FIELDS(FeltLimit, soft, hard)
 AIRGAP_JSON_FIELDS(Undone, found_setup, changes, packages_left, notes, failures)
 
 AIRGAP_JSON_FIELDS(PodCensus::Pod, name, limit)
-AIRGAP_JSON_FIELDS(PodCensus, runtime_limit, pods, system_images)
+AIRGAP_JSON_FIELDS(PodCensus, pods, system_images)
 AIRGAP_JSON_FIELDS(Finding, check, layer, fault, cause, remedy, peer)
+AIRGAP_JSON_FIELDS(Proofs, findings, notes, service_limit)
+AIRGAP_JSON_FIELDS(Login, user, limit, variables)
 AIRGAP_JSON_FIELDS(ProbeOrder::Other, node, pod_address, service_address)
 AIRGAP_JSON_FIELDS(ProbeOrder, token, nofile, dns, mirror, proxy, others)
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <map>
+
 #include "core/digest.hpp"
 #include "settings/apply.hpp"
+#include "settings/facts.hpp"
 
 namespace airgap {
 
@@ -11,6 +14,9 @@ struct Membership {
   bool member = false, built_by_us = false;
   Strings kubectl;  // On a control plane, the command that reaches the cluster as its admin.
   Strings ranges;   // Of pods, then of services, where this machine can tell.
+  // A control plane tells these of the whole cluster.
+  Strings host_ips, system_images;
+  Strings pod_ips;  // Of running pods that have a network of their own.
 };
 
 struct Greeting {
@@ -44,7 +50,6 @@ struct PodCensus {
     std::string name;  // NAMESPACE/NAME
     FeltLimit limit;
   };
-  std::optional<FeltLimit> runtime_limit;  // What a new pod gets.
   std::vector<Pod> pods;
   Strings system_images;
 };
@@ -58,6 +63,24 @@ struct Finding {
   std::string peer;  // For traffic between pods, the node at the other end.
 };
 using Findings = std::vector<Finding>;
+
+struct Proofs {
+  Findings findings;
+  Strings notes;  // What could not be asked.
+  std::optional<FeltLimit> service_limit;
+};
+
+// What a real login got.
+struct Login {
+  std::string user;
+  std::optional<FeltLimit> limit;
+  std::map<std::string, std::string> variables;  // Those of kLoginVariables that are set.
+
+  std::string home() const { return variables.contains("HOME") ? variables.at("HOME") : ""; }
+};
+inline constexpr auto kLoginVariables = {
+    "HOME",        "http_proxy", "https_proxy",   "no_proxy",     "HTTP_PROXY",
+    "HTTPS_PROXY", "NO_PROXY",   "PIP_INDEX_URL", "PIP_NO_INDEX", "PIP_CONFIG_FILE"};
 
 // What a probe pod is to try.
 struct ProbeOrder {
@@ -75,6 +98,12 @@ inline constexpr std::uint16_t kProbePort = 8080;
 // Passes when the limit is the wished one or, with none wished, enough for Ray.
 Finding judge_limit(const char* layer, const FeltLimit& limit, std::optional<std::uint64_t> wished);
 
+void to_json(nlohmann::json& json, const Endpoint& endpoint);
+void from_json(const nlohmann::json& json, Endpoint& endpoint);
+void to_json(nlohmann::json& json, const Proofs& proofs);
+void from_json(const nlohmann::json& json, Proofs& proofs);
+void to_json(nlohmann::json& json, const Login& login);
+void from_json(const nlohmann::json& json, Login& login);
 void to_json(nlohmann::json& json, const PodCensus& census);
 void from_json(const nlohmann::json& json, PodCensus& census);
 void to_json(nlohmann::json& json, const Finding& finding);

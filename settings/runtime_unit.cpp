@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/url.hpp"
 #include "settings/container_host.hpp"
 #include "settings/settings.hpp"
 
@@ -13,7 +14,14 @@ void restart_runtime(const Facts& facts, const std::string& unit, Draft& draft) 
 // A pod inherits its limits from the runtime's process, and from nowhere else.
 void plan_runtime_unit(const Facts& facts, const Wishes& wishes, Draft& draft) {
   const std::string unit = runtime_to_configure(facts, wishes);
-  if (unit.empty()) return;
+  if (unit.empty()) {
+    if (const std::string other = unsupported_runtime_of(facts.tree); !other.empty()) {
+      draft.note(other +
+                 " is unsupported, and is left untouched: its pods get no mirror, limit, "
+                 "proxy or DNS server from us");
+    }
+    return;
+  }
   const auto configure = [&](const char* name, const std::string& body) {
     // With any other KillMode, the restart would take the running pods along.
     if (draft.drop_in(fmt::format("/etc/systemd/system/{}.d/90-sky-airgap-{}.conf", unit, name),
@@ -27,8 +35,20 @@ void plan_runtime_unit(const Facts& facts, const Wishes& wishes, Draft& draft) {
                                     *wishes.nofile));
   }
   if (wishes.proxy) {
+    Strings direct = direct_hosts_of_node(facts, wishes);
+    for (const auto& theirs : unit_variables(facts.tree, unit)) {
+      if (theirs.line.is_ours() || theirs.from_environment_file) continue;
+      if (lower(theirs.name) == "no_proxy") {
+        for (const auto& entry : proxy_exceptions_in(theirs.value)) add_once(direct, entry);
+      } else if (lower(theirs.name).ends_with("_proxy") && theirs.value != *wishes.proxy &&
+                 (theirs.line.file.extension() != ".conf" ||
+                  theirs.line.file.filename() < kRuntimeProxyDropInName)) {
+        draft.note(fmt::format("settings.proxy replaces {} of {}", redact_credentials(theirs.value),
+                               theirs.line.place()));
+      }
+    }
     std::string body;
-    for (const auto& [name, value] : proxy_variables(facts, wishes)) {
+    for (const auto& [name, value] : proxy_variables(*wishes.proxy, direct)) {
       body += fmt::format("Environment=\"{}={}\"\n", name, replace_all(value, "%", "%%"));
     }
     configure("proxy", body);

@@ -16,6 +16,7 @@ void put_file(const fs::path& target, const Entry& entry) {
   TempFile staged{target.parent_path(), 0600};
   write_all(staged.fd(), entry.bytes, target.native());
   check_errno(::fchown(staged.fd(), entry.uid, entry.gid), "set the owner of", target.native());
+  if (fs::is_regular_file(fs::symlink_status(target))) copy_attributes(target, staged.fd());
   check_errno(::fchmod(staged.fd(), entry.mode), "set the mode of", target.native());
   staged.publish(target);
 }

@@ -38,7 +38,7 @@ class Tree {
   std::string text(const fs::path& path) const;  // Empty when absent.
 
   // Neither follows a symlink at the very end. `put` is atomic; it leaves a folder that has
-  // content.
+  // content, and a file keeps its extended attributes.
   std::optional<Entry> read(const fs::path& path) const;
   void put(const fs::path& path, const std::optional<Entry>& entry) const;
   // Removes what a `put` that was killed left in that folder.

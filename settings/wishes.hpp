@@ -33,10 +33,11 @@ struct Wishes {
   Strings no_proxy, dns, ntp;
   bool hosts = false;
   std::optional<bool> fuse;
+  std::optional<bool> inotify;
   bool set_clock = false;
 
   Strings install_apt;
-  Strings head_apt;  // Installed on the head alone.
+  Strings head_apt;  // Must be present on the head, in any version.
   bool install_runtime = false;
   std::string store_dir = kStateDir;
   std::optional<std::uint64_t> keep_free_bytes;  // Default: what the kubelet wants free.
@@ -45,10 +46,15 @@ struct Wishes {
   std::string head;  // Its address on the private LAN.
   bool builds_cluster = false;
   Strings cluster_ranges;  // Pods and services.
+  Strings host_ips;        // What a cluster's pods know their nodes by.
   std::vector<Peer> peers;
 
   bool is_head = false;
   std::string address;  // This machine's, on the private LAN; empty when it has none.
+
+  // Our cluster and SkyPilot reach nodes over the LAN; all else works within SSH.
+  bool needs_open_ports() const { return builds_cluster || !head_apt.empty(); }
+  bool raises_inotify() const { return inotify.value_or(builds_cluster); }
 };
 void to_json(nlohmann::json& json, const Wishes& wishes);
 void from_json(const nlohmann::json& json, Wishes& wishes);

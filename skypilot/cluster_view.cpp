@@ -100,6 +100,28 @@ Strings view_service_ranges() {
   return ranges;
 }
 
+Strings view_calico_pools() {
+  Strings ranges;
+  const Json answer = view_objects({"ippools.crd.projectcalico.org"}).value_or(Json{});
+  for (const Json& item : viewed_field<Json>(answer, "/items")) {
+    if (const auto range = viewed_field<std::string>(item, "/spec/cidr"); !range.empty())
+      ranges.push_back(range);
+  }
+  return ranges;
+}
+
+Strings view_pod_addresses() {
+  Strings addresses;
+  const Json answer =
+      view_objects({"pods", "--all-namespaces", "--field-selector=status.phase=Running"})
+          .value_or(Json{});
+  for (const Json& item : viewed_field<Json>(answer, "/items")) {
+    if (!viewed_field<bool>(item, "/spec/hostNetwork"))
+      addresses.push_back(viewed_field<std::string>(item, "/status/podIP"));
+  }
+  return addresses;
+}
+
 Strings sky_controllers_among(const std::vector<ViewedPod>& pods) {
   Strings names;
   for (const auto& pod : pods) {

@@ -31,6 +31,9 @@ std::optional<std::vector<ViewedNode>> view_nodes();
 std::optional<std::vector<ViewedPod>> view_pods(const std::string& label_selector);
 // Empty before Kubernetes 1.33, which is the first to tell.
 Strings view_service_ranges();
+// Calico takes addresses from pools of its own, whatever the nodes' ranges say.
+Strings view_calico_pools();
+Strings view_pod_addresses();  // Of running pods that have a network of their own.
 
 // The serve and jobs controllers among these pods, by the names that `sky status` shows.
 Strings sky_controllers_among(const std::vector<ViewedPod>& pods);

@@ -109,8 +109,8 @@ std::string HttpRequest::header(const std::string& name) const {
   return found == headers.end() ? "" : found->second;
 }
 
-HttpServer::HttpServer(const std::vector<Endpoint>& endpoints, Handler handler)
-    : handler_(std::move(handler)) {
+HttpServer::HttpServer(const std::vector<Endpoint>& endpoints, Handler handler, Admits admits)
+    : handler_(std::move(handler)), admits_(std::move(admits)) {
   std::signal(SIGPIPE, SIG_IGN);  // sendfile has no MSG_NOSIGNAL.
   for (const auto& address : endpoints) listeners_.push_back(listen_on(address));
   acceptor_ = std::jthread{[this](const std::stop_token& stop) { accept_until(stop); }};
@@ -134,7 +134,7 @@ void HttpServer::accept_until(const std::stop_token& stop) {
     for (const pollfd& listener : waiting) {
       if (listener.revents == 0) continue;
       if (Fd socket{::accept4(listener.fd, nullptr, nullptr, SOCK_CLOEXEC)}) {
-        start_connection(std::move(socket));
+        if (!admits_ || admits_(socket.get())) start_connection(std::move(socket));
       } else if (errno == EMFILE || errno == ENFILE) {
         std::this_thread::sleep_for(std::chrono::milliseconds{50});
       }

@@ -35,7 +35,10 @@ class HttpServer {
  public:
   using Handler = std::function<HttpReply(const HttpRequest&)>;
 
-  HttpServer(const std::vector<Endpoint>& endpoints, Handler handler);
+  // Asked of each new connection. One that it turns away is closed unread.
+  using Admits = std::function<bool(int socket)>;
+
+  HttpServer(const std::vector<Endpoint>& endpoints, Handler handler, Admits admits = {});
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();
@@ -48,6 +51,7 @@ class HttpServer {
   void start_connection(Fd socket);
 
   Handler handler_;
+  Admits admits_;
   std::vector<Fd> listeners_;
   std::mutex mutex_;
   std::condition_variable connection_ended_;

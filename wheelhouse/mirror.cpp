@@ -12,6 +12,8 @@
 namespace airgap {
 namespace {
 
+constexpr std::string_view kBundledIndexPath = "/pypi/bundled/";
+
 HttpReply plain(int status, const std::string& text) {
   return {.status = status, .headers = {{"Content-Type", "text/plain"}}, .text = text + "\n"};
 }
@@ -140,6 +142,14 @@ HttpReply Mirror::answer(const HttpRequest& request) const {
   if (const auto found = routes_at(resource.path); !found.empty()) {
     return serve(negotiate(found, request.header("accept")), request);
   }
+  if (resource.path.starts_with(kBundledIndexPath)) {
+    // The client has another index to ask next, so this is no miss, and never leads upstream.
+    const std::string page = fmt::format(
+        "{}{}/", kPythonIndexPath,
+        normalize_python_name(trim(resource.path.substr(kBundledIndexPath.size()), "/")));
+    return has_route(page) ? redirect(302, percent_encode_path(page))
+                           : plain(404, "not in the bundle");
+  }
   if (resource.path == "/healthz") return plain(200, "ok " + options_.generation.hex());
   if (const auto canonical = canonical_path(resource.path); canonical && !resource.as_proxy) {
     return redirect(301, percent_encode_path(*canonical));
@@ -187,7 +197,9 @@ HttpReply Mirror::miss(const Resource& resource, const HttpRequest& request) con
   const std::string& path = resource.path;
   const Fallback* fallback = fallback_for(path);
   const std::string kind = fallback != nullptr ? fallback->kind : "";
-  if (!is_optional_probe(path)) options_.on_miss(classify_miss(path, kind));
+  // apt says so when a service runs it, as the daily timers and unattended-upgrades do.
+  const bool by_timer = kind == "apt" && contains(request.header("user-agent"), " non-interactive");
+  if (!is_optional_probe(path) && !by_timer) options_.on_miss(classify_miss(path, kind));
 
   // conda has the upstream as a second channel, and must never get its index in place of ours.
   if (options_.proxy && fallback != nullptr && kind != "conda" && !has(split(path, '/'), "..")) {

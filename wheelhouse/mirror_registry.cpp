@@ -6,6 +6,7 @@
 #include "core/json.hpp"
 #include "wheelhouse/mirror.hpp"
 #include "wheelhouse/model_path.hpp"
+#include "wheelhouse/proof_image.hpp"
 #include "wheelhouse/registry_path.hpp"
 
 namespace airgap {
@@ -59,12 +60,30 @@ HttpReply tag_list(const std::vector<Image>& images, const std::string& place,
   return json_reply(200, {{"name", name}, {"tags", tags}});
 }
 
+// Under any tag.
+HttpReply serve_proof_image(const RegistryPath& asked) {
+  const ProofImage& image = ProofImage::get();
+  for (const std::string* bytes : {&image.manifest, &image.config, &image.layer}) {
+    const std::string digest = oci_digest(Digest::of(*bytes));
+    const bool is_manifest = bytes == &image.manifest;
+    if (asked.kind == "manifests" ? !is_manifest : asked.reference != digest) continue;
+    return {.headers = {{"Content-Type",
+                         is_manifest ? ProofImage::kManifestType : "application/octet-stream"},
+                        {"Docker-Content-Digest", digest}},
+            .text = *bytes};
+  }
+  return not_found("BLOB_UNKNOWN", "not in the bundle");
+}
+
 }  // namespace
 
 HttpReply Mirror::answer_as_registry(const std::string& path, const HttpRequest& request) const {
   if (path == kRegistryPath) return json_reply(200, Json::object());
   auto asked = RegistryPath::parse(path);
   if (!asked) return not_found("UNSUPPORTED", "the mirror serves manifests, blobs and tags/list");
+  if (asked->name == ProofImage::kRepository) return serve_proof_image(*asked);
+  if (asked->name.ends_with(ProofImage::kRepository))
+    return not_found("NAME_UNKNOWN", "the runtime has rewritten the name to " + asked->name);
   const std::string ns = query_value(request.target, "ns");
   const Strings places = places_for(images_, asked->name, ns);
   // Ollama names itself in all but its ranged requests for a blob.

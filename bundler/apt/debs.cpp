@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "bundler/apt/control.hpp"
+#include "bundler/apt/ties.hpp"
 #include "bundler/archive.hpp"
 
 namespace airgap {
@@ -39,7 +40,38 @@ void each_paragraph(const PinnedSuite& pinned, Supply& supply,
   }
 }
 
+std::set<std::string> paths_of(const std::vector<AptGet::Deb>& debs) {
+  std::set<std::string> paths;
+  for (const auto& deb : debs) paths.insert(deb.path);
+  return paths;
+}
+
+std::set<std::string> debs_of_every_system(const AptGet& apt) try {
+  return paths_of(apt.closure({{"apt"}}));
+} catch (const Error& error) {
+  if (error.code != Code::Unsolvable) throw;
+  return {};  // The sources are no whole distribution.
+}
+
 }  // namespace
+
+std::vector<AptGet::Deb> closure_with_ties(const AptGet& apt, const WantedList& packages,
+                                           const std::vector<PinnedSuite>& suites, Supply& supply) {
+  std::vector<AptGet::Deb> debs = apt.closure(packages);
+  const std::set<std::string> chosen = paths_of(debs);
+  DebTies ties;
+  for (std::size_t at = 0; at < suites.size(); ++at) {
+    each_paragraph(suites[at], supply, [&](std::string_view paragraph) {
+      if (contains(paragraph, "(=") || chosen.contains(file_in(paragraph))) ties.add(paragraph, at);
+    });
+  }
+  Strings names;
+  for (const auto& package : packages)
+    names.push_back(package.text.substr(0, package.text.find_first_of("=/:")));
+  for (const auto& tied : ties.tied_to(names, chosen, debs_of_every_system(apt)))
+    debs.push_back({tied.suite, tied.path});
+  return debs;
+}
 
 std::vector<Pin> pin_debs(const std::vector<AptGet::Deb>& debs,
                           const std::vector<PinnedSuite>& suites, Supply& supply) {

@@ -186,7 +186,7 @@ class AptSource : public Source {
     for (bool accepted = false; !accepted;) {
       const AptGet apt{job(), supply(), *machine_, suites};
       accepted = accept(apt, suites);
-      if (accepted) debs = apt.closure(packages_);
+      if (accepted) debs = closure_with_ties(apt, packages_, suites, supply());
     }
     section.pins = pin_debs(debs, suites, supply());
     write_suites(suites, section);

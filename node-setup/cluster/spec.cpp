@@ -32,6 +32,7 @@ Json cluster_document(const ClusterSpec& spec) {
       {"kind", "ClusterConfiguration"},
       {"clusterName", "sky-airgap"},
       {"kubernetesVersion", "v" + spec.version},
+      {"certificateValidityPeriod", "87600h"},  // As long as the authority's; kubeadm's is a year.
       {"networking", {{"podSubnet", spec.pod_cidr}, {"serviceSubnet", spec.service_cidr}}}};
   if (!spec.image_repository.empty()) document["imageRepository"] = spec.image_repository;
   return patched(document, spec, "cluster");
@@ -66,6 +67,16 @@ bool overlap(const std::string& left, const std::string& right) {
 }  // namespace
 
 bool ClusterSpec::allows_swap() const { return !kubelet_document(*this).value("failSwapOn", true); }
+
+Strings ClusterSpec::ignored_checks(const std::string& patch) const {
+  Strings checks;
+  for (const Json& check :
+       patched(Json::object(), *this, patch)
+           .value("/nodeRegistration/ignorePreflightErrors"_json_pointer, Json::array())) {
+    if (check.is_string()) checks.push_back(lower(check.get<std::string>()));
+  }
+  return checks;
+}
 
 void ClusterSpec::check_ranges(const Strings& networks, std::size_t node_count) const {
   const auto refuse = [](const char* key, const std::string& range, const std::string& why) {

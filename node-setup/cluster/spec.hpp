@@ -18,6 +18,8 @@ struct ClusterSpec {
   Strings addon_patches;  // Strategic merge patches, in JSON.
 
   bool allows_swap() const;
+  // The preflight checks that the patch "init" or "join" has kubeadm pass over, in lower case.
+  Strings ignored_checks(const std::string& patch) const;
   // Throws Code::Config when the ranges overlap each other or one of `networks`, or are too small.
   void check_ranges(const Strings& networks, std::size_t node_count) const;
 };

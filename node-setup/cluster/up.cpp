@@ -5,6 +5,7 @@
 #include "core/address.hpp"
 #include "core/json.hpp"
 #include "node-setup/cluster/cluster.hpp"
+#include "node-setup/firewalls.hpp"
 #include "settings/cluster_node.hpp"
 #include "settings/container_host.hpp"
 
@@ -32,6 +33,7 @@ void enter_cluster(Visit& visit, const Strings& arguments, const std::string& co
   const Outcome outcome = kubeadm(visit, arguments, configuration);
   if (!outcome.ok()) visit.ask({{"request", "cluster-reset"}});
   output_of(outcome);
+  visit.run({"sync", "--file-system", "/etc/kubernetes", "/var/lib/kubelet"});  // kubeadm does not.
   visit.report.changes_made = true;
   visit.greet();
 }
@@ -51,6 +53,7 @@ class ClusterBuild {
     check_nodes();
     Visit& head = find_head();
     check_network(head);
+    check_hosts();
     if (!head.greeting().cluster.member) start_control_plane(head);
     Kubectl kubectl{crew_};
     check_version(head, kubectl);
@@ -80,7 +83,8 @@ class ClusterBuild {
         throw Error{Code::NotSetUp, "its settings or its bundle are not those of airgap.yaml",
                     "run 'sky-airgap node setup' first"};
       }
-      visit.confirm_limits();
+      visit.report.notes.clear();  // Setup has said them.
+      visit.prove();
       if (visit.wishes().address.empty()) {
         throw Error{Code::SettingRefused, "it has no address on the head's network",
                     "check 'head' in airgap.yaml"};
@@ -128,6 +132,18 @@ class ClusterBuild {
     });
   }
 
+  void check_hosts() {
+    crew_.each([&](Visit& visit) {
+      if (visit.greeting().cluster.member) return;
+      visit.step("checking the host");
+      for (const Json& warning :
+           visit.ask({{"request", "cluster-check"}, {"wishes", wishes_of(visit)}}))
+        visit.report.notes.push_back(warning);
+    });
+    require_open_ports(crew_, assignment_.wishes, 0);
+    find_head();
+  }
+
   // Clones share a host name, and Kubernetes would take them for one node.
   MemberIdentity identity_of(const Visit& visit) const {
     const std::string& address = visit.wishes().address;
@@ -139,13 +155,19 @@ class ClusterBuild {
             address};
   }
 
+  MemberWishes wishes_of(const Visit& visit) const {
+    return {.address = visit.wishes().address,
+            .pod_cidr = spec_.pod_cidr,
+            .service_cidr = spec_.service_cidr,
+            .isolate = visit.report.is_head && spec_.isolate_head,
+            .bridge_network = spec_.bridge_network,
+            .allows_swap = spec_.allows_swap(),
+            .is_control_plane = visit.report.is_head,
+            .ignored_checks = spec_.ignored_checks(visit.report.is_head ? "init" : "join")};
+  }
+
   void prepare(Visit& visit, const std::vector<ClusterNodeInfo>& nodes) const {
-    MemberWishes wishes{.address = visit.wishes().address,
-                        .pod_cidr = spec_.pod_cidr,
-                        .service_cidr = spec_.service_cidr,
-                        .isolate = visit.report.is_head && spec_.isolate_head,
-                        .bridge_network = spec_.bridge_network,
-                        .allows_swap = spec_.allows_swap()};
+    MemberWishes wishes = wishes_of(visit);
     for (const auto& node : nodes) {
       if (node.address == wishes.address) {
         wishes.pod_subnet = node.pod_subnet;

@@ -7,6 +7,7 @@
 #include "core/json.hpp"
 #include "core/url.hpp"
 #include "node-setup/doctor/probe_pods.hpp"
+#include "node-setup/firewalls.hpp"
 
 namespace airgap {
 namespace {
@@ -26,14 +27,15 @@ void examine(Visit& visit, const Assignment& assignment, Patient& patient) {
   visit.step("examining");
   visit.take(assignment);
   const Wishes& wishes = visit.wishes();
-  const Json reply =
-      visit.ask({{"request", "examine"}, {"wishes", wishes}, {"time_ms", time_ms()}});
-  reply.at("findings").get_to(patient.findings);
+  const Json reply = visit.ask({{"request", "examine"},
+                                {"wishes", wishes},
+                                {"login", visit.login()},
+                                {"time_ms", time_ms()}});
+  auto proofs = reply.at("proofs").get<Proofs>();
+  patient.findings = std::move(proofs.findings);
+  visit.report.notes = std::move(proofs.notes);
   patient.pod = {.image = reply.at("image"), .agent = reply.at("agent")};
   patient.mirror_port = reply.at("mirror_port");
-  if (wishes.nofile && visit.report.login_limit) {
-    patient.findings.push_back(judge_limit("login", *visit.report.login_limit, wishes.nofile));
-  }
   if (patient.mirror_port == 0 && assignment.use_installed) {
     patient.findings.push_back(
         {"mirror", "service", "no-mirror", "it has no mirror", "run 'sky-airgap node setup'"});
@@ -67,7 +69,7 @@ bool examine_registration(const ClusterNodeInfo* node, Patient& patient) {
   } else if (patient.pod.image.empty()) {
     findings.push_back({"pods", "runtime", "unknown-runtime",
                         "no running containerd tells its sandbox image, so no probe pod can run",
-                        "start containerd or k3s there; other runtimes are not supported"});
+                        "start containerd, k3s or RKE2 there; other runtimes are not supported"});
   }
   return node->ready && !patient.pod.image.empty();
 }
@@ -148,8 +150,16 @@ Diagnosis diagnose(const Fleet& fleet, const Assignment& assignment, Progress& p
   Patients patients;
   for (const Visit& visit : crew.visits()) patients[&visit];
   crew.each([&](Visit& visit) { examine(visit, informed, patients.at(&visit)); });
+  auto ports =
+      probe_firewalls(crew, informed.wishes, assignment.use_installed ? fleet.relay_port : 0);
 
   Diagnosis diagnosis;
+  for (const Visit& visit : crew.visits()) {
+    std::ranges::copy(ports[&visit].findings, std::back_inserter(patients.at(&visit).findings));
+    for (const Strings* notes : {&visit.report.notes, &std::as_const(ports[&visit].notes)}) {
+      for (const auto& note : *notes) diagnosis.notes.push_back(visit.report.host + ": " + note);
+    }
+  }
   if (std::ranges::none_of(crew.visits(),
                            [](const Visit& visit) { return visit.greeting().cluster.member; })) {
     diagnosis.notes.emplace_back("no node is in a cluster, so no pod was tried");

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/interrupt.hpp"
+#include "core/proxy_settings.hpp"
 
 namespace airgap {
 namespace {
@@ -13,16 +14,21 @@ constexpr std::string_view kSudoPrompt = "@sudo-asks";
 
 LoginShell::Facts LoginShell::run(std::string_view script) {
   // One line, which the shell has read whole before it lets another program read on.
+  std::string variables;
+  for (const char* name : kLoginVariables) variables += fmt::format("${{{0}:+{0}=${0}}}|", name);
   link_.messages().send_bytes(
-      fmt::format("echo {0}$({1}); echo {0}$SSH_CONNECTION .; {2}\n", kMark, kPrintLimits, script));
+      fmt::format("echo {0}$({1}); echo {0}$SSH_CONNECTION .; echo \"{0}{2}\"; {3}\n", kMark,
+                  kPrintLimits, variables, script));
   const auto limits = next_marked();
   const Strings connection = words_of(next_marked().value_or(""));
+  const Strings assignments = split(next_marked().value_or(""), '|');
   if (!limits) {
     throw Error{Code::LoginRefused,
                 fmt::format("{} may log in, but gets no shell: {}", user_, link_.complaint()),
                 "use a user whose login shell runs commands"};
   }
-  return {FeltLimit::parse(*limits), connection.size() > 2 ? connection[2] : ""};
+  return {{user_, FeltLimit::parse(*limits), variables_in(assignments)},
+          connection.size() > 2 ? connection[2] : ""};
 }
 
 LoginShell::Facts LoginShell::run_as_root(std::string_view script) {
@@ -87,7 +93,8 @@ void LoginShell::refuse() {
   }
   std::string remedy =
       fmt::format("log in as root, or add '{} ALL=(ALL) NOPASSWD: ALL' to sudoers there", user_);
-  if (contains(said, "password is required")) {
+  // As sudo says it, and as sudo-rs does.
+  if (contains(said, "password is required") || contains(said, "authentication is required")) {
     remedy += fmt::format("; sudo's password is asked on a terminal, or read from {}",
                           variable_of(Secret::SudoPassword));
   } else if (contains(said, "tty")) {

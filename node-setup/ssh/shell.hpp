@@ -15,7 +15,7 @@ class LoginShell {
       : link_(link), user_(std::move(user)), access_(access) {}
 
   struct Facts {
-    std::optional<FeltLimit> limit;
+    Login login;
     std::string own_address;  // Where its sshd took the connection.
   };
   Facts run(std::string_view script);

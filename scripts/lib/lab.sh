@@ -5,15 +5,25 @@
 . "$REPO/scripts/lib/lab/layout.sh"
 # shellcheck source=lab/cgroups.sh
 . "$REPO/scripts/lib/lab/cgroups.sh"
+# shellcheck source=dependencies.sh
+. "$REPO/scripts/lib/dependencies.sh"
+# shellcheck source=lab/age.sh
+. "$REPO/scripts/lib/lab/age.sh"
 # shellcheck source=lab/image.sh
 . "$REPO/scripts/lib/lab/image.sh"
 # shellcheck source=lab/machine.sh
 . "$REPO/scripts/lib/lab/machine.sh"
+# shellcheck source=lab/guest-image.sh
+. "$REPO/scripts/lib/lab/guest-image.sh"
+# shellcheck source=lab/guest.sh
+. "$REPO/scripts/lib/lab/guest.sh"
 # shellcheck source=lab/links.sh
 . "$REPO/scripts/lib/lab/links.sh"
 # shellcheck source=lab/head.sh
 . "$REPO/scripts/lib/lab/head.sh"
 export LAB_NAME
+# What new machines run on: "shared" makes containers; "uml" and "qemu" give each a kernel.
+LAB_KERNEL=${LAB_KERNEL:-shared}
 
 require_root() { ((EUID == 0)) || die "the lab needs root" "run this with sudo"; }
 
@@ -34,7 +44,6 @@ lab_up() {
     install_packages systemd-container mmdebstrap iproute2 openssh-client
     lab_down
     mkdir -p "$LAB_SHARE"
-    build_image
     share_programs
     make_cgroups
     ssh-keygen -q -t ed25519 -N '' -C lab -f "$LAB_KEY"
@@ -59,10 +68,18 @@ each_at_once() {
 # boot_bare INDEX...: boots each from a new disk, whether or not the lab had that machine.
 boot_bare() {
     local index
+    case $LAB_KERNEL in
+        shared) build_image ;;
+        uml | qemu)
+            install_packages e2fsprogs qemu-system-x86
+            build_guest_image
+            ;;
+        *) die "LAB_KERNEL is '$LAB_KERNEL'" "set it to shared, uml or qemu" ;;
+    esac
     each_at_once end_cgroup "$@"
     each_at_once remove_disk "$@"
     for index; do
-        make_disk "$index"
+        if [[ $LAB_KERNEL == shared ]]; then make_disk "$index"; else make_guest_disk "$index" "$LAB_KERNEL"; fi
         power_on "$index"
     done
     for index; do await_boot "$index"; done

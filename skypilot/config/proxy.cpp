@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/address.hpp"
+#include "core/proxy_settings.hpp"
 #include "skypilot/config/draft.hpp"
 
 // Pods get the HTTPS variables only. The mirror, the probes and the load balancer speak plain HTTP,
@@ -21,10 +21,6 @@ bool names_a_proxy(const SkyPlace& variable) {
 
 bool is_exception_list(const SkyPlace& variable) {
   return lower(variable["name"].text()) == "no_proxy";
-}
-
-bool is_ipv6_range(const std::string& entry) {
-  return contains(entry, ":") && contains(entry, "/") && AddressRange::parse(entry);
 }
 
 Strings exceptions_in(const std::string& value) {
@@ -167,6 +163,11 @@ void draft_sky_proxy(const SkyPodEnv& env, const SkyConfigWishes& wishes, SkyCon
   if (!sky_pods_have_proxy(env, wishes)) return;
   const std::size_t earlier_edits = draft.edits.size();
   draft_exceptions(env, wishes, draft);
+  for (const auto& entry : wishes.direct_hosts) {
+    if (!is_ipv6_range(entry)) continue;
+    draft.review.notes.push_back(fmt::format(
+        "NO_PROXY leaves out {}, as the load balancer crashes on an IPv6 range", entry));
+  }
   if (wishes.ranges_guessed && draft.edits.size() > earlier_edits) {
     draft.review.notes.emplace_back(
         "NO_PROXY gets the usual pod or service range, as the cluster did not tell its own. If "

@@ -42,6 +42,20 @@ TEST_CASE_METHOD(Apt, "apt: real apt checks the signature and gets the closure f
   }
 }
 
+TEST_CASE_METHOD(Apt, "apt: what is tied to an upgraded library comes along, and no more") {
+  add("apt", "1", "Depends: base\n");
+  add("base", "1", "Depends: libc6 (= 1.0)\n");
+  add("libc6-tool", "1", "Depends: libc6 (= 1.0)\n");
+  add("lib-dev", "1.0", "Depends: lib (= 1.0), base\n");
+  add("box", "1.0", "Depends: extra, lib:any (= 1.0)\n");
+  add("box-plugin", "1.0", "Depends: box (= 1.0)\n");
+  add("lib-dbg", "1.0", "Depends: lib (= 1.0)\nSection: debug\n");
+  add("loose", "1.0", "Depends: lib (>= 1.0)\n");
+  release();
+  CHECK(bundle({"lib-dev"}) ==
+        Strings{"base 1", "box 1.0", "box-plugin 1.0", "lib 1.0", "lib-dev 1.0", "libc6 1.0"});
+}
+
 TEST_CASE_METHOD(Apt, "apt: the locked indexes hold until they are updated") {
   bundle({"app"});
   const Digest before = project.bundle_hash();

@@ -30,6 +30,7 @@ TEST_CASE("cluster: patches keep their types, and cannot take the private addres
         R"([{"name":"v","value":"2"},{"name":"bind-address","value":"10.0.0.1"}])");
   CHECK_THAT(dump(documents[0]["nodeRegistration"]["kubeletExtraArgs"]),
              ContainsSubstring(R"({"name":"node-ip","value":"10.0.0.1"})"));
+  CHECK(documents[1]["certificateValidityPeriod"] == "87600h");
   CHECK(documents[2]["maxPods"] == 30);
   CHECK(spec.allows_swap());
   CHECK_THAT(image_configuration(spec),

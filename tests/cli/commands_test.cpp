@@ -184,4 +184,16 @@ TEST_CASE_METHOD(Site, "usage: a mistake gives status 2, and JSON when that was 
   CHECK(Json::parse(outcome.out)["error"]["code"] == "config");
 }
 
+TEST_CASE_METHOD(Site, "setup: on a mounted system, a file that wins over ours gives status 1") {
+  write_file(root / "etc/security/limits.d/99-site.conf", "* hard nofile 4096\n");
+  for (const char* command : {"setup", "status"}) {
+    const Outcome outcome = node({command});
+    CHECK(outcome.status == 1);
+    CHECK_THAT(outcome.err, ContainsSubstring("99-site.conf:1"));
+    CHECK_THAT(outcome.out, !ContainsSubstring("Set up"));
+  }
+  fs::remove(root / "etc/security/limits.d/99-site.conf");
+  CHECK(node({"status"}).ok());
+}
+
 }  // namespace airgap::test

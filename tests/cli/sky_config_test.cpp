@@ -91,6 +91,20 @@ TEST_CASE_METHOD(SkyHead, "sky config: the cluster gives sizes, ranges and stale
   CHECK_THAT(sky_config().out, !ContainsSubstring("sky down"));
 }
 
+TEST_CASE_METHOD(SkyHead, "sky config: the ranges agree with the addresses that pods really have") {
+  write_file(dir / "airgap.yaml",
+             "settings: {proxy: 'http://10.0.0.1:3128', no_proxy: ['fd00::/8']}\n");
+  give_kubectl(R"(case $2 in
+    nodes) echo '{"items": [{"spec": {"podCIDRs": ["10.244.0.0/24"]}}]}' ;;
+    ippools*) echo '{"items": [{"spec": {"cidr": "172.20.0.0/14"}}]}' ;;
+    pods) echo '{"items": [{"status": {"podIP": "172.21.0.4"}}, {"status": {"podIP": "192.168.7.7"}},
+      {"spec": {"hostNetwork": true}, "status": {"podIP": "198.51.100.1"}}]}' ;;
+  esac)");
+  const Outcome outcome = sky_config({"--dry-run"});
+  CHECK_THAT(outcome.out, ContainsSubstring("10.244.0.0/24,172.20.0.0/14,192.168.0.0/16,10.96") &&
+                              ContainsSubstring("leaves out fd00::/8"));
+}
+
 TEST_CASE_METHOD(SkyHead, "sky config: a kubectl that fails or babbles is no answer") {
   for (const char* script : {"exit 1", "echo Please log in", R"(echo '{"items": null}')"}) {
     give_kubectl(script);

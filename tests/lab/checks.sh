@@ -3,6 +3,7 @@
 
 PASSED=0 FAILED=0 SKIPPED=0
 OUTPUT='' STATUS=0
+PATIENCE_SECONDS=60 # A suite on slow machines raises it.
 
 # capture COMMAND...: leaves its output in OUTPUT and its exit status in STATUS.
 capture() {
@@ -38,9 +39,9 @@ fails() {
     judge "$1" ended_with "$2" "$3"
 }
 
-# soon PROMISE REGEX COMMAND...: it works within a minute.
+# soon PROMISE REGEX COMMAND...: it works within PATIENCE_SECONDS.
 soon() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + PATIENCE_SECONDS))
     until capture "${@:3}" && ended_with 0 "$2" || ((SECONDS > deadline)); do sleep 0.5; done
     judge "$1" ended_with 0 "$2"
 }

@@ -8,6 +8,7 @@ namespace airgap::test {
 TEST_CASE_METHOD(Blade, "apply: nothing is left to do after a setup, and rollback restores all") {
   const auto original = snapshot();
   wish_for_everything();
+  facts.kernel["fs.file-max"] = 100000;
   facts.debs_to_install = {"rsync=3.2"};
   set_up();
   CHECK(snapshot() != original);
@@ -16,7 +17,7 @@ TEST_CASE_METHOD(Blade, "apply: nothing is left to do after a setup, and rollbac
   machine.performed.clear();
   CHECK(undo().packages_left == Strings{"rsync=3.2"});
   CHECK(snapshot() == original);
-  CHECK(facts.kernel.at("fs.nr_open") == 1048576);
+  CHECK(facts.kernel.at("fs.file-max") == 100000);
   CHECK(machine.performed ==
         Strings{"stop sky-airgap-mirror.service", "stop systemd-timesyncd.service",
                 "reload systemd's configuration", "refresh apt's lists of the mirror"});
@@ -85,6 +86,7 @@ TEST_CASE_METHOD(Blade, "apply: a file that changes between plan and write is no
 
 TEST_CASE_METHOD(Blade, "rollback: the operator's later edits are never lost") {
   wish_for_everything();
+  wishes.nofile = 65536;
   set_up();
   write_file(root / "etc/resolv.conf", text("/etc/resolv.conf") + "options rotate\n");
   write_file(root / "etc/sysctl.d/90-sky-airgap.conf", "mine\n");

@@ -166,7 +166,8 @@ TEST_CASE_METHOD(Blade,
       run({{"python3", "-c", "import sys, tomllib; print(tomllib.load(open(sys.argv[1], 'rb')))",
             root / "etc/uv/uv.toml"}});
   CHECK(parsed.out + parsed.err ==
-        "{'native-tls': True, 'index': [{'url': 'http://127.0.0.1:7480/pypi/simple/', "
+        "{'native-tls': True, 'index': [{'url': 'http://127.0.0.1:7480/pypi/bundled/'}, "
+        "{'url': 'http://127.0.0.1:7480/pypi/simple/', "
         "'default': True}, {'url': 'https://old.example'}]}\n");
 }
 

@@ -2,36 +2,9 @@
 
 #include "settings/cluster_node.hpp"
 #include "settings/toml_text.hpp"
-#include "tests/settings/fixture.hpp"
+#include "tests/settings/pod_host.hpp"
 
 namespace airgap::test {
-namespace {
-
-constexpr const char* kConfig = "/etc/containerd/config.toml";
-
-struct PodHost : Blade {
-  PodHost() {
-    write_file(root / "usr/bin/containerd", "");
-    facts.active_units = {kContainerdUnit, kKubeletUnit, kMirrorUnit};
-    facts.offer = Offer{.images = {"k8s.example/pause:3"},
-                        .registries = {"k8s.example"},
-                        .sandbox_image = "k8s.example/pause:3"};
-  }
-  void write(const char* path, std::string_view content) const {
-    write_file(facts.tree.locate(path), content);
-  }
-  // Sets up, and checks that a second run would change nothing.
-  void converge() {
-    machine.performed.clear();
-    set_up();
-    CHECK(plan().changes.empty());
-  }
-  long restarts(const char* unit) const {
-    return std::ranges::count(machine.performed, std::string{"restart "} + unit);
-  }
-};
-
-}  // namespace
 
 TEST_CASE("toml: a key is set in every layout, and all else keeps its bytes") {
   const auto [before, after] = GENERATE(table<std::string, std::string>({
@@ -54,6 +27,7 @@ TEST_CASE_METHOD(PodHost,
   const auto [version, images, sandbox] = GENERATE(table<std::string, std::string, Strings>({
       {"2", "io.containerd.grpc.v1.cri", {"sandbox_image"}},
       {"3", "io.containerd.cri.v1.images", {"pinned_images", "sandbox"}},
+      {"4", "io.containerd.cri.v1.images", {"pinned_images", "sandbox"}},
   }));
   write(kConfig, "version = " + version + " # theirs\nroot = \"/data\"\n");
   const auto original = snapshot();
@@ -118,12 +92,22 @@ TEST_CASE_METHOD(PodHost,
     converge();
     CHECK_THAT(text(kConfig), ContainsSubstring("config_path") && !ContainsSubstring("endpoint"));
   }
-  SECTION("a list of folders becomes its first, whose _default is named") {
+  SECTION("a list of folders stays, and the registry's file repeats the _default that it hides") {
     write(kConfig, registry + "]\nconfig_path = \"/a:/b\"\n");
-    write("/a/_default/hosts.toml", "");
+    write("/b/_default/hosts.toml", "[host.\"https://near.example\"]\nca = \"ca.pem\"");
+    write("/b/_default/ca.pem", "");
     converge();
-    CHECK_THAT(text(kConfig), ContainsSubstring("config_path = \"/a\""));
-    CHECK_THAT(join(plan().notes, ""), ContainsSubstring("/a/_default does not apply"));
+    CHECK_THAT(text(kConfig), ContainsSubstring("config_path = \"/a:/b\""));
+    const std::string hosts = text("/a/k8s.example/hosts.toml");
+    CHECK(hosts.find("127.0.0.1:7480") < hosts.find("near.example"));
+    CHECK(TomlText{hosts}.string_at({"host", "https://near.example", "ca"}) ==
+          "/b/_default/ca.pem");
+  }
+  SECTION("an inline \"*\" follows the mirror") {
+    write(kConfig, registry + ".mirrors.\"*\"]\nendpoint = [\"https://all.example\"]\n");
+    converge();
+    CHECK_THAT(text(kConfig),
+               ContainsSubstring("[\"http://127.0.0.1:7480\", \"https://all.example\"]"));
   }
   SECTION("version 3 has its cgroup driver in the runtime's plugin") {
     write(kConfig, "version = 3\n");
@@ -186,7 +170,7 @@ TEST_CASE_METHOD(PodHost, "kubelet: a loopback resolver is replaced by resolved'
   wishes.nofile = 65536;
   converge();
   CHECK(text("/var/lib/kubelet/config.yaml") ==
-        "# theirs\npodPidsLimit: 16384\nmaxPods: 9\nresolvConf: /etc/sky-airgap/pod/resolv.conf\n");
+        "# theirs\npodPidsLimit: 16384\nmaxPods: 9\nresolvConf: /etc/sky-airgap/pod/resolv.conf");
   CHECK_THAT(text("/etc/sky-airgap/pod/resolv.conf"),
              ContainsSubstring("\nnameserver 10.0.0.53\nsearch corp.example\n"));
   CHECK(restarts(kKubeletUnit) == 1);
@@ -204,9 +188,8 @@ TEST_CASE_METHOD(PodHost, "k3s: its own files and unit change, and containerd's 
   wishes = {.nofile = 65536, .dns = {"10.0.0.1"}};
   converge();
   CHECK(text("/etc/rancher/k3s/registries.yaml") ==
-        "mirrors:\n# BEGIN sky-airgap\n    \"k8s.example\":\n        endpoint: "
-        "[\"http://127.0.0.1:7480\"]\n"
-        "# END sky-airgap\n    corp.example:\n        endpoint: [x]\nconfigs: {}\n");
+        "mirrors:\n    corp.example:\n        endpoint: [x]\n    k8s.example:\n        endpoint: "
+        "[\"http://127.0.0.1:7480\"]\nconfigs: {}\n");
   CHECK_THAT(
       text("/etc/rancher/k3s/config.yaml.d/90-sky-airgap.yaml"),
       ContainsSubstring(

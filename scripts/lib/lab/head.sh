@@ -26,7 +26,7 @@ DEBIAN_FRONTEND=noninteractive apt-get install -y -o Dpkg::Options::=--force-con
 printf '%s\n' 'Port 3128' 'Listen $(address_of 0)' 'BasicAuth lab pass-word' 'LogLevel Connect' \
     'LogFile "/var/log/lab-proxy.log"' >/etc/lab-proxy.conf
 serve() {
-    printf '[Service]\nExecStart=%s\n[Install]\nWantedBy=multi-user.target\n' "\$2" >/etc/systemd/system/\$1.service
+    printf '[Service]\nExecStart=%s\nRestart=on-failure\nRestartSec=2\n[Install]\nWantedBy=multi-user.target\n' "\$2" >/etc/systemd/system/\$1.service
     systemctl enable --now \$1
 }
 serve lab-proxy 'tinyproxy -d -c /etc/lab-proxy.conf'

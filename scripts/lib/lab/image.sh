@@ -3,7 +3,7 @@
 
 # The head runs this checkout's sky-airgap, so by default the lab is the same Debian as this machine.
 LAB_SUITE=${LAB_SUITE:-$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)}
-LAB_IMAGE=$DEV_CACHE/image-$LAB_SUITE-$(sha256sum <"${BASH_SOURCE[0]}" | cut -c1-12)
+LAB_IMAGE=$DEV_CACHE/image-$LAB_SUITE-$(cat "${BASH_SOURCE[0]}" "$REPO/scripts/lib/lab/age.sh" | sha256sum | cut -c1-12)
 
 # No Python, pip or conda: a blade has only what sky-airgap brings.
 IMAGE_PACKAGES=(systemd systemd-sysv dbus dbus-user-session libpam-systemd openssh-server sudo iproute2 procps curl
@@ -18,13 +18,17 @@ declare -A OPTIONAL_SETS=(
     [systemd]="systemd-resolved systemd-timesyncd"
 )
 
-lay_down_lab_settings() {
-    local root=$1 unit
+add_lab_users() {
+    local root=$1
     chroot "$root" useradd --create-home --shell /bin/bash "$LAB_USER"
     chroot "$root" useradd --create-home guest # Has no sudo.
     echo "$LAB_USER ALL=(ALL) NOPASSWD: ALL" >"$root/etc/sudoers.d/$LAB_USER"
     rm -f "$root"/etc/ssh/ssh_host_* "$root/etc/resolv.conf"
     truncate -s 0 "$root"/etc/{machine-id,resolv.conf,apt/sources.list}
+}
+
+lay_down_container_settings() {
+    local root=$1 unit
     for unit in apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer \
         e2scrub_reap.service fstrim.timer console-getty.service systemd-binfmt.service \
         proc-sys-fs-binfmt_misc.automount sys-fs-fuse-connections.mount; do
@@ -44,20 +48,27 @@ lay_down_lab_settings() {
         >"$root/etc/systemd/system/systemd-timesyncd.service.d/lab.conf"
 }
 
-build_image() {
-    [[ ! -d $LAB_IMAGE ]] || return 0
-    say "building the lab's Debian $LAB_SUITE image (once)"
-    local partial=$LAB_IMAGE.partial set hooks=()
-    for set in "${!OPTIONAL_SETS[@]}"; do
+# bootstrap SUITE ROOT SETS [PACKAGE...]
+bootstrap() {
+    local set hooks=()
+    for set in $3; do
         hooks+=("--customize-hook=mkdir -p \"\$1/var/cache/lab/$set/partial\" &&
             APT_CONFIG=\$MMDEBSTRAP_APT_CONFIG apt-get install -qq --download-only \
             -o \"Dir::Cache::Archives=\$1/var/cache/lab/$set\" '${OPTIONAL_SETS[$set]// /"' '"}'")
     done
+    unshare --mount mmdebstrap --quiet --mode=root --variant=apt --dpkgopt=force-unsafe-io --skip=check/empty \
+        --include="${IMAGE_PACKAGES[*]} ${*:4}" "${hooks[@]}" "$1" "$2" "deb $(debian_mirror) $1 main"
+}
+
+build_image() {
+    [[ ! -d $LAB_IMAGE ]] || return 0
+    say "building the lab's Debian $LAB_SUITE image (once)"
+    local partial=$LAB_IMAGE.partial
     rm -rf --one-file-system "$partial"
-    unshare --mount mmdebstrap --quiet --mode=root --variant=apt --dpkgopt=force-unsafe-io \
-        --include="${IMAGE_PACKAGES[*]}" "${hooks[@]}" "$LAB_SUITE" "$partial" \
-        "deb $(debian_mirror) $LAB_SUITE main"
-    lay_down_lab_settings "$partial"
+    bootstrap "$LAB_SUITE" "$partial" "${!OPTIONAL_SETS[*]}"
+    add_lab_users "$partial"
+    lay_down_container_settings "$partial"
+    age_packages "$partial" openssh curl iproute2 procps
     mv "$partial" "$LAB_IMAGE"
 }
 

@@ -35,6 +35,7 @@ in_namespace() { nsenter "--net=/run/netns/$1" "${@:2}"; }
 # ssh_as USER INDEX [SSH_OPTION...] [COMMAND]
 ssh_as() {
     in_namespace "$LAB_SWITCH" ssh -F /dev/null -i "$LAB_KEY" -o IdentitiesOnly=yes -o BatchMode=yes \
-        -o "UserKnownHostsFile=$LAB_DIR/known_hosts" -o ConnectTimeout=5 -o LogLevel=ERROR \
+        -o "UserKnownHostsFile=$LAB_DIR/known_hosts" -o ConnectTimeout=15 -o LogLevel=ERROR \
+        -o KexAlgorithms=curve25519-sha256 \
         "$1@$(address_of "$2")" "${@:3}"
 }

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # One machine: systemd-nspawn, booted from its disk, with its cables plugged in.
 
+REBOOT_STATUS=133 # How systemd-nspawn says "reboot".
+
 # plug INTERFACE ADDRESS NAMESPACE PORT
 plug() {
     ip -n "$3" link delete "$4" 2>/dev/null || true
@@ -38,10 +40,11 @@ boot() {
 
 # keep_powered INDEX
 keep_powered() {
-    local status=133 # How systemd-nspawn says "reboot".
+    local status=$REBOOT_STATUS isolated=(unshare --mount --net)
+    ! has_own_kernel "$1" || isolated=(in_namespace "$LAB_SWITCH" unshare --mount)
     enter_cgroup "$1/power"
-    while ((status == 133)); do
-        unshare --mount --net "$REPO/scripts/lab" _boot "$1" && status=0 || status=$?
+    while ((status == REBOOT_STATUS)); do
+        "${isolated[@]}" "$REPO/scripts/lab" _boot "$1" && status=0 || status=$?
     done
 }
 
@@ -50,7 +53,9 @@ power_on() {
 }
 
 await_boot() {
-    wait_until 90 ssh_as root "$1" true ||
+    local seconds=90
+    ! has_own_kernel "$1" || seconds=400
+    wait_until "$seconds" ssh_as root "$1" true ||
         die "$(name_of "$1") did not come up:"$'\n'"$(tail -n 15 "$LAB_DIR/machines/$1/console.log")"
     ssh_as root "$1" systemctl is-system-running --wait >/dev/null || true
 }

@@ -31,7 +31,8 @@ must in_machine 1 kill "$held"
 soon 'and then goes on' 'start the mirror' cat "$LAB_DIR/setup.log"
 must "$REPO/scripts/lab" on blade1
 wait $! || true
-works 'after a power cut, the next setup converges' 'undone first.*Set up 1 node' sky node setup
+soon 'after a power cut, the blade undoes the setup by itself' '' blade_has "$original"
+works 'and the next setup converges' 'Set up 1 node' sky node setup
 works 'from a signed bundle in parts' "^$hash" served
 
 must root_on 1 "printf rot | dd of=$STATE/blobs/sha256/$hash bs=1 seek=4000000 conv=notrunc"

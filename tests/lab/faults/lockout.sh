@@ -21,7 +21,7 @@ strike() {
     must in_machine "$2" sh -c "$3"
     must in_machine 1 rm /run/hold
     wait $! || true
-    wait_until 90 in_machine 1 test ! -e "$STATE/journal/pending.json" || true
+    wait_until 90 in_machine 1 test ! -e /etc/systemd/system/sky-airgap-undo.service || true
     works "$1" '' blade_has "$original"
     works 'and the operator gets in again' '^4096$' on 1 'ulimit -Sn'
 }

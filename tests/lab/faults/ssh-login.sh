@@ -34,6 +34,10 @@ judge 'the terminal shows neither' lacks 'w%rd'
 must root_on 1 "echo 'Defaults:$LAB_USER requiretty' >/etc/sudoers.d/tty"
 is_refused 'requiretty is named' 'sudo-refused.*!requiretty' "$BLADE" ''
 must root_on 1 'rm /etc/sudoers.d/tty'
+printf '%s\n' '#!/bin/sh' 'echo sudo-rs: interactive authentication is required >&2' 'exit 1' |
+    root_on 1 'install /dev/stdin /usr/local/bin/sudo'
+is_refused "sudo-rs's words for a missing password are known" 'sudo-refused.*SKY_AIRGAP_SUDO_PASSWORD' "$BLADE" ''
+must root_on 1 'rm /usr/local/bin/sudo'
 
 (cd "$LAB_SHARE" && apt-get download -qq -o APT::Sandbox::User=root tcsh)
 must root_on 1 "dpkg -i /mnt/share/tcsh_*.deb && echo 'echo {noise; echo more >/dev/stderr' >/home/$LAB_USER/.cshrc"

@@ -9,12 +9,18 @@ REGISTRY_DIR=$DEV_CACHE/registry-$(sha256sum <"${BASH_SOURCE[0]}" | cut -c1-12)
 
 # Debian 13: another release than a Debian 12 blade's, and its etcd has the /livez that kubeadm asks for.
 make_base_layer() {
+    local name
     unshare --mount mmdebstrap --quiet --mode=root --variant=apt --dpkgopt=force-unsafe-io \
         --dpkgopt='path-exclude=/usr/share/'{doc,locale,man}'/*' \
         --include=sudo,curl,iptables,nftables,python3-pip,etcd-server trixie base "deb $(debian_mirror) trixie main"
     mv base/usr/bin/etcd .
     chroot base useradd --create-home --uid 1000 sky
     echo 'sky ALL=(ALL) NOPASSWD: ALL' >base/etc/sudoers.d/sky
+    # As in kube-proxy's real image, iptables follows what the kernel has.
+    # shellcheck disable=SC2016
+    printf '%s\n' '#!/bin/sh' 'iptables-nft -S >/dev/null 2>&1 && kind=nft || kind=legacy' \
+        'exec "xtables-$kind-multi" "${0##*/}" "$@"' | install /dev/stdin base/usr/local/bin/iptables
+    for name in ip6tables ip{,6}tables-{save,restore}; do ln -s iptables "base/usr/local/bin/$name"; done
     tar -C base -cf base.tar .
     umoci init --layout layout
     umoci new --image layout:empty

@@ -33,7 +33,7 @@ EOF
 
 start_pod() {
     create_pod "$@"
-    must kubectl wait --for=condition=Ready --timeout=90s "pod/$1"
+    must kubectl wait --for=condition=Ready "--timeout=$((PATIENCE_SECONDS + 30))s" "pod/$1"
 }
 
 # "NODE:LAYER:FAULT ..." of all that doctor finds.

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "settings/proofs.hpp"
+
+namespace airgap {
+
+// Asks the program that consumes each setting what it now does. Setup, status and doctor share
+// this.
+void prove_settings(Prover& prover, const Login& login);
+
+void prove_limits(Prover& prover, const Login& login);
+void prove_proxy(Prover& prover, const Login& login);
+void prove_names(Prover& prover);
+void prove_pod_resolver(Prover& prover);
+void prove_time_source(Prover& prover);
+void prove_mirror(Prover& prover, const Login& login);
+
+Variables service_environment();
+// As the machine's own programs resolve it, the preferred one first.
+Strings addresses_of_name(const std::string& name);
+
+}  // namespace airgap
