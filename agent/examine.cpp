@@ -73,7 +73,6 @@ void examine_runtime(Prover& prover) {
 Examination examine_machine(const Wishes& wishes, const Login& login,
                             std::chrono::milliseconds clock_skew) {
   Facts facts;
-  facts.login_home = login.home();
   gather_live_facts(facts);
   gather_image_facts(facts);
   if (const auto content = Content::installed(facts.tree)) facts.offer = content->offer();

@@ -243,7 +243,6 @@ void SetupRun::confirm() {
 Proofs SetupRun::prove(const Login& login) {
   if (!live_) return prove_by_files(facts_, supplies_.wishes);
   if (!changes_.empty()) gather_live_facts(facts_);
-  facts_.login_home = login.home();
   Prover prover{facts_, supplies_.wishes};
   prove_settings(prover, login);
   return prover.proofs;

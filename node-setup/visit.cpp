@@ -108,6 +108,7 @@ void Visit::take(const Assignment& assignment) {
   const Placement placement = place(sighting(), wishes_.head, this_machine_identity());
   report.is_head = wishes_.is_head = placement.is_head;
   wishes_.address = placement.address;
+  wishes_.login_home = login_.variables["HOME"];
   if (node_ != nullptr && node_->implied) {
     wishes_.install_apt.clear();
     wishes_.install_runtime = false;

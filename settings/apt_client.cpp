@@ -1,10 +1,30 @@
 #include <fmt/format.h>
 
 #include "core/url.hpp"
+#include "settings/config_files.hpp"
 #include "settings/paths.hpp"
 #include "settings/settings.hpp"
 
 namespace airgap {
+namespace {
+
+// The daily upgrade asks for every update that the indexes list, and those are nobody's misses.
+// Ubuntu's apt gives the mirror this word by itself.
+void mark_apt_timers(const Facts& facts, Draft& draft) {
+  constexpr const char* kTimerOptions = "/etc/sky-airgap/apt-timer.conf";
+  Strings units{"apt-daily.service", "apt-daily-upgrade.service"};
+  std::erase_if(units, [&](const auto& unit) { return unit_file_of(facts.tree, unit).empty(); });
+  if (units.empty()) return;
+  draft.drop_in(kTimerOptions,
+                "Acquire::http::User-Agent \"Debian APT-HTTP/1.3 non-interactive\";\n");
+  for (const auto& unit : units) {
+    if (draft.drop_in("/etc/systemd/system/" + unit + ".d/90-sky-airgap.conf",
+                      fmt::format("[Service]\nEnvironment=APT_CONFIG={}\n", kTimerOptions)))
+      draft.reload_systemd();
+  }
+}
+
+}  // namespace
 
 // A signed index lists files that a bundle does not carry, and apt fails on each that it tries.
 // A bundle also outlives its indexes' expiry dates. Signatures are still checked.
@@ -56,9 +76,8 @@ void plan_apt_client(const Facts& facts, const Wishes& wishes, Draft& draft) {
     if (linked.insert(keyring).second) draft.symlink(keyring, suite.keyring);
     sources += fmt::format("Signed-By: {}\n", keyring);
   }
-  // The mirror then tells a timer's upgrades from what people ask for.
-  draft.drop_in(kOptionsPath, apt_options(*facts.offer, wishes, mirror_url(wishes)) +
-                                  "Acquire::http::User-Agent-Non-Interactive \"true\";\n");
+  draft.drop_in(kOptionsPath, apt_options(*facts.offer, wishes, mirror_url(wishes)));
+  mark_apt_timers(facts, draft);
   if (draft.drop_in(kAptSourcesPath, sources) || draft.will_change(kMirrorConfigPath)) {
     draft.act({Verb::RefreshApt}, Action{Verb::RefreshApt});
   }

@@ -54,7 +54,6 @@ struct Facts {
   std::string sandbox_image;      // The one that the container runtime uses now.
   Strings present_images;
   Strings addresses;  // Of its interfaces, with no prefix.
-  std::string login_home;
   // Whether a TCP connection to there succeeds. It may take seconds, so it is asked only at need.
   std::function<bool(const Endpoint&)> answers = [](const Endpoint&) { return false; };
 

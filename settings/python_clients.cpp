@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/error.hpp"
+#include "core/proxy_settings.hpp"
 #include "settings/block.hpp"
 #include "settings/paths.hpp"
 #include "settings/rivals.hpp"
@@ -101,18 +102,31 @@ void plan_python_clients(const Facts& facts, const Wishes& wishes, Draft& draft)
 Rivals python_client_rivals(const Facts& facts, const Wishes& wishes) {
   if (!facts.offer || !facts.offer->python_index) return {};
   Rivals rivals;
+  // A variable with that prefix counts for everyone; a file in a home for that user alone.
   const auto look = [&](Subject subject, const fs::path& file, const std::string& prefix) {
     for (const ConfigLine& line : config_lines(facts.tree, {file})) {
       const std::string text =
           replace_all(replace_all(line.text, "export ", ""), "UV_DEFAULT_INDEX", "UV_INDEX_URL");
       if (text.starts_with(prefix) && hides_the_mirror(text.substr(prefix.size())) &&
           !contains(text, mirror_url(wishes))) {
-        rivals.push_back({subject, line});
+        rivals.push_back({subject, line, !prefix.empty()});
       }
     }
   };
   look(Subject::Pip, "/etc/environment", "PIP_");
   look(Subject::Uv, "/etc/environment", "UV_");
+  // Neither client exempts loopback from a proxy by itself.
+  const auto variables = variables_in(lines_of(facts.tree.text("/etc/environment")));
+  const bool is_proxied = !wishes.proxy && proxy_settings_in(variables).swallows("127.0.0.1");
+  for (ConfigLine line : config_lines(facts.tree, {"/etc/environment", kXdgPipConf, kPipConf})) {
+    const std::string key = key_of(replace_all(line.text, "export ", ""));
+    if (key == "http-proxy" && is_proxied) {
+      line.text += ", with no 127.0.0.1 in no_proxy";
+      rivals.push_back({Subject::Pip, line});
+    } else if (key == "proxy" && !value_of(line.text).empty()) {
+      rivals.push_back({Subject::Pip, line});
+    }
+  }
   // uv reads only the first system file that it finds, and ours comes after this one.
   if (facts.tree.exists("/etc/xdg/uv/uv.toml"))
     rivals.push_back({Subject::Uv, {"/etc/xdg/uv/uv.toml", 1, "uv reads it in place of ours"}});
@@ -120,7 +134,7 @@ Rivals python_client_rivals(const Facts& facts, const Wishes& wishes) {
     if (key_of(line.text) == "index-strategy" && value_of(line.text) != "first-index")
       rivals.push_back({Subject::Uv, line, false});  // uv then fails on any index that is dead.
   }
-  if (const fs::path home = facts.login_home; !home.empty()) {
+  if (const fs::path home = wishes.login_home; !home.empty()) {
     look(Subject::Pip, home / ".pip/pip.conf", "");
     look(Subject::Pip, home / ".config/pip/pip.conf", "");
     look(Subject::Uv, home / ".config/uv/uv.toml", "");

@@ -75,8 +75,6 @@ struct Login {
   std::string user;
   std::optional<FeltLimit> limit;
   std::map<std::string, std::string> variables;  // Those of kLoginVariables that are set.
-
-  std::string home() const { return variables.contains("HOME") ? variables.at("HOME") : ""; }
 };
 inline constexpr auto kLoginVariables = {
     "HOME",        "http_proxy", "https_proxy",   "no_proxy",     "HTTP_PROXY",

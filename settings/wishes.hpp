@@ -49,6 +49,7 @@ struct Wishes {
   Strings host_ips;        // What a cluster's pods know their nodes by.
   std::vector<Peer> peers;
 
+  std::string login_home;  // Of the user who logs in.
   bool is_head = false;
   std::string address;  // This machine's, on the private LAN; empty when it has none.
 

@@ -197,7 +197,7 @@ HttpReply Mirror::miss(const Resource& resource, const HttpRequest& request) con
   const std::string& path = resource.path;
   const Fallback* fallback = fallback_for(path);
   const std::string kind = fallback != nullptr ? fallback->kind : "";
-  // apt says so when a service runs it, as the daily timers and unattended-upgrades do.
+  // apt says so when its daily timers run it, and with them unattended-upgrades.
   const bool by_timer = kind == "apt" && contains(request.header("user-agent"), " non-interactive");
   if (!is_optional_probe(path) && !by_timer) options_.on_miss(classify_miss(path, kind));
 

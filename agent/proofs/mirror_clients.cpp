@@ -41,12 +41,12 @@ Variables pip_configuration(const Login& login) {
                                  ? "/usr/bin/python3"
                                  : fmt::format("{}/bin/python", kRuntimePath);
   if (!fs::exists(python)) return {};
-  // With -I, none of the user's own modules run as root. With -B, nothing is written.
-  return variables_in(lines_of(run({.argv = {python, "-I", "-B", "-m", "pip", "config", "list"},
-                                    .environment = {login.variables.begin(), login.variables.end()},
-                                    .inherit_environment = false,
-                                    .timeout = std::chrono::seconds{60}})
-                                   .out));
+  Command pip{.argv = {python, "-I", "-B", "-m", "pip", "config", "list"},
+              .environment = {login.variables.begin(), login.variables.end()},
+              .inherit_environment = false,
+              .timeout = std::chrono::seconds{60}};
+  pip.environment["HOME"] = "/nonexistent";  // A user may choose another index.
+  return variables_in(lines_of(run(pip).out));
 }
 
 void prove_pip(Prover& prover, const Login& login) {
@@ -59,12 +59,16 @@ void prove_pip(Prover& prover, const Login& login) {
     }
     return value;
   };
+  if (!in_force("proxy").empty() || proxy_settings_in(login.variables).swallows("127.0.0.1")) {
+    return prover.fail(Subject::Pip, "pip asks a proxy for the mirror at 127.0.0.1",
+                       "add 127.0.0.1 to no_proxy there");
+  }
   const std::string index = in_force("index-url");
   const bool has_no_index = has({"1", "true", "yes", "on"}, lower(in_force("no-index")));
   if (!has_no_index && trim(index, "/") == trim(python_index_url(prover.wishes), "/"))
     return prover.pass(Subject::Pip);
   prover.fail(Subject::Pip,
-              fmt::format("the pip of {} uses {}, not the mirror", login.user,
+              fmt::format("pip uses {}, not the mirror",
                           has_no_index ? "no index" : "'" + redact_credentials(index) + "'"),
               "see 'pip config debug' there");
 }

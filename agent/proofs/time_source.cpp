@@ -30,7 +30,7 @@ void prove_chrony(Prover& prover) {
   for (const auto& server : prover.wishes.ntp)
     std::ranges::move(addresses_of_name(server), std::back_inserter(ours));
   std::string followed = "no server";
-  const bool follows_ours = holds_within(kTimeToSynchronise, [&] {
+  const bool follows_ours = !ours.empty() && holds_within(kTimeToSynchronise, [&] {
     // MODE,STATE,ADDRESS,...; the state "*" is the selected source, and "+" is combined with it.
     for (const auto& line : lines_of(output_or_nothing({"chronyc", "-n", "-c", "sources"}))) {
       const Strings fields = split(line, ',');

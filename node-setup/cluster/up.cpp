@@ -48,7 +48,7 @@ class ClusterBuild {
         spec_(spec),
         progress_(progress) {}
 
-  ClusterOutcome run() {
+  ClusterOutcome run() try {
     require_our_cluster(crew_);
     check_nodes();
     Visit& head = find_head();
@@ -70,6 +70,15 @@ class ClusterBuild {
     progress_.finish(kTask);
     outcome.reports = crew_.finish();
     return outcome;
+  } catch (Error& error) {
+    // A blade that was left out may be the very cause.
+    for (const Visit& visit : crew_.visits()) {
+      if (visit.report.error && !contains(error.cause, visit.report.error->cause)) {
+        error.context.push_back(
+            fmt::format("going on without {}: {}", visit.report.host, visit.report.error->cause));
+      }
+    }
+    throw;
   }
 
  private:

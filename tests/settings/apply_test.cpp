@@ -87,6 +87,7 @@ TEST_CASE_METHOD(Blade, "apply: a file that changes between plan and write is no
 TEST_CASE_METHOD(Blade, "rollback: the operator's later edits are never lost") {
   wish_for_everything();
   wishes.nofile = 65536;
+  facts.kernel["fs.file-max"] = 10000;
   set_up();
   write_file(root / "etc/resolv.conf", text("/etc/resolv.conf") + "options rotate\n");
   write_file(root / "etc/sysctl.d/90-sky-airgap.conf", "mine\n");

@@ -245,6 +245,18 @@ TEST_CASE_METHOD(PodHost,
   CHECK(plan().changes.empty());
 }
 
+TEST_CASE_METHOD(PodHost, "pip: a proxy of the site's that would be asked for the mirror is named") {
+  facts.offer = Offer{.python_index = true};
+  write("/etc/environment", "http_proxy=http://old.example\nno_proxy=localhost\n");
+  converge();
+  CHECK_THAT(faults(), ContainsSubstring("/etc/environment:1 overrules the mirror"));
+  write("/etc/environment", "http_proxy=http://old.example\nno_proxy=localhost,127.0.0.1\n");
+  CHECK(faults().empty());
+  write("/etc/pip.conf", "[global]\nproxy = http://old.example\n");
+  converge();
+  CHECK_THAT(faults(), ContainsSubstring("/etc/pip.conf:2 overrules the mirror"));
+}
+
 TEST_CASE_METHOD(Blade, "hosts: cloud-init's template gets the block where it writes the file") {
   const char* path = "/etc/cloud/templates/hosts.debian.tmpl";
   write_file(facts.tree.locate(path), "## template:jinja\n127.0.1.1 {{fqdn}}\n");

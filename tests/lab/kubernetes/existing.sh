@@ -26,8 +26,11 @@ sed -i '/^kubernetes:/,$d; /^  proxy:/d' "$SITE/airgap.yaml"
 echo 'nodes: ["10.77.0.[10-11]"]' >>"$SITE/airgap.yaml"
 must bundle
 works 'doctor works on it, and names the causes' 'blade1:runtime:loopback-resolver blade1:runtime:low-limit' faults
+must kubectl create namespace kube-flannel
+wait_until 60 kubectl -n kube-flannel run flannel "--image=$REGISTRY/cni/flannel:1"
 works 'node setup names the pods that keep their limits, and offers the system images' \
-    'keep their old limits.*default/old.*System images to add.*k8s/kube-proxy:v' at_site node setup
+    'keep their old limits.*default/old.*System images to add.*cni/flannel:1.*k8s/kube-proxy:v' at_site node setup
+must kubectl delete namespace kube-flannel --wait=false
 # A restarted kubelet listens before it knows its pods, and until then their status is the old one.
 soon 'the running pod keeps its old limit' '^4096:4096$' in_pod old "$LIMITS"
 soon 'it is still the same container' "^$identity\$" pod_identity
@@ -40,7 +43,9 @@ works 'after: a new pod has the limit' '^16384:16384$' in_pod new "$LIMITS"
 soon 'after: its name lookup works' "$LAB_DNS_ADDRESS" in_pod new "$look_up"
 works 'after: pip installs' 'Successfully installed six' in_pod new "$PIP_INSTALL"
 works 'after: sudo apt-get installs' 'Hello, world' in_pod new "$APT_INSTALL"
-soon 'after: doctor finds nothing' '^$' faults
+soon "after: doctor finds nothing, so the head's pods reach their mirror at its production address" '^$' faults
+fails 'the production network does not' 1 '^$' in_namespace "$LAB_OUTSIDE" sh -c \
+    "curl -s -m 5 --noproxy '*' $HEAD_PRODUCTION_ADDRESS:7480/healthz || exit 1"
 
 TOOLS=$REGISTRY/lab/absent:1 create_pod absent blade1
 soon 'an image that the bundle lacks fails at once, and is listed' "images $REGISTRY/lab/absent:1" at_site node status

@@ -35,6 +35,8 @@ cat >kubeadm.yaml <<'EOF'
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: InitConfiguration
 localAPIEndpoint: {advertiseAddress: 10.77.0.10}
+# As on a head whose default route is on its production side.
+nodeRegistration: {kubeletExtraArgs: [{name: node-ip, value: 192.0.2.10}]}
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration

@@ -16,9 +16,9 @@ make_base_layer() {
     mv base/usr/bin/etcd .
     chroot base useradd --create-home --uid 1000 sky
     echo 'sky ALL=(ALL) NOPASSWD: ALL' >base/etc/sudoers.d/sky
-    # As in kube-proxy's real image, iptables follows what the kernel has.
+    # As in kube-proxy's real image, iptables follows what the node uses.
     # shellcheck disable=SC2016
-    printf '%s\n' '#!/bin/sh' 'iptables-nft -S >/dev/null 2>&1 && kind=nft || kind=legacy' \
+    printf '%s\n' '#!/bin/sh' 'grep -qs mangle /proc/net/ip_tables_names && kind=legacy || kind=nft' \
         'exec "xtables-$kind-multi" "${0##*/}" "$@"' | install /dev/stdin base/usr/local/bin/iptables
     for name in ip6tables ip{,6}tables-{save,restore}; do ln -s iptables "base/usr/local/bin/$name"; done
     tar -C base -cf base.tar .

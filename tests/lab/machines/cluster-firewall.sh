@@ -1,7 +1,11 @@
 # shellcheck shell=bash
 # ufw is turned on under a running cluster. The rules that we name are all that it needs.
 
-for index in 0 1; do must root_on "$index" 'cp -a /etc/ufw /root/ufw && ufw allow ssh && ufw --force enable'; done
+for index in 0 1; do
+    must root_on "$index" 'cp -a /etc/ufw /root/ufw && ufw allow ssh'
+    # ufw gives up when kube-proxy happens to hold iptables' lock.
+    wait_until 200 root_on "$index" 'ufw disable; ufw --force enable' || die "ufw did not start"
+done
 for setting in dns ntp proxy; do
     fails "setup names the rule for the head's $setting server" 1 "settings.$setting.*ufw allow to $HEAD port" \
         at_site node setup --limit "$BLADE"

@@ -2,6 +2,15 @@
 # Back to the machines as they were.
 
 works 'cluster reset succeeds' "Reset: $HEAD, $BLADE" at_site cluster reset --yes
+
+must root_on 0 'rmmod br_netfilter && echo "install br_netfilter /bin/false" >/etc/modprobe.d/hardening.conf &&
+    systemd-run --unit squatter python3 -m http.server 2379'
+wait_until 60 root_on 0 'ss -Hltn sport = 2379 | grep .'
+fails 'cluster up names both faults of an unfit head, each with its command' 1 \
+    'host-unfit.*python3 has the TCP port 2379.*cannot load br_netfilter.*ss -ltnp.*modprobe' at_site cluster up
+works 'it has changed nothing' '' root_on 0 'test ! -e /var/lib/sky-airgap/cluster-journal'
+must root_on 0 'rm /etc/modprobe.d/hardening.conf && systemctl stop squatter'
+
 must on 0 'sky-airgap node remove --yes --json -f /mnt/share/site/airgap.yaml >removed.json'
 for index in 0 1; do
     # Debs stay, and are named. Their own files are no concern here.

@@ -4,20 +4,12 @@
 works 'the blade starts with swap, a low limit and no container runtime' '^/swap.img.* 1024$' on 1 \
     '! command -v containerd && echo $(/sbin/swapon --noheadings) $(ulimit -Sn)'
 must bundle
-sshd_before=$(root_on 0 'dpkg-query -W openssh-server openssh-client')
 
-must root_on 1 'echo "install br_netfilter /bin/false" >/etc/modprobe.d/hardening.conf
-    systemd-socket-activate -l 10250 cat </dev/null &>/dev/null & echo $! >/run/squatter'
-fails 'up stops before the blade joins, and names both of its faults' 1 \
-    'host-unfit.*has the TCP port 10250.*cannot load br_netfilter.*ss -ltnp.*modprobe' \
+works 'up ends with a Ready cluster, and no fault' "blade1 +$BLADE +Ready.*head +$HEAD +Ready.*No fault found" \
     as_user up --accept-new --bundle /mnt/share/site/airgap.bundle
-works 'nothing of the cluster is on it' '^$' root_on 1 'find /etc/kubernetes /var/lib/sky-airgap/cluster-journal 2>/dev/null; true'
-must root_on 1 'rm /etc/modprobe.d/hardening.conf && kill $(cat /run/squatter)'
-works 'up then ends with a Ready cluster, and no fault' "blade1 +$BLADE +Ready.*head +$HEAD +Ready.*No fault found" \
-    as_user up --bundle /mnt/share/site/airgap.bundle
 
 works "the head has SkyPilot's programs" '/rsync.*/socat.*/nc.*/kubectl.*/sky' on 0 "bash -lc 'type -P rsync socat nc kubectl sky'"
-works 'its OpenSSH, which is one update behind, was left alone' "^$sshd_before\$" root_on 0 'dpkg-query -W openssh-server openssh-client'
+works 'its OpenSSH, which is one update behind, was left alone' '~behind.*~behind' root_on 0 'dpkg-query -W openssh-server openssh-client'
 works "kube-proxy is kubeadm's own, and privileged" '^true 2$' kubectl -n kube-system get daemonset kube-proxy \
     -o 'jsonpath={.spec.template.spec.containers[0].securityContext.privileged} {.status.numberReady}'
 works "the API server's certificate lasts more than nine years" 'will not expire' root_on 0 \

@@ -20,6 +20,8 @@ works "a live index of the site's still serves what the bundle lacks" '\+ inicon
 works 'and that is no miss' 'No drift\.$' at_site node status
 
 put 1 "/home/$LAB_USER/.config/pip/pip.conf" '[install]' 'index-url = http://gone.example/simple'
+works "a user's own index is named, and is no fault" '\.config/pip/pip.conf:2 overrules.*No drift' at_site node status
+must root_on 1 'echo PIP_NO_INDEX=1 >>/etc/environment'
 for command in 'node setup' 'node status' doctor; do
-    fails "$command names a file of the user's that hides the mirror" 1 "pip of $LAB_USER uses.*\.config/pip/pip.conf:2" at_site "$command"
+    fails "$command names a variable that hides the mirror" 1 'pip uses no index.*/etc/environment:[0-9]' at_site "$command"
 done

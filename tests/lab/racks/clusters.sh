@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2016
 # Other people's clusters, as their files and a stand-in for kubectl show them.
 
+new_blade
 echo words >"$SITE/words"
 NODES=$HEAD configure 'bundle: {files: [words]}'
 must bundle
@@ -17,7 +18,6 @@ works "a pod reaches its mirror at the node's production address" '^ok ' on 0 \
 fails 'the production network does not' 1 '^$' in_namespace "$LAB_OUTSIDE" sh -c \
     "curl -s -m 5 --noproxy '*' $HEAD_PRODUCTION_ADDRESS:7480/healthz || exit 1"
 
-new_blade
 NODES="$HEAD, $BLADE" configure "settings: {proxy: '$LAB_PROXY'}"
 provide_containerd bookworm
 # Like k3s, its first process shows no environment.

@@ -30,10 +30,12 @@ configure "$sources" "bundle: {apt: [libgear-dev, $head_debs]}"
 must bundle
 must at_site node setup
 works "a user's own apt-get moves tied packages together" 'gearbox.2' on 1 'sudo apt-get install -qy libgear-dev && dpkg-query -W gearbox'
-fails 'a deb that the bundle lacks fails for a service' 100 404 in_service 1 'apt-get install -y ed'
+put 1 /run/systemd/system/apt-daily-upgrade.service.d/lab.conf '[Service]' ExecStartPre= ExecStart= 'ExecStart=-apt-get install -y ed'
+works "a deb that the bundle lacks fails for apt's daily upgrade" 404 root_on 1 \
+    'systemctl daemon-reload && systemctl start apt-daily-upgrade && journalctl --sync && journalctl -u apt-daily-upgrade'
 fails 'and for a person' 100 404 on 1 'sudo apt-get install -y hello'
 works "the person's is listed as a miss" 'apt hello' at_site node status
-judge "the service's is not" lacks 'apt ed'
+judge "the timer's is not" lacks 'apt ed'
 
 configure "$sources" "bundle: {apt: [$head_debs]}" 'install: {apt: [libcog-dev]}'
 must bundle

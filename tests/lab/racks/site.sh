@@ -19,7 +19,7 @@ new_blade() {
 
 # put INDEX FILE LINE...
 put() { printf '%s\n' "${@:3}" | root_on "$1" "install -D -m 644 /dev/stdin '$2'"; }
-install_set() { must root_on 1 "DEBIAN_FRONTEND=noninteractive dpkg --force-confold -i /var/cache/lab/$1/*.deb"; }
+install_set() { must root_on 1 "DEBIAN_FRONTEND=noninteractive apt-get install -y -o Dpkg::Options::=--force-confold /var/cache/lab/$1/*.deb"; }
 
 # provide_containerd SUITE: that Debian's programs, in the share.
 provide_containerd() {

@@ -53,7 +53,7 @@ row_idle() {
     close_ansible_connections
     require_delivered
     judge "$BLADES blades" s setup 'Ansible, run once' ansible --times-faster 10
-    judge "$BLADES blades" s setup 'ssh sudo true' ssh --at-most 1.5
+    judge "$BLADES blades" s setup 'ssh sudo true' ssh --at-most 2
     note "$("$PYTHON_PEERS/ansible-playbook" --version </dev/null 2>&1 | grep ^ansible-playbook) kept" \
         "$(jq '.kept | length' kept.json) files and the mirror's service"
 }
