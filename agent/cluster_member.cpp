@@ -1,6 +1,7 @@
 #include "agent/cluster_member.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "agent/gather.hpp"
 #include "agent/host_checks.hpp"
@@ -95,6 +96,11 @@ Strings reset_cluster_member(Machine& machine) {
   }
   remove_network_leftovers();
   fs::remove_all(kKubernetesBinDir);
+  // kubeadm empties these, and leaves them.
+  for (const char* folder : {"/etc/kubernetes/manifests", "/etc/kubernetes/pki", "/etc/kubernetes",
+                             "/var/lib/kubelet", "/var/lib/etcd"}) {
+    ::rmdir(folder);
+  }
   return notes;
 }
 

@@ -111,7 +111,7 @@ Command BundledDebs::install_command(const char* mode, const Strings& names) con
   return command;
 }
 
-Strings BundledDebs::tied_and_unbundled(const Strings& names) const {
+Strings BundledDebs::tied_and_stuck(const Strings& names) const {
   std::map<std::string, std::string> bundled;
   for_each_deb(content_,
                [&](const std::string&, Fields& deb) { bundled[deb["Package"]] = deb["Version"]; });
@@ -126,7 +126,9 @@ Strings BundledDebs::tied_and_unbundled(const Strings& names) const {
   };
   Strings tied;
   for_each_paragraph(Tree{}.text("/var/lib/dpkg/status"), [&](const std::string&, Fields& deb) {
-    if (deb["Status"].ends_with(" installed") && !bundled.contains(deb["Package"]) &&
+    if (deb["Status"].ends_with(" installed") &&
+        (!bundled.contains(deb["Package"]) ||
+         contains(trial.out, "Remv " + deb["Package"] + " ")) &&
         std::ranges::any_of(exact_dependencies(deb["Pre-Depends"] + "," + deb["Depends"]),
                             would_break))
       add_once(tied, deb["Package"]);
@@ -137,7 +139,7 @@ Strings BundledDebs::tied_and_unbundled(const Strings& names) const {
 Strings BundledDebs::simulate(const Strings& names, bool records_misses) const {
   const Outcome outcome = run(install_command("--simulate", names));
   if (!outcome.ok()) {
-    if (const Strings tied = tied_and_unbundled(names); !tied.empty()) {
+    if (const Strings tied = tied_and_stuck(names); !tied.empty()) {
       if (records_misses) record_missing_debs(tied);
       throw Error{Code::InstallFailed,
                   fmt::format("installing {} upgrades packages to which these installed ones are "

@@ -20,7 +20,7 @@ class BundledDebs {
  private:
   Command apt_get(const Strings& arguments) const;
   Command install_command(const char* mode, const Strings& names) const;
-  Strings tied_and_unbundled(const Strings& names) const;
+  Strings tied_and_stuck(const Strings& names) const;
 
   const Content& content_;
   TempDir state_;

@@ -64,7 +64,7 @@ void examine_runtime(Prover& prover) {
   if (!prover.wishes.nofile) findings.push_back(judge_limit("runtime", *limit, std::nullopt));
   if (!prover.wishes.proxy)
     prover.judge_proxy(Subject::RuntimeProxy, runtime_environment().value_or(Variables{}));
-  if (prover.wishes.dns.empty() && facts.tree.exists(kKubeletConfigPath))
+  if (prover.wishes.dns.empty() && facts.tree.exists(kubelet_config_of(facts.tree)))
     findings.push_back(resolver_finding(facts));
 }
 

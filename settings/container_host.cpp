@@ -31,12 +31,6 @@ std::string runtime_behind(const std::string& endpoint) {
   return "the runtime at " + endpoint;
 }
 
-std::string kubelet_option(const Tree& tree, const std::string& flag, std::string_view key) {
-  auto option = kubelet_flag(tree, flag);
-  if (!option) option = yaml_option(tree, kKubeletConfigPath, key);
-  return option ? option->text : "";
-}
-
 }  // namespace
 
 std::string runtime_unit_of(const Tree& tree) {
@@ -52,7 +46,9 @@ std::string unsupported_runtime_of(const Tree& tree) {
   }
   if (std::string name = unsupported_distribution_of(tree); !name.empty()) return name;
   const std::string endpoint =
-      kubelet_option(tree, "--container-runtime-endpoint", "containerRuntimeEndpoint");
+      kubelet_option(tree, "--container-runtime-endpoint", "containerRuntimeEndpoint")
+          .value_or(ConfigLine{})
+          .text;
   if (!endpoint.empty()) return contains(endpoint, "containerd") ? "" : runtime_behind(endpoint);
   if (any_exists(tree, {"/usr/bin/cri-dockerd", "/usr/local/bin/cri-dockerd"}) ||
       !unit_file_of(tree, "cri-docker.service").empty()) {
@@ -64,7 +60,7 @@ std::string unsupported_runtime_of(const Tree& tree) {
 }
 
 bool is_cluster_member(const Tree& tree) {
-  return any_exists(tree, {"/etc/kubernetes/kubelet.conf", kKubeletConfigPath}) ||
+  return any_exists(tree, {"/etc/kubernetes/kubelet.conf", kUsualKubeletConfig}) ||
          Rancher::on(tree) || !unsupported_distribution_of(tree).empty();
 }
 
@@ -99,8 +95,28 @@ std::optional<ConfigLine> kubelet_flag(const Tree& tree, const std::string& flag
   return found;
 }
 
+fs::path kubelet_config_of(const Tree& tree) {
+  const auto named = kubelet_flag(tree, "--config");
+  return named && tree.exists(named->text) ? named->text : kUsualKubeletConfig;
+}
+
+std::optional<ConfigLine> kubelet_option(const Tree& tree, const std::string& flag,
+                                         std::string_view key) {
+  if (auto option = kubelet_flag(tree, flag)) return option;
+  // kubeadm keeps a node's own values in the first, and merges them into the second.
+  std::vector<fs::path> files{"/var/lib/kubelet/instance-config.yaml", kubelet_config_of(tree)};
+  if (const auto folder = kubelet_flag(tree, "--config-dir"))
+    std::ranges::copy(paths_matching(tree, folder->text + "/*.conf"), std::back_inserter(files));
+  std::optional<ConfigLine> last;
+  for (const fs::path& file : files) {
+    if (auto option = yaml_option(tree, file, key)) last = option;
+  }
+  return last;
+}
+
 std::string kubelet_resolver_of(const Tree& tree) {
-  const std::string path = kubelet_option(tree, "--resolv-conf", "resolvConf");
+  const std::string path =
+      kubelet_option(tree, "--resolv-conf", "resolvConf").value_or(ConfigLine{}).text;
   return path.empty() ? "/etc/resolv.conf" : path;
 }
 
@@ -115,8 +131,16 @@ Strings name_servers_in(std::string_view resolv_conf) {
 
 Strings api_servers_of(const Tree& tree) {
   Strings urls;
-  for (const char* pattern : {"/etc/kubernetes/*.conf", "/var/lib/kubelet/*kubeconfig",
-                              "/var/lib/rancher/*/agent/*.kubeconfig"}) {
+  Strings patterns{"/etc/kubernetes/*.conf", "/var/lib/kubelet/*kubeconfig"};
+  for (const char* flag : {"--kubeconfig", "--bootstrap-kubeconfig"}) {
+    if (const auto named = kubelet_flag(tree, flag)) patterns.push_back(named->text);
+  }
+  if (const auto rancher = Rancher::on(tree)) {
+    patterns.push_back(rancher->data_dir() / "agent/*.kubeconfig");
+    urls.push_back(rancher->option_or(
+        "server", unit_environment(tree, rancher->unit())[upper(rancher->name()) + "_URL"]));
+  }
+  for (const auto& pattern : patterns) {
     for (const fs::path& file : paths_matching(tree, pattern)) {
       try {
         const YamlValue root = YamlValue::parse(decode_text(tree.text(file)), file);
@@ -125,10 +149,6 @@ Strings api_servers_of(const Tree& tree) {
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is no kubeconfig.
       }
     }
-  }
-  if (const auto rancher = Rancher::on(tree)) {
-    urls.push_back(rancher->option_or(
-        "server", unit_environment(tree, rancher->unit())[upper(rancher->name()) + "_URL"]));
   }
   Strings hosts;
   for (const auto& text : urls) {

@@ -8,7 +8,7 @@ namespace airgap {
 
 // What a machine's files say about the pods that it runs.
 
-inline constexpr const char* kKubeletConfigPath = "/var/lib/kubelet/config.yaml";
+inline constexpr const char* kUsualKubeletConfig = "/var/lib/kubelet/config.yaml";
 inline constexpr const char* kPodResolverPath = "/etc/sky-airgap/pod/resolv.conf";
 inline constexpr const char* kClusterJournal = "cluster-journal";
 
@@ -28,6 +28,11 @@ std::string runtime_to_configure(const Facts& facts, const Wishes& wishes);
 
 // The value of a flag such as "--node-ip", wherever the kubelet's unit takes its flags from.
 std::optional<ConfigLine> kubelet_flag(const Tree& tree, const std::string& flag);
+
+fs::path kubelet_config_of(const Tree& tree);
+// An option that has both a flag and a key, from the flag, the drop-ins or that file.
+std::optional<ConfigLine> kubelet_option(const Tree& tree, const std::string& flag,
+                                         std::string_view key);
 
 // The file whose name servers pods get.
 std::string kubelet_resolver_of(const Tree& tree);

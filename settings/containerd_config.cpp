@@ -169,6 +169,11 @@ Strings ContainerdConfig::sandbox_key() const {
   return version() < 3 ? Strings{"sandbox_image"} : Strings{"pinned_images", "sandbox"};
 }
 
+std::string ContainerdConfig::hosts_folders() const {
+  const File& file = files_[deciding_];
+  return file.toml.string_at(file.key(CriPart::Images, {"registry", "config_path"})).value_or("");
+}
+
 std::string ContainerdConfig::sandbox_image() const {
   const File& file = files_[deciding_];
   return file.toml.string_at(file.key(CriPart::Images, sandbox_key())).value_or("");

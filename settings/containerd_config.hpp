@@ -37,7 +37,8 @@ class ContainerdConfig {
   void set_list(CriPart part, const Strings& key, const Strings& items);
   void use_local_image_pull();
 
-  // Empty when the deciding file names none.
+  // Both are empty when the deciding file names none.
+  std::string hosts_folders() const;
   std::string sandbox_image() const;
   void set_sandbox_image(const std::string& image);
 

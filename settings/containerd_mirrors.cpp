@@ -6,6 +6,7 @@
 #include "settings/config_files.hpp"
 #include "settings/containerd_config.hpp"
 #include "settings/paths.hpp"
+#include "settings/settings.hpp"
 
 namespace airgap {
 namespace {
@@ -36,24 +37,24 @@ std::string certificates_in(const Tree& tree, const fs::path& folder) {
 std::string moved_from(const Tree& tree, const fs::path& folder) {
   std::string text = their_hosts_in(tree, folder);
   if (text.empty()) return certificates_in(tree, folder);
-  for (const fs::path& file : paths_matching(tree, folder / "*")) {
-    for (const char* quote : {"\"", "'"}) {
-      text = replace_all(text, quote + file.filename().string() + quote, toml_string(file));
+  for (const std::string quote : {"\"", "'"}) {
+    for (const auto& word : split(text, quote[0])) {
+      std::error_code absent;
+      if (!word.starts_with('/') && fs::is_regular_file(tree.locate(folder / word), absent))
+        text = replace_all(text, quote + word + quote, toml_string(folder / word));
     }
   }
   return text.ends_with('\n') ? text : text + "\n";
 }
 
-// The folder that containerd would use for the registry if we had written nothing; or empty.
-fs::path their_folder_for(const Tree& tree, const Strings& roots, const std::string& registry) {
-  const std::string with_port_spelled_out =
-      contains(registry, ":") ? replace_all(registry, ":", "_") + "_" : registry;
+// In the order in which containerd looks for them. It takes the first that exists.
+std::vector<fs::path> folders_for(const Strings& roots, const std::string& registry) {
+  std::vector<fs::path> folders;
   for (const fs::path root : roots) {
-    for (const std::string& name : Strings{with_port_spelled_out, registry, "_default"}) {
-      if (!moved_from(tree, root / name).empty()) return root / name;
-    }
+    if (contains(registry, ":")) folders.push_back(root / (replace_all(registry, ":", "_") + "_"));
+    folders.insert(folders.end(), {root / registry, root / "_default"});
   }
-  return {};
+  return folders;
 }
 
 bool has_own_proxy(const Tree& tree) {
@@ -85,9 +86,15 @@ std::string last_resort(const Facts& facts, const Wishes& wishes, const std::str
 
 fs::path write_hosts_file(const Facts& facts, const Wishes& wishes, const Strings& roots,
                           const std::string& registry, Draft& draft) {
-  const fs::path theirs = their_folder_for(facts.tree, roots, registry);
-  const bool is_its_own = !theirs.empty() && theirs.filename() != "_default";
-  const fs::path folder = is_its_own ? theirs : fs::path{roots.front()} / registry;
+  const std::vector<fs::path> folders = folders_for(roots, registry);
+  const auto first =
+      std::ranges::find_if(folders, [&](const auto& f) { return facts.tree.exists(f); });
+  const fs::path folder = first != folders.end() && first->filename() != "_default"
+                              ? *first
+                              : fs::path{roots.front()} / registry;
+  std::string inherited;
+  for (auto other = first; other != folders.end() && inherited.empty(); ++other)
+    inherited = moved_from(facts.tree, *other);
   // containerd 1.6 ignores a file with no host.
   const std::string host = fmt::format("[host.{}]\n  capabilities = [\"pull\", \"resolve\"]\n",
                                        toml_string(mirror_url(wishes)));
@@ -96,9 +103,10 @@ fs::path write_hosts_file(const Facts& facts, const Wishes& wishes, const String
       if (has(TomlText{rest}.keys_in({"host"}), mirror_url(wishes))) return rest;
       return with_block(rest, host, next_section(rest, 0));
     }
-    if (theirs.empty()) return with_block(text, last_resort(facts, wishes, registry, text) + host);
+    if (inherited.empty())
+      return with_block(text, last_resort(facts, wishes, registry, text) + host);
     // This file hides _default and the certificates, so it repeats what they say.
-    std::string body = moved_from(facts.tree, theirs);
+    std::string body = inherited;
     if (!has(TomlText{body}.keys_in({"host"}), mirror_url(wishes)))
       body.insert(std::min(next_section(body, 0), body.size()), host);
     return with_block(text, body);
@@ -126,14 +134,17 @@ void mirror_through_folders(const Facts& facts, const Wishes& wishes, const Stri
   }
 }
 
-void mirror_inline(const Strings& registries, const std::string& mirror, ContainerdConfig& config) {
+void mirror_inline(const Strings& registries, const std::string& mirror, ContainerdConfig& config,
+                   Draft& draft) {
+  const Strings for_all =
+      config.strings_at(CriPart::Images, {"registry", "mirrors", "*", "endpoint"});
   for (const auto& registry : registries) {
     const Strings key{"registry", "mirrors", registry, "endpoint"};
     Strings theirs = config.strings_at(CriPart::Images, key);
     std::erase(theirs, mirror);
     // An entry of its own hides "*" from a registry.
-    if (theirs.empty())
-      theirs = config.strings_at(CriPart::Images, {"registry", "mirrors", "*", "endpoint"});
+    if (theirs.empty()) theirs = for_all;
+    note_hidden_endpoints(registry, theirs, for_all, config.deciding_file(), draft);
     Strings endpoints{mirror};
     for (const auto& endpoint : theirs) add_once(endpoints, endpoint);
     config.set_list(CriPart::Images, key, endpoints);
@@ -150,8 +161,10 @@ void mirror_registries(const Facts& facts, const Wishes& wishes, ContainerdConfi
         return config.has(CriPart::Images, {"registry", "configs", host, "tls"});
       });
   // Beside either, config_path would keep the CRI plugin from loading.
-  if (has_inline_tls || config.has(CriPart::Images, {"registry", "mirrors"}))
-    return mirror_inline(facts.offer->registries, mirror_url(wishes), config);
+  if (config.hosts_folders().empty() &&
+      (has_inline_tls || config.has(CriPart::Images, {"registry", "mirrors"}))) {
+    return mirror_inline(facts.offer->registries, mirror_url(wishes), config, draft);
+  }
 
   const Strings key{"registry", "config_path"};
   Strings roots = split(config.string_at(CriPart::Images, key).value_or(""), ':');

@@ -9,21 +9,35 @@ namespace {
 // The kernel's own number of watches grows with the memory, up to this.
 constexpr std::uint64_t kMostDefaultWatches = 1048576;
 
-std::uint64_t value_in_sysctl_files(const Tree& tree, const std::string& key) {
-  std::uint64_t value = 0;
-  for (const ConfigLine& line : config_lines(tree, drop_ins_of(tree, "sysctl.d"))) {
+// The operator's line that counts at boot.
+std::optional<ConfigLine> their_sysctl_line(const Tree& tree, const std::string& key) {
+  std::optional<ConfigLine> last;
+  for (ConfigLine line : config_lines(tree, drop_ins_of(tree, "sysctl.d"))) {
     const Strings sides = split(replace_all(line.text, " ", ""), '=');
-    if (!line.is_ours() && sides.front() == key) value = parse_number(sides.back()).value_or(0);
+    line.text = sides.back();
+    if (!line.is_ours() && sides.front() == key) last = line;
   }
-  return value;
+  return last;
 }
 
 }  // namespace
 
+std::map<std::string, std::uint64_t> inotify_limits_to_raise(const Tree& tree,
+                                                             const Wishes& wishes) {
+  std::map<std::string, std::uint64_t> limits;
+  if (!wishes.inotify.value_or(wishes.builds_cluster)) return limits;
+  for (const auto& [key, least] : kLeastInotify) {
+    // Unless the config asks for it, a value that the site has chosen after ours stays.
+    const auto theirs = their_sysctl_line(tree, key);
+    if (wishes.inotify || !theirs || theirs->file.filename() < fs::path{kInotifyDropIn}.filename())
+      limits[key] = least;
+  }
+  return limits;
+}
+
 // Each pod's log and mounted secret takes some, and the kubelet fails when they run out.
 void plan_inotify(const Facts& facts, const Wishes& wishes, Draft& draft) {
-  if (!wishes.raises_inotify()) return;
-  std::map<std::string, std::uint64_t> wanted{kLeastInotify.begin(), kLeastInotify.end()};
+  auto wanted = inotify_limits_to_raise(facts.tree, wishes);
   if (facts.in_container) {
     for (const auto& [key, least] : wanted) {
       if (!facts.kernel.contains(key) || facts.kernel.at(key) >= least) continue;
@@ -34,7 +48,8 @@ void plan_inotify(const Facts& facts, const Wishes& wishes, Draft& draft) {
   }
   if (!facts.live) {
     std::erase_if(wanted, [&](const auto& limit) {
-      return value_in_sysctl_files(facts.tree, limit.first) >= limit.second;
+      const auto theirs = their_sysctl_line(facts.tree, limit.first);
+      return theirs && parse_number(theirs->text) >= limit.second;
     });
     // Its memory is not known, and our line must not lower the limit.
     if (wanted.contains(kInotifyWatches)) wanted[kInotifyWatches] = kMostDefaultWatches;

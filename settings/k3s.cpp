@@ -18,18 +18,30 @@ const YamlValue& entry_in_force(const YamlValue& mirrors, const std::string& reg
   return own != mirrors.children().end() ? *own : mirrors["*"];
 }
 
-std::vector<YamlEdit> mirror_edits(const YamlValue& root, const Strings& registries,
-                                   const std::string& mirror) {
+Strings endpoints_of(const YamlValue& entry) {
+  Strings endpoints;
+  for (const YamlValue* item : entry["endpoint"].items()) endpoints.push_back(item->text());
+  return endpoints;
+}
+
+std::vector<YamlEdit> mirror_edits(const YamlValue& mirrors, const Strings& registries,
+                                   const std::string& mirror, const Rancher& rancher,
+                                   Draft& draft) {
   std::vector<YamlEdit> edits;
   for (const auto& registry : registries) {
-    const YamlValue& entry = entry_in_force(root["mirrors"], registry);
+    const YamlValue& entry = entry_in_force(mirrors, registry);
     if (entry["rewrite"]) continue;  // See rancher_rivals.
-    Strings endpoints{mirror};
-    for (const YamlValue* item : entry["endpoint"].items()) endpoints.push_back(item->text());
+    Strings endpoints = endpoints_of(entry);
+    note_hidden_endpoints(registry, endpoints, endpoints_of(mirrors["*"]),
+                          rancher.registries_file(), draft);
+    // That option spares only the registries that have no entry.
+    if (entry.key().empty() && rancher.option_or("disable-default-registry-endpoint", "") == "true")
+      endpoints.push_back("https://" + registry);
     const YamlPath path = YamlPath{} / "mirrors" / registry / "endpoint";
     if (entry.key() != registry || !entry["endpoint"]) {
+      endpoints.insert(endpoints.begin(), mirror);
       edits.push_back(YamlEdit::set(path, YamlTree::flow_list(endpoints)));
-    } else if (endpoints.size() == 1 || endpoints[1] != mirror) {
+    } else if (endpoints.empty() || endpoints[0] != mirror) {
       edits.push_back(YamlEdit::insert(path, 0, YamlTree::text(mirror)));
     }
   }
@@ -76,7 +88,8 @@ void plan_k3s(const Facts& facts, const Wishes& wishes, Draft& draft) {
   if (!rancher || runtime_to_configure(facts, wishes) != rancher->unit()) return;
   bool changed =
       facts.offer && edit_yaml_file(rancher->registries_file(), draft, [&](const YamlValue& root) {
-        return mirror_edits(root, facts.offer->registries, mirror_url(wishes));
+        return mirror_edits(root["mirrors"], facts.offer->registries, mirror_url(wishes), *rancher,
+                            draft);
       });
   const std::string body = our_options(facts, wishes, *rancher, draft);
   changed |= body.empty() ? draft.remove(rancher->our_drop_in())
@@ -96,6 +109,11 @@ Rivals rancher_rivals(const Facts& facts, const Wishes& wishes) {
     rivals.push_back({subject, *theirs, subject == Subject::PodDns});
   };
   look(Subject::PodDns, "resolv-conf", wishes.dns.empty() ? "" : kPodResolverPath);
+  if (const auto passed = rancher->option("kubelet-arg");
+      passed && !wishes.dns.empty() && contains(passed->text, "resolv-conf=") &&
+      !contains(passed->text, kPodResolverPath)) {
+    rivals.push_back({Subject::PodDns, *passed});
+  }
   look(Subject::Images, "pause-image",
        yaml_option(facts.tree, rancher->our_drop_in(), "pause-image").value_or(ConfigLine{}).text);
 

@@ -51,7 +51,7 @@ void write_pod_resolver(const Facts& facts, const Wishes& wishes, Draft& draft) 
 
 void plan_kubelet(const Facts& facts, const Wishes& wishes, Draft& draft) {
   const bool ours = joins_our_cluster(facts, wishes);
-  const bool configured = facts.tree.exists(kKubeletConfigPath);
+  const bool configured = facts.tree.exists(kubelet_config_of(facts.tree));
   if (!ours && !unsupported_runtime_of(facts.tree).empty()) return;
   bool point_at_ours = ours || (configured && needs_our_resolver(facts, wishes));
   if (point_at_ours && !ours && pod_name_servers(facts, wishes).empty()) {
@@ -61,21 +61,23 @@ void plan_kubelet(const Facts& facts, const Wishes& wishes, Draft& draft) {
   if (point_at_ours) write_pod_resolver(facts, wishes, draft);
   if (!configured) return;
 
-  const bool changed = edit_yaml_file(kKubeletConfigPath, draft, [&](const YamlValue& config) {
-    std::vector<YamlEdit> edits;
-    const YamlValue& resolver = config["resolvConf"];
-    if (point_at_ours && (!resolver || resolver.lines() != kPodResolverPath)) {
-      edits.push_back(YamlEdit::set(YamlPath{} / "resolvConf", YamlTree::text(kPodResolverPath)));
-      note_stale_coredns(draft);
-    }
-    const YamlValue& limit = config["podPidsLimit"];
-    const auto tasks = limit ? parse_number(limit.text()).value_or(0) : 0;
-    if (wishes.nofile && tasks > 0 && tasks < kLeastPodTasks) {
-      edits.push_back(YamlEdit::set(YamlPath{} / "podPidsLimit",
-                                    YamlTree::plain(std::to_string(kLeastPodTasks))));
-    }
-    return edits;
-  });
+  const bool changed =
+      edit_yaml_file(kubelet_config_of(facts.tree), draft, [&](const YamlValue& config) {
+        std::vector<YamlEdit> edits;
+        const YamlValue& resolver = config["resolvConf"];
+        if (point_at_ours && (!resolver || resolver.lines() != kPodResolverPath)) {
+          edits.push_back(
+              YamlEdit::set(YamlPath{} / "resolvConf", YamlTree::text(kPodResolverPath)));
+          note_stale_coredns(draft);
+        }
+        const YamlValue& limit = config["podPidsLimit"];
+        const auto tasks = limit ? parse_number(limit.text()).value_or(0) : 0;
+        if (wishes.nofile && tasks > 0 && tasks < kLeastPodTasks) {
+          edits.push_back(YamlEdit::set(YamlPath{} / "podPidsLimit",
+                                        YamlTree::plain(std::to_string(kLeastPodTasks))));
+        }
+        return edits;
+      });
   if (changed && facts.active_units.contains(kKubeletUnit)) draft.restart(kKubeletUnit);
 }
 

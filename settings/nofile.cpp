@@ -1,25 +1,27 @@
 #include <fmt/format.h>
 
 #include "core/error.hpp"
+#include "core/proxy_settings.hpp"
 #include "settings/settings.hpp"
 
 namespace airgap {
 
 void raise_kernel_values(const Facts& facts, const std::map<std::string, std::uint64_t>& least,
                          const fs::path& drop_in, Draft& draft) {
-  const std::string written = facts.tree.text(drop_in);
+  constexpr std::uint64_t kBootNrOpen = 1048576;
+  auto written = variables_in(lines_of(facts.tree.text(drop_in)));
   std::string body;
   for (const auto& [key, limit] : least) {
     const auto known = facts.kernel.find(key);
-    if (known == facts.kernel.end() || known->second < limit) {
-      body += fmt::format("{} = {}\n", key, limit);
-      if (known != facts.kernel.end()) draft.kernel_value(key, limit);
-      continue;
-    }
     // It may be high enough only because of our line, which the next boot needs again.
-    for (const auto& line : lines_of(written)) {
-      if (line.starts_with(key + " =")) body += line + "\n";
+    std::uint64_t value = parse_number(written[key]).value_or(0);
+    if (known == facts.kernel.end() || known->second < limit) {
+      value = limit;
+      if (known != facts.kernel.end()) draft.kernel_value(key, limit);
+    } else if (key == "fs.nr_open" && value < limit && limit > kBootNrOpen) {
+      value = known->second;  // A rollback leaves it raised, but only until the next boot.
     }
+    if (value > 0) body += fmt::format("{} = {}\n", key, value);
   }
   if (!body.empty()) draft.drop_in(drop_in, body);
 }

@@ -119,8 +119,13 @@ void find_proxy_rivals(RivalSearch& search, const std::string& proxy) {
     return !has({"", ".conf"}, file.extension().native()) || file.native().ends_with('~');
   });
   search.look(Subject::AptProxy, apt_files, [&](const ConfigLine& line) {
-    return is_read_after(line, kAptProxyDropIn) && !contains(line.text, proxy) &&
-           has({"acquire::http::proxy", "acquire::https::proxy"}, lower(words_of(line.text).at(0)));
+    // Also within braces, where the scheme may stand on an earlier line.
+    const std::string text = replace_all(lower(line.text), "{", " ");
+    const bool is_general = std::ranges::any_of(words_of(text), [](const std::string& word) {
+      return word == "proxy" || word.ends_with("http::proxy") || word.ends_with("https::proxy");
+    });
+    return is_read_after(line, kAptProxyDropIn) && is_general && contains(text, "\"") &&
+           !contains(text, "ftp") && !contains(line.text, proxy);
   });
 }
 
@@ -164,17 +169,16 @@ Rivals find_rivals(const Facts& facts, const Wishes& wishes) {
     std::ranges::copy(more, back_inserter(search.found));
   };
   if (wishes.nofile) find_nofile_rivals(search, *wishes.nofile);
-  if (wishes.raises_inotify()) {
-    for (const auto& [key, least] : kLeastInotify)
-      search.look_for_key(Subject::Inotify, kInotifyDropIn, key, is_lower_than(least));
-  }
+  for (const auto& [key, least] : inotify_limits_to_raise(facts.tree, wishes))
+    search.look_for_key(Subject::Inotify, kInotifyDropIn, key, is_lower_than(least));
   if (wishes.proxy) find_runtime_proxy_rivals(facts, wishes, search.found);
   add(rancher_rivals(facts, wishes));
-  if (auto flag = kubelet_flag(facts.tree, "--resolv-conf");
-      flag && !wishes.dns.empty() && runtime_to_configure(facts, wishes) == kContainerdUnit &&
-      name_servers_in(facts.tree.text(flag->text)) != pod_name_servers(facts, wishes)) {
-    flag->text = "--resolv-conf=" + flag->text;
-    add({{Subject::PodDns, *flag}});
+  if (auto option = kubelet_option(facts.tree, "--resolv-conf", "resolvConf");
+      option && option->file != kubelet_config_of(facts.tree) && !wishes.dns.empty() &&
+      runtime_to_configure(facts, wishes) == kContainerdUnit &&
+      name_servers_in(facts.tree.text(option->text)) != pod_name_servers(facts, wishes)) {
+    option->text = "the kubelet's resolver is " + option->text;
+    add({{Subject::PodDns, *option}});
   }
   if (wishes.is_head) return search.found;
 

@@ -11,6 +11,15 @@ void restart_runtime(const Facts& facts, const std::string& unit, Draft& draft) 
   if (facts.active_units.contains(unit)) draft.act(restart, restart);
 }
 
+void note_hidden_endpoints(const std::string& registry, const Strings& own, const Strings& for_all,
+                           const fs::path& file, Draft& draft) {
+  for (const auto& endpoint : for_all) {
+    if (has(own, endpoint)) continue;
+    draft.note(fmt::format("in {}, the entry for {} hides {} of \"*\"; add it there if it is meant",
+                           file.string(), registry, redact_credentials(endpoint)));
+  }
+}
+
 // A pod inherits its limits from the runtime's process, and from nowhere else.
 void plan_runtime_unit(const Facts& facts, const Wishes& wishes, Draft& draft) {
   const std::string unit = runtime_to_configure(facts, wishes);

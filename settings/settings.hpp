@@ -30,6 +30,9 @@ std::vector<Peer> known_peers(const Facts& facts, const Wishes& wishes);
 void raise_kernel_values(const Facts& facts, const std::map<std::string, std::uint64_t>& least,
                          const fs::path& drop_in, Draft& draft);
 
+std::map<std::string, std::uint64_t> inotify_limits_to_raise(const Tree& tree,
+                                                             const Wishes& wishes);
+
 // What this node must not ask a proxy for, with the exceptions that it had before.
 Strings direct_hosts_of_node(const Facts& facts, const Wishes& wishes);
 Strings proxy_exceptions_in(const std::string& no_proxy);
@@ -41,6 +44,9 @@ std::string apt_options(const Offer& offer, const Wishes& wishes, const std::str
 
 // Only a runtime that runs is restarted; one that is being installed starts with the new files.
 void restart_runtime(const Facts& facts, const std::string& unit, Draft& draft);
+// A registry's entry is a copy of "*" as it was then, or the operator's own. Nobody can tell which.
+void note_hidden_endpoints(const std::string& registry, const Strings& own, const Strings& for_all,
+                           const fs::path& file, Draft& draft);
 // Empty when `current` can stay.
 std::string sandbox_image_to_set(const Facts& facts, const Wishes& wishes,
                                  const std::string& current, Draft& draft);

@@ -55,7 +55,6 @@ struct Wishes {
 
   // Our cluster and SkyPilot reach nodes over the LAN; all else works within SSH.
   bool needs_open_ports() const { return builds_cluster || !head_apt.empty(); }
-  bool raises_inotify() const { return inotify.value_or(builds_cluster); }
 };
 void to_json(nlohmann::json& json, const Wishes& wishes);
 void from_json(const nlohmann::json& json, Wishes& wishes);

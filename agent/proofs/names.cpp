@@ -101,7 +101,7 @@ void prove_pod_resolver(Prover& prover) {
   if (prover.wishes.dns.empty() || runtime_to_configure(prover.facts, prover.wishes).empty())
     return;
   if (Rancher::on(tree)) return prover.judge_by_files(Subject::PodDns);
-  if (!tree.exists(kKubeletConfigPath)) return;
+  if (!tree.exists(kubelet_config_of(tree))) return;
   const std::string path = kubelet_resolver_of(tree);
   const Strings servers = name_servers_in(tree.text(path));
   if (servers == pod_name_servers(prover.facts, prover.wishes)) return prover.pass(Subject::PodDns);

@@ -8,6 +8,7 @@
 #include "core/proxy_settings.hpp"
 #include "core/url.hpp"
 #include "settings/container_host.hpp"
+#include "settings/settings.hpp"
 
 namespace airgap {
 namespace {
@@ -57,8 +58,8 @@ Variables service_environment() {
 }
 
 void prove_limits(Prover& prover, const Login& login) {
-  if (prover.wishes.raises_inotify() && !prover.facts.in_container) {
-    for (const auto& [key, least] : kLeastInotify) {
+  if (!prover.facts.in_container) {
+    for (const auto& [key, least] : inotify_limits_to_raise(prover.facts.tree, prover.wishes)) {
       const std::uint64_t value = prover.facts.kernel.at(key);
       if (value >= least) continue;
       prover.fail(Subject::Inotify, fmt::format("{} is {}, not {}", key, value, least),

@@ -61,9 +61,8 @@ std::vector<AptGet::Deb> closure_with_ties(const AptGet& apt, const WantedList& 
   const std::set<std::string> chosen = paths_of(debs);
   DebTies ties;
   for (std::size_t at = 0; at < suites.size(); ++at) {
-    each_paragraph(suites[at], supply, [&](std::string_view paragraph) {
-      if (contains(paragraph, "(=") || chosen.contains(file_in(paragraph))) ties.add(paragraph, at);
-    });
+    each_paragraph(suites[at], supply,
+                   [&](std::string_view paragraph) { ties.add(paragraph, at); });
   }
   Strings names;
   for (const auto& package : packages)

@@ -28,7 +28,7 @@ void DebTies::add(std::string_view paragraph, std::size_t suite) {
                        exact_dependencies(control_field(paragraph, "Pre-Depends") + "," +
                                           control_field(paragraph, "Depends"))});
   Package& package = packages_.back();
-  package.is_worth_carrying = !package.ties.empty() && is_cheap_and_likely(paragraph);
+  package.is_worth_carrying = is_cheap_and_likely(paragraph);
 }
 
 std::vector<DebTies::Package> DebTies::tied_to(const Strings& wanted,
@@ -48,12 +48,15 @@ std::vector<DebTies::Package> DebTies::tied_to(const Strings& wanted,
   for (std::size_t before = 0; before != moving.size();) {
     before = moving.size();
     for (const Package& package : packages_) {
-      const bool must_follow =
-          package.is_worth_carrying &&
-          std::ranges::any_of(package.ties, [&](const auto& tie) { return moving.contains(tie); });
-      if (!must_follow || !names.insert(package.name).second) continue;
+      const auto moves = [&](const std::string& key) { return moving.contains(key); };
+      const std::string key = package.name + "=" + package.version;
+      if (!package.is_worth_carrying || !(moves(key) || std::ranges::any_of(package.ties, moves)) ||
+          !names.insert(package.name).second) {
+        continue;
+      }
       tied.push_back(package);
-      moving.insert(package.name + "=" + package.version);
+      moving.insert(key);
+      moving.insert(package.ties.begin(), package.ties.end());
     }
   }
   return tied;

@@ -19,7 +19,7 @@ class DebTies {
     bool is_worth_carrying = false;
   };
   // The packages that are tied to what installing `wanted` may upgrade. `chosen` are the paths of
-  // its whole closure, and `basic` those that every system has. Their own dependencies are not
+  // its whole closure, and `basic` those that every system has. Their other dependencies are not
   // needed: a blade that has one of them has those too.
   std::vector<Package> tied_to(const Strings& wanted, const std::set<std::string>& chosen,
                                const std::set<std::string>& basic) const;

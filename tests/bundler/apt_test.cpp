@@ -47,13 +47,14 @@ TEST_CASE_METHOD(Apt, "apt: what is tied to an upgraded library comes along, and
   add("base", "1", "Depends: libc6 (= 1.0)\n");
   add("libc6-tool", "1", "Depends: libc6 (= 1.0)\n");
   add("lib-dev", "1.0", "Depends: lib (= 1.0), base\n");
-  add("box", "1.0", "Depends: extra, lib:any (= 1.0)\n");
+  add("box", "1.0", "Depends: extra, lib:any (= 1.0), box-common (= 1.0)\n");
+  add("box-common", "1.0");
   add("box-plugin", "1.0", "Depends: box (= 1.0)\n");
   add("lib-dbg", "1.0", "Depends: lib (= 1.0)\nSection: debug\n");
   add("loose", "1.0", "Depends: lib (>= 1.0)\n");
   release();
-  CHECK(bundle({"lib-dev"}) ==
-        Strings{"base 1", "box 1.0", "box-plugin 1.0", "lib 1.0", "lib-dev 1.0", "libc6 1.0"});
+  CHECK(bundle({"lib-dev"}) == Strings{"base 1", "box 1.0", "box-common 1.0", "box-plugin 1.0",
+                                       "lib 1.0", "lib-dev 1.0", "libc6 1.0"});
 }
 
 TEST_CASE_METHOD(Apt, "apt: the locked indexes hold until they are updated") {

@@ -151,6 +151,22 @@ TEST_CASE_METHOD(PodHost, "k3s: what overrules us is named, and so is what we ov
     CHECK((k3s && k3s->option_or("cluster-cidr", "") == "10.5.0.0/16"));
     CHECK((k3s && k3s->option_or("service-cidr", "") == "10.7.0.0/16"));
   }
+  SECTION("a resolver that it passes to the kubelet") {
+    write("/etc/rancher/k3s/config.yaml", "kubelet-arg: [v=2, resolv-conf=/etc/other.conf]\n");
+    CHECK_THAT(faults(), ContainsSubstring("config.yaml:1 overrules settings.dns"));
+  }
+  SECTION("an endpoint that \"*\" has got since we copied it") {
+    write(kRegistries, "mirrors:\n  '*': {endpoint: [old]}\n");
+    converge();
+    write(kRegistries, replace_all(text(kRegistries), "[old]}", "[new]}"));
+    CHECK_THAT(notes(), ContainsSubstring("the entry for k8s.example hides new"));
+  }
+  SECTION("a registry stays reachable when default endpoints are off") {
+    write("/etc/rancher/k3s/config.yaml", "disable-default-registry-endpoint: true\n");
+    converge();
+    CHECK(endpoints_in(text(kRegistries), "k8s.example") ==
+          Strings{kMirror, "https://k8s.example"});
+  }
   SECTION("a rewrite, which the mirror would get too") {
     const std::string theirs =
         "mirrors:\n  '*':\n    endpoint: [x]\n    rewrite: {'(.*)': 'cache/$1'}\n";
@@ -202,7 +218,7 @@ TEST_CASE_METHOD(PodHost, "kubelet: pods get settings.dns alone, whatever the fi
                "  \"resolvConf\": '/run/systemd/resolve/resolv.conf' # theirs\n",
                R"({"kind": "KubeletConfiguration"})");
   write("/run/systemd/resolve/resolv.conf", "nameserver 10.0.0.1\nnameserver 192.0.2.53\n");
-  write(kKubeletConfigPath, before);
+  write(kUsualKubeletConfig, before);
   wishes.dns = {"10.0.0.1"};
   CHECK_THAT(notes(), ContainsSubstring("CoreDNS must restart"));
   converge();
@@ -245,7 +261,8 @@ TEST_CASE_METHOD(PodHost,
   CHECK(plan().changes.empty());
 }
 
-TEST_CASE_METHOD(PodHost, "pip: a proxy of the site's that would be asked for the mirror is named") {
+TEST_CASE_METHOD(PodHost,
+                 "pip: a proxy of the site's that would be asked for the mirror is named") {
   facts.offer = Offer{.python_index = true};
   write("/etc/environment", "http_proxy=http://old.example\nno_proxy=localhost\n");
   converge();
@@ -283,12 +300,59 @@ TEST_CASE_METHOD(Blade, "inotify: a limit is raised for our cluster, and never l
              ContainsSubstring("instances = 1024\n") && !ContainsSubstring("watches"));
 }
 
+TEST_CASE_METHOD(PodHost, "inotify: a value of the site's is a fault only when the config asks") {
+  facts.kernel["fs.inotify.max_user_instances"] = 512;
+  write("/etc/sysctl.d/99-sysctl.conf", "fs.inotify.max_user_instances = 512\n");
+  wishes.builds_cluster = true;
+  converge();
+  CHECK(faults().empty());
+  CHECK(facts.kernel["fs.inotify.max_user_instances"] == 512);
+  wishes.inotify = true;
+  converge();
+  CHECK_THAT(faults(), ContainsSubstring("99-sysctl.conf:1 overrules settings.inotify"));
+}
+
+TEST_CASE_METHOD(PodHost, "kubelet: its files are found by its own flags") {
+  write("/etc/systemd/system/kubelet.service",
+        "[Service]\nEnvironmentFile=/etc/kubernetes/kubelet.env\nExecStart=/bin/kubelet $ARGS\n");
+  write("/etc/kubernetes/kubelet.env",
+        "ARGS=\"--config=/etc/k.yaml \\\n--kubeconfig=/etc/node.kubeconfig --config-dir "
+        "/etc/k.d\"\n");
+  write("/etc/k.yaml", "resolvConf: /run/systemd/resolve/resolv.conf\n");
+  write("/etc/node.kubeconfig", "clusters: [{cluster: {server: 'https://vip.example'}}]\n");
+  wishes.dns = {"10.0.0.1"};
+  converge();
+  CHECK(text("/etc/k.yaml") == "resolvConf: /etc/sky-airgap/pod/resolv.conf\n");
+  CHECK(api_servers_of(facts.tree) == Strings{"vip.example"});
+  write("/etc/k.d/10-dns.conf", "resolvConf: /etc/resolv.conf\n");
+  CHECK_THAT(faults(), ContainsSubstring("10-dns.conf:1 overrules settings.dns"));
+}
+
+TEST_CASE_METHOD(PodHost,
+                 "containerd: the folder and the file that it really reads get the mirror") {
+  const std::string registry = "[plugins.\"io.containerd.grpc.v1.cri\".registry";
+  write(kConfig,
+        "version = 2\nimports = ['/import.toml']\n" + registry + ".mirrors.a]\nendpoint = ['x']\n");
+  write("/import.toml", registry + "]\nconfig_path = '/a:/b'\n");
+  fs::create_directories(root / "a/k8s.example");
+  write("/b/k8s.example/hosts.toml", "ca = 'certs/ca.pem'\n");
+  write("/b/k8s.example/certs/ca.pem", "");
+  converge();
+  CHECK_THAT(text("/import.toml"), !ContainsSubstring("mirrors"));
+  const TomlText hosts{text("/a/k8s.example/hosts.toml")};
+  CHECK(hosts.keys_in({"host"}) == Strings{kMirror});
+  CHECK(hosts.string_at({"ca"}) == "/b/k8s.example/certs/ca.pem");
+}
+
 TEST_CASE_METHOD(Blade, "apply: fs.nr_open is not lowered under running programs") {
   wishes.nofile = 2000000;
   set_up();
   CHECK_THAT(join(undo().notes, ""), ContainsSubstring("fs.nr_open stays at 2000000"));
   CHECK(facts.kernel["fs.nr_open"] == 2000000);
   CHECK(!facts.tree.exists("/etc/sysctl.d/90-sky-airgap.conf"));
+  set_up();  // The next boot needs the line, though the kernel has the value now.
+  CHECK_THAT(text("/etc/sysctl.d/90-sky-airgap.conf"), ContainsSubstring("fs.nr_open = 2000000\n"));
+  CHECK(plan().changes.empty());
 }
 
 TEST_CASE_METHOD(Blade, "apply: an ACL and other attributes outlast an edit and its rollback") {

@@ -20,6 +20,8 @@ TEST_CASE_METHOD(Blade, "rivals: a line of the operator's is named just when it 
       {"/etc/profile.d/proxy.sh", "export HTTP_PROXY=http://me:secret@old.example:80", true},
       {"/etc/apt/apt.conf.d/99proxy", "Acquire::http::Proxy \"http://old.example\";", true},
       {"/etc/apt/apt.conf.d/01proxy", "Acquire::http::Proxy \"http://old.example\";", false},
+      {"/etc/apt/apt.conf.d/99proxy", "Acquire::http { Proxy \"http://old.example\"; };", true},
+      {"/etc/apt/apt.conf.d/99proxy", "Acquire::http::Proxy::one.example \"DIRECT\";", false},
       {"/etc/apt/apt.conf", "Acquire::http::Proxy \"http://old.example\";", true},
       {"/etc/systemd/resolved.conf.d/site.conf", "DNS=", true},
       {"/etc/systemd/resolved.conf.d/site.conf", "DNS=10.0.0.2", false},

@@ -13,9 +13,9 @@ must root_on 0 'rm /etc/modprobe.d/hardening.conf && systemctl stop squatter'
 
 must on 0 'sky-airgap node remove --yes --json -f /mnt/share/site/airgap.yaml >removed.json'
 for index in 0 1; do
-    # Debs stay, and are named. Their own files are no concern here.
+    # Debs stay, and are named. They are no concern here, nor are the empty folders that containerd makes.
     debs=$(on 0 'cat removed.json' | jq -r ".nodes[$index].packages_left[] | sub(\"=.*\"; \"\")" | xargs)
-    must root_on "$index" "DEBIAN_FRONTEND=noninteractive dpkg --purge $debs"
+    must root_on "$index" "DEBIAN_FRONTEND=noninteractive dpkg --purge $debs && rmdir /etc/cni{/net.d,} /opt/containerd{/bin,/lib,}"
     works "$(name_of "$index") has its original tree" '' diff <(echo "${ORIGINAL[index]}") <(tree_of "$index")
     works 'and nothing of ours' '^$' root_on "$index" \
         'find /var/lib /run -maxdepth 1 -name "sky-airgap*"; ip route show proto 177; pgrep -l "sky-a|kube"; true'

@@ -44,6 +44,7 @@ write_machines_config() {
 prepare_machines() {
     local index
     write_machines_config
+    must root_on 0 'sed -i /upstream.example/d /etc/hosts' # The next boot would drop it.
     for index in 0 1; do
         # The kubelet insists on a clock speed, which User-Mode Linux does not tell.
         root_on "$index" 'install -D -m 644 /dev/stdin /etc/systemd/system/kubelet.service.d/lab.conf' <<'TEXT'
