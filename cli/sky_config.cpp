@@ -7,6 +7,7 @@
 #include "cli/diff.hpp"
 #include "core/address.hpp"
 #include "core/files.hpp"
+#include "core/proxy_settings.hpp"
 #include "settings/proxy.hpp"
 
 namespace airgap {
@@ -71,6 +72,7 @@ SkyConfigWishes sky_config_wishes(const Config& config) {
   Wishes site = config.wishes;
   if (site.cluster_ranges.empty())
     wishes.ranges_guessed = !find_cluster_ranges(wishes.nodes, site.cluster_ranges);
+  std::erase_if(site.cluster_ranges, is_ipv6_range);  // Pods cannot be given these.
   wishes.direct_hosts = direct_hosts(peers, site);
   return wishes;
 }

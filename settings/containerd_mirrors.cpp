@@ -99,7 +99,7 @@ fs::path write_hosts_file(const Facts& facts, const Wishes& wishes, const String
   const std::string host = fmt::format("[host.{}]\n  capabilities = [\"pull\", \"resolve\"]\n",
                                        toml_string(mirror_url(wishes)));
   draft.edit(folder / "hosts.toml", [&](const std::string& text) {
-    if (const std::string rest = their_hosts_in(facts.tree, folder); !rest.empty()) {
+    if (std::string rest = their_hosts_in(facts.tree, folder); !rest.empty()) {
       if (has(TomlText{rest}.keys_in({"host"}), mirror_url(wishes))) return rest;
       return with_block(rest, host, next_section(rest, 0));
     }
@@ -115,9 +115,9 @@ fs::path write_hosts_file(const Facts& facts, const Wishes& wishes, const String
 }
 
 void mirror_through_folders(const Facts& facts, const Wishes& wishes, const Strings& roots,
-                            Draft& draft) {
+                            const Strings& registries, Draft& draft) {
   std::set<fs::path> in_use;
-  for (const auto& registry : facts.offer->registries)
+  for (const auto& registry : registries)
     in_use.insert(write_hosts_file(facts, wishes, roots, registry, draft));
   for (const fs::path root : roots) {
     for (const fs::path& file : paths_matching(facts.tree, root / "*/hosts.toml")) {
@@ -180,7 +180,7 @@ void mirror_registries(const Facts& facts, const Wishes& wishes, ContainerdConfi
     // From 2.1 on, pulls go through the transfer service, which takes a list for one folder's name.
     if (roots.size() > 1) config.use_local_image_pull();
   }
-  mirror_through_folders(facts, wishes, roots, draft);
+  mirror_through_folders(facts, wishes, roots, facts.offer->registries, draft);
 }
 
 }  // namespace airgap

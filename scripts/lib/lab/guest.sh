@@ -14,13 +14,13 @@ put_on_disk() {
 
 # make_guest_disk INDEX KERNEL
 make_guest_disk() {
-    local folder=$LAB_DIR/machines/$1 file links
+    local folder=$LAB_DIR/machines/$1 file mode links
     make_disk "$1"
     echo "$2" >"$folder/kernel"
     cp --sparse=always "$GUEST_IMAGE/disk" "$folder/"
-    while read -r file; do
-        put_on_disk "$folder/disk" "$file" "$(stat -c %a "$folder/changes$file")" <"$folder/changes$file"
-    done < <(find "$folder/changes" -type f -printf '/%P\n')
+    while read -r mode file; do
+        put_on_disk "$folder/disk" "$file" "$mode" <"$folder/changes$file"
+    done < <(find "$folder/changes" -type f -printf '%m /%P\n')
     links="lan: {match: {macaddress: '$(hardware_address 0 "$1")'}, addresses: [$(address_of "$1")/24]}"
     (($1 > 0)) || links+=", production: {match: {macaddress: '$(hardware_address 1 0)'},
         addresses: [$HEAD_PRODUCTION_ADDRESS/24], routes: [{to: default, via: $OUTSIDE_ADDRESS}]}"
