@@ -53,6 +53,7 @@ bool ConfigLine::is_ours() const { return contains(file.filename().native(), "sk
 ConfigLines config_lines(const Tree& tree, const std::vector<fs::path>& files) {
   ConfigLines lines;
   for (const fs::path& file : files) {
+    if (!tree.exists(file)) continue;
     std::error_code absent;
     if (!fs::is_regular_file(tree.locate(file), absent)) continue;  // Masked with /dev/null.
     int number = 0;
@@ -97,6 +98,7 @@ std::vector<fs::path> paths_matching(const Tree& tree, const fs::path& pattern) 
 std::vector<fs::path> drop_ins_of(const Tree& tree, const fs::path& folder) {
   std::map<fs::path, fs::path> by_name;
   for (const fs::path root : kSystemdRoots) {
+    if (!tree.exists(root / folder)) continue;
     for (const fs::path& file : paths_matching(tree, root / folder / "*.conf"))
       by_name.emplace(file.filename(), file);
   }

@@ -65,7 +65,12 @@ fs::path Tree::resolve_parent(const fs::path& path) const {
   return resolve(path.parent_path()) / path.filename();
 }
 
+bool Tree::exists(const fs::path& path) const {
+  return fs::exists(is_running_system() ? root_ / path : locate(path));
+}
+
 std::string Tree::text(const fs::path& path) const {
+  if (!exists(path)) return {};
   const auto entry = read(resolve(path));
   return entry ? entry->bytes : "";
 }

@@ -34,7 +34,7 @@ class Tree {
   // Where this process finds the path.
   fs::path locate(const fs::path& path) const { return root_ / resolve(path).relative_path(); }
 
-  bool exists(const fs::path& path) const { return fs::exists(locate(path)); }
+  bool exists(const fs::path& path) const;
   std::string text(const fs::path& path) const;  // Empty when absent.
 
   // Neither follows a symlink at the very end. `put` is atomic; it leaves a folder that has
@@ -45,6 +45,9 @@ class Tree {
   void remove_staged_in(const fs::path& folder) const;
 
  private:
+  // On the running system the kernel follows symlinks rightly, and far more quickly.
+  bool is_running_system() const { return root_.native() == "/"; }
+
   fs::path root_;
 };
 
