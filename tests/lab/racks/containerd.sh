@@ -59,6 +59,11 @@ put 1 /etc/systemd/system/containerd.service '[Service]' Type=notify KillMode=pr
 for suite in bookworm trixie sid; do
     provide_containerd "$suite"
     must root_on 1 "ln -sf /mnt/share/containerd-$suite/* /usr/local/bin/"
+    capture root_on 1 'containerd --version'
+    if [[ $suite != "$LAB_SUITE" && $OUTPUT == *GLIBC* ]]; then
+        skip "the containerd of $suite" "it needs a newer glibc than the lab's"
+        continue
+    fi
     release=$(root_on 1 'containerd --version' | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | head -n 1)
     version=2 images=io.containerd.grpc.v1.cri runtime=io.containerd.grpc.v1.cri
     [[ $release == 1.* ]] || version=3 images=io.containerd.cri.v1.images runtime=io.containerd.cri.v1.runtime
@@ -101,6 +106,8 @@ for suite in bookworm trixie sid; do
     pulls "so does one from the site's mirror" far.example/own:1
 done
 
+must root_on 1 "ln -sf /mnt/share/containerd-$LAB_SUITE/* /usr/local/bin/"
+version=2
 start_over
 must root_on 1 'cp /mnt/share/site/ca.crt /usr/local/share/ca-certificates/ && update-ca-certificates'
 start_containerd
