@@ -76,7 +76,8 @@ void start_probe_pods(Kubectl& kubectl, const std::string& token,
                       "--selector=sky-airgap-doctor=" + token.substr(0, 6), "--force",
                       "--grace-period=0", "--wait=false"});
   for (Json& item : items) item["metadata"]["labels"]["sky-airgap-doctor"] = token.substr(0, 6);
-  kubectl.run({"create", "--filename=probes.json"},
+  // Validation downloads the API's whole schema, which a busy control plane is too slow to send.
+  kubectl.run({"create", "--validate=false", "--filename=probes.json"},
               {{"probes.json", dump({{"apiVersion", "v1"}, {"kind", "List"}, {"items", items}})}});
 
   const auto is_up = [](const ProbePod* pod) { return !pod->address.empty(); };
