@@ -9,14 +9,16 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr double kCrawlShare = 0.4;  // Of the best recent rate.
+constexpr double kCrawlShare = 0.4;  // A link below this share of the best recent rate is slow.
 constexpr int kRememberedWindows = 4;
-// In a copy that takes hours, every link is slow now and then.
+// In a long copy every link is slow now and then, so a slow result is forgotten after 10 windows,
+// and a slow sender may serve again after 60.
 constexpr int kEvidenceWindows = 10, kBanWindows = 60;
 constexpr auto kConnectGrace = 2s;  // A child reports a parent that it cannot reach before this.
+// After this many parents have failed it, a node gets its own copy from the head.
 constexpr std::size_t kMostParentsTried = 3;
 constexpr auto kReviewInterval = 40ms;
-// Below these times to go, a look for a faster source costs more than it can win.
+// With fewer seconds than these left, trying another source costs more than it can save.
 constexpr double kWorthAuditionS = 3;
 constexpr double kWorthHeadTrialS = 30;
 
@@ -35,7 +37,7 @@ Chain::Chain(const std::vector<Entrant>& entrants, Time now)
                         .since = now,
                         .samples = {{now, entrant.receipt}}});
   }
-  // Those that lack least go first, so that a new node fills from its peers.
+  // Nodes that lack the fewest bytes go first, so that a new node fills from its peers.
   std::iota(line_.begin(), line_.end(), 0);
   std::ranges::sort(line_, {}, [&](std::size_t number) {
     const Member& member = members_[number];
@@ -63,7 +65,7 @@ void Chain::blame(std::size_t number, std::size_t parent, RelayFault fault, Time
   child.story.found_no_peer |= fault == RelayFault::Unreachable && !accused.gone;
   accused.failed_children.insert(number);
   accused.story.sent_wrong_bytes |= fault == RelayFault::WrongBytes;
-  // Where it stood, its own parent would now have two children to share a link.
+  // Move the parent away. If it stayed, its own parent would have to feed both it and this child.
   const bool unfit = accused.story.sent_wrong_bytes || accused.failed_children.size() > 1;
   demote(parent, unfit ? Rank::Leaf : Rank::Sound);
   assign_sources(now);
@@ -74,7 +76,7 @@ void Chain::lose(std::size_t number, Time now) {
   assign_sources(now);
 }
 
-// Over its last window with its present source.
+// The member's rate over the last window. Absent until it has had its source for that long.
 std::optional<Chain::Pace> Chain::pace_of(const Member& member) const {
   const auto last_by = [](const Member& of, Time time) {
     return std::find_if(of.samples.rbegin(), of.samples.rend(),
@@ -91,7 +93,8 @@ std::optional<Chain::Pace> Chain::pace_of(const Member& member) const {
       last.time - member.since < kConnectGrace)
     return {};
 
-  // It was never kept waiting if it still lacks a byte that its parent had at the window's start.
+  // If it still lacks a byte that its parent had when the window began, it was not waiting for
+  // data.
   const Member& parent = members_[member.source];
   if (const auto then = last_by(parent, first->time); then != parent.samples.rend()) {
     CargoPlace offered = then->receipt.next;
@@ -135,6 +138,7 @@ void Chain::review(Time now) {
 void Chain::judge(std::size_t number, const Pace& pace, std::size_t siblings) {
   Member& member = members_[number];
   if (member.rate_to_beat) {
+    // The trial of the head is over. Stay with the head only if that was twice as fast.
     member.keeps_head = pace.rate > 2 * *member.rate_to_beat;
     member.rate_to_beat.reset();
     return;
@@ -153,7 +157,9 @@ void Chain::judge(std::size_t number, const Pace& pace, std::size_t siblings) {
   }
 }
 
-// One crawl cannot tell which end of the link is slow. A second, with another partner, does.
+// One slow window does not show which end of the link is slow, so the member gets another partner.
+// A member that is slow with two parents goes last. A parent that is slow with two children, or
+// twice with the same one, stops serving.
 void Chain::treat_crawl(std::size_t number, double rate) {
   Member& member = members_[number];
   const Source source = member.source;
@@ -186,7 +192,7 @@ void Chain::treat_crawl(std::size_t number, double rate) {
   }
 }
 
-// A child that is slow with anyone is no witness.
+// This child is slow with every parent, so it tells us nothing about them.
 void Chain::acquit_parents_of(std::size_t number) {
   for (std::size_t other = 0; other < members_.size(); ++other) {
     Member& parent = members_[other];
@@ -218,7 +224,7 @@ void Chain::restore(std::size_t number) {
               }));
 }
 
-// One at a time, as it takes a share of the head's link.
+// Lets a member try the head as its source. Only one at a time, as each uses the head's link.
 void Chain::try_head(Member& member, double rate) {
   if (std::ranges::any_of(members_, [](const Member& other) {
         return other.rate_to_beat && other.is_receiving() && !other.silent;
@@ -228,8 +234,11 @@ void Chain::try_head(Member& member, double rate) {
   member.rate_to_beat = rate;
 }
 
-// A slow first link holds all others to its rate, and so leaves nothing to compare it with. Now and
-// then both of its ends are therefore replaced, which costs a moment and no second copy.
+// A slow first link limits all later links to its rate, so no comparison can reveal it. Therefore
+// the first receiver is moved behind the nodes that lack about as much: after seven intervals (1.4
+// s), and again whenever the run has lasted four times as long. Its source is swapped too, if
+// another peer has the content. If only one peer has it, the head is tried once instead. A swap
+// costs a short pause and no second copy.
 void Chain::audition() {
   const auto is_candidate = [&](std::size_t number) {
     const Member& member = members_[number];
@@ -247,7 +256,7 @@ void Chain::audition() {
   const bool is_later = next_audition_ - started_ > 2 * window_;
   next_audition_ = started_ + 4 * (reviewed_ - started_);
 
-  // One that lacks far more must not get ahead of it, or the head would send what peers have.
+  // A node that lacks far more must stay behind, or the head would send what peers already have.
   const auto behind_equals = std::find_if(place + 1, line_.end(), [&](std::size_t other) {
     const Member& member = members_[other];
     return member.rank != Rank::Sound || (!member.gone && member.state.receipt.missing_bytes / 2 >
@@ -271,7 +280,7 @@ void Chain::audition() {
   if (has_other_seed && !members_[seed].is_receiving()) move_before(seed, line_.begin());
 }
 
-// To the end of its section or, if it is slow, to its place by rate.
+// Moves a member to the end of its section. Slow members are ordered by their rate.
 void Chain::demote(std::size_t number, Rank rank) {
   Member& member = members_[number];
   if (rank < member.rank) return;

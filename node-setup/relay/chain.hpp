@@ -11,9 +11,9 @@
 
 namespace airgap {
 
-// Decides where each node gets its bytes. The nodes stand in a line, and each pulls from the
-// nearest one before it that can serve it, or else from the head; so no loop can form, and moving
-// a node in the line is the cure for every fault. It reads no clock and does no I/O.
+// Decides where each node gets its bytes. The nodes are ordered in a line. Each pulls from the
+// nearest earlier node that can serve it, or else from the head, so no loop can form. Every fault
+// is handled by moving a node in the line. This class reads no clock and does no I/O.
 class Chain {
  public:
   using Time = std::chrono::steady_clock::time_point;
@@ -35,13 +35,14 @@ class Chain {
 
   Chain(const std::vector<Entrant>& entrants, Time now);
 
-  // How often each member is to send a receipt. Longer in a long line, to spare the head's link.
+  // How often each member reports its progress: every 200 ms, or 5 ms per member above 40 members,
+  // to spare the head's link. A link's rate is measured over a window of five such intervals.
   std::chrono::milliseconds receipt_interval() const { return interval_; }
 
   void hear(std::size_t member, const Receipt& receipt, Time now);
   void blame(std::size_t member, std::size_t parent, RelayFault fault, Time now);
   void lose(std::size_t member, Time now);
-  // Looks for members that are silent, stall or crawl. To be called many times a second.
+  // Looks for members that are silent, stalled or slow. Call it many times a second.
   void review(Time now);
 
   Source source_of(std::size_t member) const { return members_.at(member).source; }
@@ -54,7 +55,7 @@ class Chain {
     Time time;
     Receipt receipt;
   };
-  using Evidence = std::map<Source, Time>;  // With whom, and when last.
+  using Evidence = std::map<Source, Time>;  // The link's other end, and the latest time.
   struct Member {
     Entrant state;
     Rank rank = Rank::Sound;
