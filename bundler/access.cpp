@@ -70,7 +70,7 @@ std::string without_secrets(std::string_view text) {
 std::string with_secrets_masked(std::string_view text) {
   std::string masked = redact_credentials(text);
   for (const auto& url : urls_in(masked)) {
-    // Wherever it stands and however short it is, as a mask too many is soon noticed.
+    // Mask a conda token at any position and of any length. Masking too much is easy to notice.
     const std::size_t mark = url.find("/t/", url.find("://") + 3);
     if (mark == std::string::npos) continue;
     masked =

@@ -75,7 +75,7 @@ Manifest content_of(Resolutions& all, std::size_t count, Progress& progress) {
   std::vector<Resolution*> parts;
   for (auto& resolution : all) {
     if (parts.size() == count) break;
-    // Where environments differ, as on the order of conda's channels, the blades have their way.
+    // The blades go first, so they win any conflict, such as the order of conda's channels.
     parts.insert(resolution.name() == kBladesEnvironment ? parts.begin() : parts.end(),
                  &resolution);
   }
@@ -102,7 +102,7 @@ Manifest content_of(Resolutions& all, std::size_t count, Progress& progress) {
   return manifest;
 }
 
-// The bulk of the downloads waits for all answers, so that a mistake is not reported after them.
+// Most downloads wait until everything is resolved, so that mistakes are reported early.
 void resolve_rounds(const std::vector<Round>& rounds, const Workshop& workshop, const Answers& old,
                     Resolutions& all) {
   Answers answers;
@@ -144,8 +144,9 @@ void recall_pages(const Resolutions& all, const Manifest& manifest, OldContent& 
   }
 }
 
-// Under --locked, a local file is at first judged by its size, so that packing can be its only
-// reading. This hashes those that packing has not confirmed.
+// Under --locked, a local file is first checked only by size, so that it is read once, during
+// packing. A change that keeps the size is therefore reported after packing, before anything is
+// published. This hashes the files that packing has not confirmed.
 void require_unchanged_files(const BundleOptions& options, const Resolutions& all) {
   if (!options.locked) return;
   Strings changed;
@@ -355,7 +356,7 @@ BundleResult make_bundle(const std::vector<Round>& rounds, const BundleOptions& 
     bundle =
         unchanged ? StagedBundle{std::move(*unchanged)} : pack(workshop, all, old, since.get());
   } catch (const Error& error) {
-    // To whatever reads it, a local file that has changed looks like one that is lost.
+    // A changed local file looks like a lost pin to the code that reads it.
     if (error.code == Code::PinLost) require_unchanged_files(options, all);
     throw;
   }

@@ -36,15 +36,17 @@ class Depot : public BlobSource {
   // The blob, from the first place where its bytes are right.
   std::optional<OpenBlob> open_sound(const Blob& blob);
 
-  // Packing hashes all that it copies. The next four let that be a large file's only hash.
+  // Packing hashes every file that it copies. The next four methods avoid hashing a large file
+  // twice.
 
-  // Takes the file for this blob until add_local or packing tells. False when the sizes differ.
+  // Assumes that the file is this blob until add_local or packing hashes it. False if sizes differ.
   bool presume_local(const fs::path& path, const Blob& blob);
-  // Packing found these right, so add_local need not hash the files that it read them from.
+  // Packing has verified these blobs, so add_local need not hash their files again.
   void confirm(const std::set<Blob>& packed);
   // `will_be_packed` may be null, for none.
   void postpone_checks(std::function<bool(const Blob&)> will_be_packed);
-  // The blob, if its check is postponed. What is made of it holds only once packing has agreed.
+  // The blob, if its check is postponed. Results made from it are valid only after packing checks
+  // it.
   std::optional<OpenBlob> open_unchecked(const Blob& blob) const;
 
   std::vector<Fetched> download(const std::vector<Download>& downloads, const Access& access,

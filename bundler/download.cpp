@@ -142,7 +142,7 @@ class Batch {
     return true;
   }
 
-  // New ground wins back the attempts, so a bad link still gets a large file through.
+  // Progress resets the failure count, so that a large file still gets through a bad link.
   void reach(Item& item, std::uint64_t size_bytes) {
     if (size_bytes <= item.most_bytes) return;
     progress_.advance(settings_.task, size_bytes - item.most_bytes);
@@ -217,7 +217,7 @@ class Batch {
       stored_any_ = true;
       return;
     }
-    // Only whole fresh copies count: the fault may lie in the part that an earlier run left.
+    // A mismatch after resuming does not count, as the part from an earlier run may be the bad one.
     if (landing.resumed || ++item.mismatches < 2) {
       waiting_.push_front(&item);
       return;

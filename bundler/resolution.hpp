@@ -12,7 +12,7 @@ struct Workshop {
   Progress& progress;
 };
 
-// One environment on its way from a request to a part of the lock.
+// Resolves one environment, from its request to its part of the lock.
 class Resolution {
  public:
   // `old` is its part of the old lock, if it has one, and must outlive it. Reads the user's input,

@@ -23,7 +23,7 @@ struct Job {
   std::function<Manifest()> earlier_content;
 
   bool is_for_blades() const { return environment == kBladesEnvironment; }
-  // For when neither the target nor conda names one.
+  // The Python to use when neither the target nor conda names one.
   std::string default_python() const;
   // Throws Code::ToolMissing.
   fs::path tool(std::string_view name) const;

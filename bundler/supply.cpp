@@ -139,7 +139,7 @@ void Supply::require_whole_files(const std::vector<Pin>& pins) {
     const Pin& pin = *remote[at];
     const bool locked = depot_.is_locked(pin.blob.digest);
     const bool changed = error->code == Code::HashMismatch;
-    // An index is replaced in place as a matter of course. Any other file should never change.
+    // Repositories routinely replace their indexes. Any other file should never change.
     if (locked && (results[at].absent || (changed && pin.kind == "index"))) {
       gone.push_back(&pin);
       continue;

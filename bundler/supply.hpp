@@ -4,7 +4,7 @@
 
 namespace airgap {
 
-// One source's way to the depot and to its upstreams.
+// Gives one source access to the depot and to its upstreams.
 class Supply {
  public:
   Supply(std::string task, Depot& depot, const BundleOptions& options, fs::path base_dir,

@@ -27,7 +27,7 @@ std::map<std::string, std::string> catalog_files(const SkyRelease& release,
   std::string names = "AcceleratorName,Clouds\n";
   std::string memory = "GPU,MemoryGB,Manufacturer\n";
   for (const auto& gpu : kKnownGpus) {
-    // With a cloud listed, SkyPilot would also take a part of a name for this GPU.
+    // List no cloud, or SkyPilot would also match this GPU by a part of its name.
     names += fmt::format("{},[]\n", gpu.name);
     memory += fmt::format("{},{},NVIDIA\n", gpu.name, gpu.memory_gb);
   }

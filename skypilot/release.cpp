@@ -59,7 +59,7 @@ class SkyWheel {
     return found[0];
   }
 
-  // The upload follows the build, in whatever time zone that ran.
+  // Two days after the build, which allows for the upload and for the builder's time zone.
   std::string as_of() const {
     constexpr int kFirstTrueYear = 2021 - 1900;
     std::tm day{};
@@ -120,7 +120,7 @@ Strings required_debs(const SkyWheel& wheel) {
     for (const auto& name : words_of(line)) names.push_back(name);
   }
   Strings debs;
-  // To SkyPilot, "netcat" is any of its makes. It installs this one.
+  // SkyPilot accepts any variant of "netcat", and installs this one.
   for (const auto& name : names) add_once(debs, name == "netcat" ? "netcat-openbsd" : name);
   return debs;
 }

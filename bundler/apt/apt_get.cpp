@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view kSuiteFolder = "/suite-";
 
-// apt's output less its running commentary.
+// apt's output without its progress messages.
 std::string apt_reason_in(const Outcome& outcome) {
   const std::size_t start = outcome.out.find("The following packages have unmet");
   return (start == std::string::npos ? "" : outcome.out.substr(start)) + outcome.err;

@@ -20,7 +20,7 @@ class AptGet {
   AptGet(const Job& job, Supply& supply, const MachineApt& machine,
          const std::vector<PinnedSuite>& suites, const AptState& state = {});
 
-  // apt's words, when it would not take the suite with this index.
+  // apt's error message, if it refused the suite with this index.
   std::optional<std::string> refusal_of(std::size_t suite) const;
 
   struct Deb {

@@ -51,7 +51,7 @@ class AptSource : public Source {
   }
 
   void resolve(const Section& old, Section& section) override {
-    // A deb's version is the signed index's to say, so pins stay or move with their indexes.
+    // The signed indexes decide each deb's version, so pins change only with their indexes.
     if (old.question.given == section.question.given &&
         std::ranges::none_of(old.pins, [&](const Pin& pin) { return job().moves(pin); })) {
       try {
@@ -113,7 +113,7 @@ class AptSource : public Source {
         [&] { return machine_->trusted_keys(); });
   }
 
-  // A locked keyring has no URL. It is found again if this machine's is still the same.
+  // A locked keyring has no URL, so offer this machine's keyrings in case one still matches.
   void offer_keyrings() const {
     for (const auto& entry : entries_) {
       try {

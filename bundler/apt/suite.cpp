@@ -34,7 +34,7 @@ std::string upstream_of(const std::string& location) {
   return parts.empty() ? "repository" : percent_encode_path(join(parts, "/"));
 }
 
-// The OS that a distribution's own Release file is of; empty for anyone else's.
+// The OS named by a distribution's own Release file. Empty for a third-party repository.
 std::string os_of(const std::string& release) {
   const Strings origin = words_of(lower(control_field(release, "Origin")));
   if (origin.empty() || (origin[0] != "debian" && origin[0] != "ubuntu")) return {};
@@ -97,13 +97,13 @@ class SuiteFetcher {
         result_.pins.push_back(*same);
         return true;
       }
-      // Only a file that the settled Release vouches for can be added.
+      // The Release file is already pinned, so only a file that it lists can be added.
       if (!expected) return false;
     }
     Strings places{path};
     if (expected) {
       pin.blob = *expected;
-      // This name stays true while the repository is being updated.
+      // The by-hash path stays valid while the repository is being updated.
       if (by_hash_) places.insert(places.begin(), result_.by_hash_path_of(pin));
     }
     for (const auto& place : places) {

@@ -9,7 +9,7 @@
 namespace airgap {
 namespace {
 
-// Most blades have none of a library's ties, so only those that are cheap and likely are carried.
+// Most blades have none of the packages tied to a library, so bundle only the small, common ones.
 constexpr std::uint64_t kLargestTieBytes = 4UL << 20;
 
 bool is_cheap_and_likely(std::string_view paragraph) {

@@ -23,7 +23,7 @@ bool depends_on(const Pin& pin, std::string_view name) {
                              [&](const std::string& spec) { return conda_name_in(spec) == name; });
 }
 
-// The solver has no notion of "prefer", so this finds the old pins that can stay by asking it.
+// micromamba cannot prefer a version, so this solves repeatedly to find the old pins that can stay.
 class PinKeeper {
  public:
   PinKeeper(Micromamba& solver, const CondaList& list) : solver_(solver), list_(list) {}
@@ -70,7 +70,7 @@ class PinKeeper {
  private:
   using Pins = std::span<const std::string>;
 
-  // Python goes first, as most hangs on it. Returns whether its minor version stays.
+  // Python goes first, as most packages depend on it. Returns whether its minor version stays.
   bool settle_python(const Job& job, const Pin* before) {
     if (before == nullptr) return true;
     if (!job.moves(*before)) try_to_keep(Strings{exact_spec(*before)});

@@ -74,8 +74,8 @@ class ImagesSource : public Source {
   }
 
   void resolve(const Section& old, Section& section) override {
-    // The first to claim a tag has it: a local image, then the registry's word, then a tag that
-    // only labels a digest.
+    // The first entry that claims a tag gets it: local images, then tags resolved by the registry,
+    // then tags written beside a digest.
     std::ranges::sort(entries_, {}, [](const ImageEntry& entry) {
       return std::tuple{entry.transport.empty(),
                         entry.name && entry.name->digest,

@@ -133,7 +133,7 @@ Error HubClient::refusal(const HubEntry& entry, const Fetched& failed) const {
         "name a branch, tag or commit that {} shows; 'sky-airgap bundle --update' moves a pin",
         page);
   } else if (failed.absent || failed.status == 401 || failed.status == 403) {
-    // The hub does not tell a stranger whether a repository exists.
+    // Without a login, the hub does not say whether a repository exists.
     error.cause =
         fmt::format("'{}' does not exist, or needs a login: {}", entry.text(), error.cause);
     error.remedy = "check the name; if the model is private or gated, " + token_remedy();
@@ -180,7 +180,7 @@ std::vector<HubFile> HubClient::list(const HubEntry& entry, const HubRevision& r
         if (item.at("type") != "file") continue;
         HubFile file{item.at("path"), item.at("size")};
         if (!is_hub_file(file.path)) throw not_a_hub(entry, url, "it lists " + dump(file.path));
-        // To those who may not read a gated file, its hash is a row of stars.
+        // The hub shows a gated file's hash as asterisks to users who may not read it.
         if (const Json lfs = item.value("lfs", Json{}); lfs.is_object()) {
           file.digest = Digest::parse(lfs.value("oid", ""));
         }

@@ -154,7 +154,7 @@ void publish_ollama_models(const Section& section, Depot& depot, Manifest& manif
     const Route tag{ollama_route_path({name, "manifests", entry.tag}), kOllamaManifestType,
                     depot.add_page(text)};
     manifest.shared.push_back({"ollama/models/" + entry.manifest_in_store(), tag.blob});
-    // A pull from the mirror has no room for the host in its name.
+    // A name pulled from the mirror has no registry host, so the default registry wins a clash.
     if (entry.host == kOllamaHost || !tags.contains(tag.path)) tags[tag.path] = tag;
   }
   for (const auto& [path, route] : tags) manifest.routes.push_back(route);

@@ -33,8 +33,9 @@ std::optional<PipRequirement> as_exact_constraint(const PipRequirement& requirem
                         .origin = requirement.origin};
 }
 
-// Binds the part by those pins alone that it turns out to need. Until then uv meets versions that
-// nobody asked for, so it may build nothing. Absent unless the pins decide every package.
+// Resolves a part, adding as constraints only the pins that it turns out to need. Until they are
+// added, uv may try unpinned versions, so building sdists is forbidden. Absent unless the pins
+// decide every package.
 std::optional<std::vector<PythonPackage>> resolve_under_few_pins(PipList part,
                                                                  const ExactPins& pins,
                                                                  const PipResolver& resolve) try {

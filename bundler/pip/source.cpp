@@ -75,11 +75,11 @@ class PipSource : public Source {
     std::vector<Pin> kept = old.pins;
     std::erase_if(kept, [&](const Pin& pin) { return job().moves(pin); });
 
-    // Such a list asks for the newest, now or at its date, and an older list's pins are not that.
+    // This list wants the newest versions, now or as of its date, so drop an older list's pins.
     const bool wants_newest = job().request.pip_no_deps || !job().request.pip_as_of.empty();
     if (wants_newest && old.question.asked != section.question.asked) kept.clear();
     std::vector<PythonPackage> packages = resolve_list(uv, old, kept);
-    // What conda brings needs no wheel, and is often there because none can be had.
+    // A package from conda needs no wheel. Often it comes from conda because no wheel exists.
     std::erase_if(packages, [&](const PythonPackage& package) {
       return is_from_conda(package.name) && package.wheels.empty();
     });
@@ -179,7 +179,8 @@ class PipSource : public Source {
     std::vector<PythonPackage> packages = resolve_beside_conda(uv, list, kept);
     if (kept.empty() || kept.size() == old.pins.size()) return packages;
 
-    // uv would sooner hold a package back than move a preferred one, but --update NAME means it to.
+    // uv holds NAME back rather than change a preferred pin, so --update NAME must force the
+    // newest.
     const std::size_t before = list.constraints.size();
     for (const auto& newest : resolve_beside_conda(uv, list, {})) {
       const auto held = std::ranges::find(packages, newest.name, &PythonPackage::name);
@@ -359,7 +360,7 @@ class PipSource : public Source {
 
   Pin wheel_from(const Uv& uv, const PythonPackage& package, const Pin& sdist,
                  const std::vector<Pin>& kept) {
-    // No build gives the same bytes twice, so one that still fits is never repeated.
+    // Builds are not reproducible, so a built wheel that still fits is never built again.
     for (const auto& pin : kept) {
       const std::string built_on = pin.notes.text("built_on");
       if (pin.notes.text("sdist_sha256") == sdist.blob.digest.hex() &&

@@ -41,7 +41,7 @@ class Uv {
   // Returns the wheel, which lies beside the sdist. Throws Code::SdistRefused with uv's words.
   fs::path build(const fs::path& sdist, const PipList& list) const;
 
-  // The public URL of the index that has all that no other has; empty with --no-index.
+  // The public URL of the main index, which is asked after the extra ones. Empty with --no-index.
   std::string primary_index(const PipList& list) const;
 
  private:

@@ -16,9 +16,9 @@ namespace {
 constexpr const char* kReleaseEnvironment = "skypilot";
 constexpr const char* kPodsEnvironment = "pods";
 constexpr const char* kRuntimeEnvironment = "skypilot-runtime";
-// Stands in until the wheel, if one is bundled, has told.
+// Used until SkyPilot's wheel, if one is bundled, names the pods' Python.
 constexpr const char* kUsualPodPython = "3.10";
-// What SkyPilot takes for granted in an image, and the headers that its gcc is of no use without.
+// The debs that SkyPilot assumes an image has, and the headers that gcc needs.
 constexpr auto kImageDebs = {"sudo", "ca-certificates", "procps", "netbase", "libc6-dev"};
 
 void append_wanted(WantedList& list, const WantedList& more) {

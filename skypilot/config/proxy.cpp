@@ -81,7 +81,8 @@ void draft_exceptions(const SkyPodEnv& env, const SkyConfigWishes& wishes, SkyCo
   }
 }
 
-// Only this program writes both spellings below a list that starts with the API's address.
+// Recognises our own earlier output: NO_PROXY starts with the API's address, and both spellings of
+// HTTPS_PROXY have the same value, the upper-case one after NO_PROXY.
 bool proxy_is_from_earlier_run(const SkyPlace& env) {
   const auto list = env.item_named("NO_PROXY");
   const auto capital = env.item_named("HTTPS_PROXY");

@@ -60,7 +60,8 @@ bool has_own_index(const SkyPlace& env, const std::string& name) {
   return theirs && (*theirs)["value"].text() != kPodIndexUrl;
 }
 
-// Where one of the two that others read must go, when the user has dropped it.
+// Where to insert SKY_AIRGAP_NODE or SKY_AIRGAP_MIRROR if the user removed it: before the first
+// variable that refers to it.
 std::optional<std::size_t> first_reader_of(const SkyPlace& env, const std::string& name) {
   if (name != kPodNodeVariable && name != kPodMirrorVariable) return {};
   const std::vector<SkyPlace> variables = env.items();

@@ -67,7 +67,7 @@ std::vector<HeadEdit> replace_in_balancer(const SkyInstallation& sky, std::strin
   const fs::path path = sky.package / kBalancerFile;
   std::string source = read_file_if_present(path).value_or("");
   const std::size_t at = source.find(from);
-  // A release that catches the timeout asks again.
+  // A release that catches the timeout retries by itself, and needs no edit.
   if (at == std::string::npos || contains(source, "asyncio.TimeoutError")) return {};
   return {{"load-balancer", path, source.replace(at, from.size(), to), std::move(purpose)}};
 }

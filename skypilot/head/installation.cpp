@@ -63,7 +63,7 @@ bool is_our_program(const fs::path& link) {
   return fs::is_symlink(link) && is_below(fs::read_symlink(link), our_installations());
 }
 
-// A program of the user's own is kept under another name.
+// If the user has a program of this name, it is renamed and kept.
 void link_program(const char* name, const fs::path& target, Progress& progress) {
   const fs::path link = user_programs() / name;
   fs::create_directories(link.parent_path());
@@ -151,7 +151,7 @@ SkyInstallation BundledSkyPilot::install(Progress& progress) const {
   }
   const fs::path home = folder();
   if (!fs::exists(home / kInstalledMark)) {
-    bundle_.verify(progress);  // The mirror below serves the bytes as they lie.
+    bundle_.verify(progress);  // The mirror below does not check what it serves.
     fs::remove_all(home);
     fs::create_directories(home);
     const TempDir lists{home};

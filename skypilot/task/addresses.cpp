@@ -47,7 +47,7 @@ bool is_cluster_address(const std::string& url) {
     if (host.ends_with(ending)) return true;
   }
   if (!is_address(host)) {
-    // A name with no dot is a service's, but outside a URL it could be any word.
+    // A name with no dot is a cluster service, but only in a URL. Elsewhere it could be any word.
     return host == "localhost" ||
            (is_word(host, "-_") && scheme != std::string::npos && url.starts_with("http"));
   }

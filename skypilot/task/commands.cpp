@@ -306,7 +306,7 @@ std::optional<ShellSource> printed_by(TaskScan& scan, const TaskCall& call) {
   const TaskOptions options = inner.leading_options("");
   if (program == "tee") {
     for (const auto& file : inner.options("").operands) {
-      scan.read(file.value);  // Pays for the copy.
+      scan.read(file.value);  // Counts the copy against the budget.
       scan.files.write(scan.path_of(file.value), call.input, options.find("-a") != nullptr);
     }
     return call.input;

@@ -157,7 +157,7 @@ class TaskPythonReader {
                        : "0 model repo_id path pretrained_model_name_or_path model_name_or_path");
     const std::string revision = first_of(arguments, "revision");
     if (name.empty() || is_local_model(scan_, name)) return;
-    // A program's file mostly gets its model from an option, which the command line shows.
+    // A Python file usually gets its model from an option, which the command line's scan finds.
     if (!is_inline_ && (!is_hub_model_name(name) || has_shell_gap(revision))) return;
     if (function.is("load_dataset") ||
         is_listed(first_of(arguments, "repo_type"), "dataset space")) {

@@ -131,7 +131,7 @@ Strings ShellExpander::parameter(const ShellPart& part) const {
     if (operation.ends_with('=')) variables[part.text] = {fallback};
     return {fallback};
   }
-  // Keeps the name of what is unknown, which says more than that of its copy.
+  // Report the original unknown variable, which tells the user more than the name of its copy.
   if (has_shell_gap(value)) return {shell_gap(first_shell_gap(value))};
   return {edited(value, part)};
 }

@@ -10,7 +10,7 @@ namespace airgap {
 // A plain variable is an array of one, and the arguments are the array "@".
 using ShellVariables = std::map<std::string, Strings>;
 
-// A few lines of shell can stand for endless work, so all work is paid for.
+// A few lines of shell can expand without end, so all work counts against a fixed budget.
 class ShellBudget {
  public:
   struct Spent {};

@@ -16,7 +16,7 @@ ShellSource ShellSource::derived(std::string made, std::size_t begin, std::size_
   const std::string_view written = std::string_view{text}.substr(begin, end - begin);
   const bool joined = std::ranges::count(made, '\n') < std::ranges::count(written, '\n');
   ShellSource source{file, std::move(made)};
-  // Only a visible byte is sure to know its line.
+  // Skip indentation, because only non-blank bytes have a reliable line number.
   const auto indented = [&](std::size_t from) {
     return std::min(written.find_first_not_of(" \t", from), written.size());
   };

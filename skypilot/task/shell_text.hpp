@@ -16,8 +16,8 @@ struct ShellSource {
   Origin origin_at(std::size_t offset) const;
 };
 
-// What only a run could tell is carried inside strings, as its spelling between two control
-// characters. So it survives assignments and a second reading by `bash -c`.
+// A gap is a value that is known only at run time. It is stored inside a string, as its source text
+// between two control characters, so it survives assignments and parsing by `bash -c`.
 constexpr char kShellGapOpen = '\x01';
 constexpr char kShellGapClose = '\x02';
 

@@ -315,7 +315,7 @@ class ShellWalker {
     follow_command(scan_, call);
     auto printed = printed_by(scan_, call);
     for (const auto& [path, append] : outputs) {
-      if (append) scan_.read(path);  // Pays for the copy.
+      if (append) scan_.read(path);  // Counts the copy against the budget.
       scan_.files.write(path, printed, append);
     }
     if (stream != nullptr && outputs.empty()) *stream = std::move(printed);
