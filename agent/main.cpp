@@ -7,10 +7,10 @@
 
 #include <csignal>
 
-#include "agent/mirror_daemon.hpp"
-#include "agent/probation.hpp"
-#include "agent/probe_pod.hpp"
+#include "agent/doctor/probe_pod.hpp"
 #include "agent/session.hpp"
+#include "agent/setup/probation.hpp"
+#include "agent/store/mirror_daemon.hpp"
 #include "core/error.hpp"
 #include "core/platform.hpp"
 #include "core/text.hpp"

@@ -3,17 +3,17 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include "agent/cluster_member.hpp"
-#include "agent/examine.hpp"
-#include "agent/gather.hpp"
-#include "agent/pods.hpp"
-#include "agent/ports.hpp"
-#include "agent/probe_pod.hpp"
-#include "agent/self_offer.hpp"
-#include "agent/setup_run.hpp"
+#include "agent/cluster/cluster_member.hpp"
+#include "agent/cluster/pods.hpp"
+#include "agent/doctor/examine.hpp"
+#include "agent/doctor/ports.hpp"
+#include "agent/doctor/probe_pod.hpp"
+#include "agent/relay/self_offer.hpp"
+#include "agent/setup/gather.hpp"
+#include "agent/setup/setup_run.hpp"
 #include "core/json.hpp"
 #include "settings/paths.hpp"
-#include "wheelhouse/misses.hpp"
+#include "wheelhouse/mirror/misses.hpp"
 
 namespace airgap {
 namespace {

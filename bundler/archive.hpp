@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "wheelhouse/blob_source.hpp"
+#include "wheelhouse/store/blob_source.hpp"
 
 namespace airgap {
 

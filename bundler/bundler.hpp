@@ -3,7 +3,7 @@
 #include "bundler/environment.hpp"
 #include "bundler/pin_changes.hpp"
 #include "core/progress.hpp"
-#include "wheelhouse/manifest.hpp"
+#include "wheelhouse/store/manifest.hpp"
 
 namespace airgap {
 

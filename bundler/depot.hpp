@@ -8,7 +8,7 @@
 #include "bundler/download.hpp"
 #include "bundler/lock.hpp"
 #include "bundler/request.hpp"
-#include "wheelhouse/bundle_file.hpp"
+#include "wheelhouse/bundle/bundle_file.hpp"
 
 namespace airgap {
 

@@ -5,7 +5,7 @@
 #include "bundler/access.hpp"
 #include "core/error.hpp"
 #include "core/progress.hpp"
-#include "wheelhouse/store.hpp"
+#include "wheelhouse/store/store.hpp"
 
 namespace airgap {
 

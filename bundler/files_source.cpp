@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "bundler/source.hpp"
-#include "wheelhouse/parts.hpp"
+#include "wheelhouse/bundle/parts.hpp"
 
 namespace airgap {
 namespace {

@@ -10,7 +10,7 @@
 #include "core/error.hpp"
 #include "core/platform.hpp"
 #include "core/text.hpp"
-#include "wheelhouse/carried.hpp"
+#include "wheelhouse/bundle/carried.hpp"
 
 namespace airgap {
 

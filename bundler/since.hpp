@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bundler/environment.hpp"
-#include "wheelhouse/bundle_file.hpp"
+#include "wheelhouse/bundle/bundle_file.hpp"
 
 namespace airgap {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "bundler/target.hpp"
-#include "wheelhouse/image_name.hpp"
+#include "wheelhouse/store/image_name.hpp"
 
 namespace airgap {
 namespace {

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(airgap_cli STATIC ${sources})
 target_link_libraries(airgap_cli PUBLIC airgap_node_setup airgap_skypilot airgap_yaml)

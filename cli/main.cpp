@@ -2,9 +2,9 @@
 
 #include <CLI/CLI.hpp>
 
-#include "cli/commands.hpp"
-#include "cli/complaints.hpp"
-#include "cli/manual.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/terminal/complaints.hpp"
+#include "cli/terminal/manual.hpp"
 #include "core/interrupt.hpp"
 #include "core/json.hpp"
 #include "core/log.hpp"

@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(airgap_settings STATIC ${sources})
 target_link_libraries(airgap_settings PUBLIC airgap_core airgap_yaml)
-embed_text(airgap_settings kPodStartScript pod/start.sh)
-embed_text(airgap_settings kPodPrepareScript pod/prepare.sh)
+embed_text(airgap_settings kPodStartScript clients/pod/start.sh)
+embed_text(airgap_settings kPodPrepareScript clients/pod/prepare.sh)

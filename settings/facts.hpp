@@ -7,7 +7,7 @@
 
 #include "core/socket.hpp"
 #include "core/text.hpp"
-#include "settings/tree.hpp"
+#include "settings/engine/tree.hpp"
 #include "settings/wishes.hpp"
 
 namespace airgap {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "settings/change.hpp"
+#include "settings/engine/change.hpp"
 #include "settings/facts.hpp"
 #include "settings/wishes.hpp"
 

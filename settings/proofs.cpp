@@ -6,7 +6,7 @@
 
 #include "core/proxy_settings.hpp"
 #include "core/url.hpp"
-#include "settings/container_host.hpp"
+#include "settings/containers/container_host.hpp"
 #include "settings/settings.hpp"
 
 namespace airgap {

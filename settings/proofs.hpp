@@ -1,6 +1,6 @@
 #pragma once
 
-#include "settings/rivals.hpp"
+#include "settings/neighbours/rivals.hpp"
 
 namespace airgap {
 

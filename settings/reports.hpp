@@ -3,7 +3,7 @@
 #include <map>
 
 #include "core/digest.hpp"
-#include "settings/apply.hpp"
+#include "settings/engine/apply.hpp"
 #include "settings/facts.hpp"
 
 namespace airgap {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "settings/draft.hpp"
+#include "settings/engine/draft.hpp"
 #include "settings/wishes.hpp"
 
 namespace airgap {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bundler/lock.hpp"
-#include "wheelhouse/blob_source.hpp"
+#include "wheelhouse/store/blob_source.hpp"
 
 namespace airgap {
 

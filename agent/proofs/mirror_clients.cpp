@@ -1,20 +1,20 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "agent/content.hpp"
-#include "agent/cri.hpp"
-#include "agent/gather.hpp"
-#include "agent/pods.hpp"
-#include "agent/probes.hpp"
+#include "agent/cluster/cri.hpp"
+#include "agent/cluster/pods.hpp"
+#include "agent/doctor/probes.hpp"
 #include "agent/proofs/proofs.hpp"
+#include "agent/setup/gather.hpp"
+#include "agent/store/content.hpp"
 #include "core/process.hpp"
 #include "core/proxy_settings.hpp"
 #include "core/url.hpp"
-#include "settings/container_host.hpp"
-#include "settings/containerd_config.hpp"
+#include "settings/containers/container_host.hpp"
+#include "settings/containers/containerd_config.hpp"
+#include "settings/containers/rancher.hpp"
 #include "settings/paths.hpp"
-#include "settings/rancher.hpp"
-#include "wheelhouse/proof_image.hpp"
+#include "wheelhouse/mirror/proof_image.hpp"
 
 namespace airgap {
 namespace {

@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
-#include "agent/gather.hpp"
-#include "agent/probes.hpp"
+#include "agent/doctor/probes.hpp"
 #include "agent/proofs/proofs.hpp"
+#include "agent/setup/gather.hpp"
 #include "core/address.hpp"
 #include "core/url.hpp"
-#include "settings/container_host.hpp"
-#include "settings/rancher.hpp"
+#include "settings/containers/container_host.hpp"
+#include "settings/containers/rancher.hpp"
 #include "settings/settings.hpp"
 
 namespace airgap {

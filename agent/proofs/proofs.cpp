@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "agent/gather.hpp"
-#include "agent/pods.hpp"
+#include "agent/cluster/pods.hpp"
+#include "agent/setup/gather.hpp"
 #include "core/process.hpp"
 #include "core/proxy_settings.hpp"
 #include "core/url.hpp"
-#include "settings/container_host.hpp"
+#include "settings/containers/container_host.hpp"
 #include "settings/settings.hpp"
 
 namespace airgap {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "agent/gather.hpp"
-#include "agent/probes.hpp"
+#include "agent/doctor/probes.hpp"
 #include "agent/proofs/proofs.hpp"
+#include "agent/setup/gather.hpp"
 #include "core/proxy_settings.hpp"
 #include "settings/settings.hpp"
 

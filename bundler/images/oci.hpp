@@ -5,7 +5,7 @@
 
 #include "core/platform.hpp"
 #include "core/text.hpp"
-#include "wheelhouse/image_name.hpp"
+#include "wheelhouse/store/image_name.hpp"
 
 namespace airgap {
 

@@ -6,7 +6,7 @@
 
 #include "bundler/images/local.hpp"
 #include "bundler/images/skopeo.hpp"
-#include "wheelhouse/registry_path.hpp"
+#include "wheelhouse/mirror/registry_path.hpp"
 
 namespace airgap {
 namespace {

@@ -4,7 +4,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include "core/error.hpp"
-#include "wheelhouse/image_name.hpp"
+#include "wheelhouse/store/image_name.hpp"
 #include "yaml/bounds.hpp"
 
 namespace airgap {

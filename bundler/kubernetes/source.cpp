@@ -6,7 +6,7 @@
 
 #include "bundler/conda/micromamba.hpp"
 #include "bundler/kubernetes/manifest_images.hpp"
-#include "wheelhouse/image_name.hpp"
+#include "wheelhouse/store/image_name.hpp"
 
 namespace airgap {
 namespace {

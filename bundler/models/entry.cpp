@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "bundler/source.hpp"
-#include "wheelhouse/model_path.hpp"
+#include "wheelhouse/mirror/model_path.hpp"
 
 namespace airgap {
 namespace {

@@ -8,7 +8,7 @@
 #include "bundler/models/query.hpp"
 #include "core/json.hpp"
 #include "core/process.hpp"
-#include "wheelhouse/model_path.hpp"
+#include "wheelhouse/mirror/model_path.hpp"
 
 namespace airgap {
 namespace {

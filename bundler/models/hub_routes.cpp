@@ -6,7 +6,7 @@
 
 #include "bundler/models/hub_pins.hpp"
 #include "core/json.hpp"
-#include "wheelhouse/model_path.hpp"
+#include "wheelhouse/mirror/model_path.hpp"
 
 namespace airgap {
 namespace {

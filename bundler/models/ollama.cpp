@@ -7,8 +7,8 @@
 #include "core/address.hpp"
 #include "core/json.hpp"
 #include "core/process.hpp"
-#include "wheelhouse/model_path.hpp"
-#include "wheelhouse/registry_path.hpp"
+#include "wheelhouse/mirror/model_path.hpp"
+#include "wheelhouse/mirror/registry_path.hpp"
 
 namespace airgap {
 namespace {

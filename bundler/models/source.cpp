@@ -3,7 +3,7 @@
 #include "bundler/models/hub_pins.hpp"
 #include "bundler/models/hub_routes.hpp"
 #include "bundler/models/ollama.hpp"
-#include "wheelhouse/model_path.hpp"
+#include "wheelhouse/mirror/model_path.hpp"
 
 namespace airgap {
 namespace {

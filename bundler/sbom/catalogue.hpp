@@ -1,6 +1,6 @@
 #pragma once
 
-#include "wheelhouse/bundle_file.hpp"
+#include "wheelhouse/bundle/bundle_file.hpp"
 
 namespace airgap {
 

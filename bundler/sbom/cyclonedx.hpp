@@ -2,7 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "wheelhouse/bundle_file.hpp"
+#include "wheelhouse/bundle/bundle_file.hpp"
 
 namespace airgap {
 

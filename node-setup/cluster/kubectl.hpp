@@ -1,6 +1,6 @@
 #pragma once
 
-#include "node-setup/crew.hpp"
+#include "node-setup/setup/fleet_session.hpp"
 
 namespace airgap {
 

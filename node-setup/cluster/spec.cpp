@@ -6,7 +6,7 @@
 
 #include "core/address.hpp"
 #include "core/json.hpp"
-#include "settings/container_host.hpp"
+#include "settings/containers/container_host.hpp"
 
 namespace airgap {
 namespace {

@@ -5,9 +5,9 @@
 #include "core/address.hpp"
 #include "core/json.hpp"
 #include "node-setup/cluster/cluster.hpp"
-#include "node-setup/firewalls.hpp"
-#include "settings/cluster_node.hpp"
-#include "settings/container_host.hpp"
+#include "node-setup/setup/firewalls.hpp"
+#include "settings/containers/cluster_node.hpp"
+#include "settings/containers/container_host.hpp"
 
 namespace airgap {
 namespace {

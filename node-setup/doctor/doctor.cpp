@@ -7,7 +7,7 @@
 #include "core/json.hpp"
 #include "core/url.hpp"
 #include "node-setup/doctor/probe_pods.hpp"
-#include "node-setup/firewalls.hpp"
+#include "node-setup/setup/firewalls.hpp"
 
 namespace airgap {
 namespace {

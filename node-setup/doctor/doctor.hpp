@@ -1,6 +1,6 @@
 #pragma once
 
-#include "node-setup/rollout.hpp"
+#include "node-setup/setup/rollout.hpp"
 
 namespace airgap {
 

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "node-setup/crew.hpp"
+#include "node-setup/setup/fleet_session.hpp"
 #include "wheelhouse/relay/receipt.hpp"
 
 namespace airgap {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "node-setup/agent_link.hpp"
+#include "node-setup/link/agent_link.hpp"
 #include "settings/reports.hpp"
 
 namespace airgap {

@@ -15,8 +15,8 @@
 #include "embedded/kBakeScript.hpp"
 #include "embedded/kEquipHomeScript.hpp"
 #include "embedded/kInstallRuntimeScript.hpp"
-#include "wheelhouse/image_name.hpp"
-#include "wheelhouse/mirror_server.hpp"
+#include "wheelhouse/mirror/mirror_server.hpp"
+#include "wheelhouse/store/image_name.hpp"
 
 namespace airgap {
 namespace {

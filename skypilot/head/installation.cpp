@@ -10,7 +10,7 @@
 #include "core/process.hpp"
 #include "skypilot/python_text.hpp"
 #include "skypilot/shared_files.hpp"
-#include "wheelhouse/mirror_server.hpp"
+#include "wheelhouse/mirror/mirror_server.hpp"
 
 namespace airgap {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/progress.hpp"
-#include "wheelhouse/bundle_file.hpp"
+#include "wheelhouse/bundle/bundle_file.hpp"
 
 namespace airgap {
 

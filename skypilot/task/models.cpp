@@ -2,7 +2,7 @@
 
 #include "bundler/models/entry.hpp"
 #include "skypilot/task/programs.hpp"
-#include "wheelhouse/model_path.hpp"
+#include "wheelhouse/mirror/model_path.hpp"
 
 namespace airgap {
 namespace {

@@ -1,13 +1,13 @@
-#include "agent/checks.hpp"
+#include "agent/setup/checks.hpp"
 
 #include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <array>
 
-#include "agent/probes.hpp"
+#include "agent/doctor/probes.hpp"
 #include "tests/support/support.hpp"
-#include "wheelhouse/http_server.hpp"
+#include "wheelhouse/mirror/http_server.hpp"
 
 namespace airgap::test {
 namespace {

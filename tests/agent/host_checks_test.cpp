@@ -1,6 +1,6 @@
-#include "agent/host_checks.hpp"
+#include "agent/cluster/host_checks.hpp"
 
-#include "agent/debs.hpp"
+#include "agent/setup/debs.hpp"
 #include "tests/support/support.hpp"
 
 namespace airgap::test {

@@ -2,8 +2,8 @@
 
 #include <catch2/generators/catch_generators.hpp>
 
-#include "agent/live_machine.hpp"
-#include "agent/share_build.hpp"
+#include "agent/setup/live_machine.hpp"
+#include "agent/store/share_build.hpp"
 #include "settings/paths.hpp"
 #include "settings/settings.hpp"
 #include "tests/support/support.hpp"

@@ -5,8 +5,8 @@
 #include "bundler/bundler.hpp"
 #include "core/process.hpp"
 #include "tests/support/support.hpp"
-#include "wheelhouse/bundle_file.hpp"
-#include "wheelhouse/mirror.hpp"
+#include "wheelhouse/bundle/bundle_file.hpp"
+#include "wheelhouse/mirror/mirror.hpp"
 
 namespace airgap::test {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/json.hpp"
-#include "wheelhouse/model_path.hpp"
+#include "wheelhouse/mirror/model_path.hpp"
 
 namespace airgap::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include "tests/bundler/model_fixtures.hpp"
-#include "wheelhouse/image_name.hpp"
+#include "wheelhouse/store/image_name.hpp"
 
 namespace airgap::test {
 namespace {

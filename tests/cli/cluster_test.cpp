@@ -1,6 +1,6 @@
-#include "cli/cluster_output.hpp"
-#include "cli/config.hpp"
-#include "cli/kubeconfig.hpp"
+#include "cli/commands/kubeconfig.hpp"
+#include "cli/config/config.hpp"
+#include "cli/terminal/cluster_output.hpp"
 #include "core/json.hpp"
 #include "tests/support/support.hpp"
 

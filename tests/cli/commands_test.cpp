@@ -5,8 +5,8 @@
 #include "core/process.hpp"
 #include "core/socket.hpp"
 #include "tests/cli/site.hpp"
-#include "wheelhouse/bundle_file.hpp"
-#include "wheelhouse/store.hpp"
+#include "wheelhouse/bundle/bundle_file.hpp"
+#include "wheelhouse/store/store.hpp"
 
 namespace airgap::test {
 

@@ -1,7 +1,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
-#include "cli/config.hpp"
-#include "cli/config_edit.hpp"
+#include "cli/config/config.hpp"
+#include "cli/config/config_edit.hpp"
 #include "tests/support/support.hpp"
 
 namespace airgap::test {

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "core/json.hpp"
-#include "settings/journal.hpp"
+#include "settings/engine/journal.hpp"
 #include "tests/cli/site.hpp"
 
 namespace airgap::test {

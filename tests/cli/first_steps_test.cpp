@@ -1,6 +1,6 @@
 // What a new user meets: help, init, a dry run, up, and a bundle that carries the program.
-#include "cli/config.hpp"
-#include "cli/console.hpp"
+#include "cli/config/config.hpp"
+#include "cli/terminal/console.hpp"
 #include "core/json.hpp"
 #include "tests/bundler/fixtures.hpp"
 #include "tests/cli/site.hpp"

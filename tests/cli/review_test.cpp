@@ -1,5 +1,5 @@
 // What crosses the gap: parts for removable media, and what a reviewer is shown.
-#include "cli/commands.hpp"
+#include "cli/commands/commands.hpp"
 #include "core/json.hpp"
 #include "tests/cli/site.hpp"
 

@@ -1,7 +1,7 @@
 // airgap.schema.json and the parser must know the same keys, values and bounds.
 #include <set>
 
-#include "cli/config.hpp"
+#include "cli/config/config.hpp"
 #include "core/json.hpp"
 #include "tests/support/support.hpp"
 

@@ -3,7 +3,7 @@
 #include "core/json.hpp"
 #include "settings/wishes.hpp"
 #include "tests/cli/site.hpp"
-#include "wheelhouse/bundle_file.hpp"
+#include "wheelhouse/bundle/bundle_file.hpp"
 
 namespace airgap::test {
 namespace {

@@ -9,7 +9,7 @@
 #include "core/json.hpp"
 #include "tests/cli/site.hpp"
 #include "tests/faults/tally.hpp"
-#include "wheelhouse/manifest.hpp"
+#include "wheelhouse/store/manifest.hpp"
 
 namespace airgap::test {
 namespace {

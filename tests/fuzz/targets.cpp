@@ -6,14 +6,14 @@
 #include "bundler/conda/list.hpp"
 #include "bundler/lock.hpp"
 #include "bundler/pip/list.hpp"
-#include "cli/config.hpp"
+#include "cli/config/config.hpp"
 #include "core/address.hpp"
 #include "core/process.hpp"
 #include "node-setup/doctor/log_reader.hpp"
-#include "settings/block.hpp"
+#include "settings/engine/block.hpp"
 #include "skypilot/task/scan.hpp"
-#include "wheelhouse/bundle_file.hpp"
-#include "wheelhouse/mirror.hpp"
+#include "wheelhouse/bundle/bundle_file.hpp"
+#include "wheelhouse/mirror/mirror.hpp"
 #include "yaml/edit.hpp"
 
 namespace airgap {

@@ -1,4 +1,4 @@
-#include "node-setup/agent_spread.hpp"
+#include "node-setup/link/agent_spread.hpp"
 
 #include "tests/support/support.hpp"
 

@@ -1,6 +1,6 @@
 #include "node-setup/inventory.hpp"
 
-#include "node-setup/topology.hpp"
+#include "node-setup/setup/topology.hpp"
 #include "tests/support/support.hpp"
 
 namespace airgap::test {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "settings/apply.hpp"
+#include "settings/engine/apply.hpp"
 #include "settings/plan.hpp"
 #include "tests/support/snapshot.hpp"
 #include "tests/support/support.hpp"

@@ -3,10 +3,10 @@
 
 #include <catch2/generators/catch_generators.hpp>
 
-#include "settings/container_host.hpp"
-#include "settings/mirror_service.hpp"
-#include "settings/rancher.hpp"
-#include "settings/toml_text.hpp"
+#include "settings/clients/mirror_service.hpp"
+#include "settings/containers/container_host.hpp"
+#include "settings/containers/rancher.hpp"
+#include "settings/neighbours/toml_text.hpp"
 #include "tests/settings/pod_host.hpp"
 #include "yaml/value.hpp"
 

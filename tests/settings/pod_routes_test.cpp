@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "core/process.hpp"
-#include "settings/cluster_node.hpp"
+#include "settings/containers/cluster_node.hpp"
 #include "tests/settings/fixture.hpp"
 
 namespace airgap::test {

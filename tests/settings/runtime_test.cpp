@@ -1,7 +1,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
-#include "settings/cluster_node.hpp"
-#include "settings/toml_text.hpp"
+#include "settings/containers/cluster_node.hpp"
+#include "settings/neighbours/toml_text.hpp"
 #include "tests/settings/pod_host.hpp"
 
 namespace airgap::test {

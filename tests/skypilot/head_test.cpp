@@ -4,7 +4,7 @@
 #include "skypilot/shared_files.hpp"
 #include "tests/bundler/fixtures.hpp"
 #include "tests/support/snapshot.hpp"
-#include "wheelhouse/store.hpp"
+#include "wheelhouse/store/store.hpp"
 
 namespace airgap::test {
 namespace {

@@ -1,10 +1,10 @@
-#include "wheelhouse/bundle_file.hpp"
+#include "wheelhouse/bundle/bundle_file.hpp"
 
 #include <algorithm>
 
 #include "core/process.hpp"
 #include "tests/support/support.hpp"
-#include "wheelhouse/store.hpp"
+#include "wheelhouse/store/store.hpp"
 
 namespace airgap::test {
 namespace {

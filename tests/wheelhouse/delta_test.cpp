@@ -1,6 +1,6 @@
 #include "tests/support/support.hpp"
-#include "wheelhouse/bundle_file.hpp"
-#include "wheelhouse/store.hpp"
+#include "wheelhouse/bundle/bundle_file.hpp"
+#include "wheelhouse/store/store.hpp"
 
 namespace airgap::test {
 namespace {

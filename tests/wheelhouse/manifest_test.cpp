@@ -1,7 +1,7 @@
-#include "wheelhouse/manifest.hpp"
+#include "wheelhouse/store/manifest.hpp"
 
 #include "tests/support/support.hpp"
-#include "wheelhouse/image_name.hpp"
+#include "wheelhouse/store/image_name.hpp"
 
 namespace airgap::test {
 

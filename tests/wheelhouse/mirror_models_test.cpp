@@ -1,8 +1,8 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include "tests/support/support.hpp"
-#include "wheelhouse/mirror.hpp"
-#include "wheelhouse/store.hpp"
+#include "wheelhouse/mirror/mirror.hpp"
+#include "wheelhouse/store/store.hpp"
 
 namespace airgap::test {
 namespace {

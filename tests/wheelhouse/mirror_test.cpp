@@ -1,4 +1,4 @@
-#include "wheelhouse/mirror.hpp"
+#include "wheelhouse/mirror/mirror.hpp"
 
 #include <sys/socket.h>
 
@@ -6,7 +6,7 @@
 
 #include "core/process.hpp"
 #include "tests/support/support.hpp"
-#include "wheelhouse/store.hpp"
+#include "wheelhouse/store/store.hpp"
 
 namespace airgap::test {
 namespace {

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "wheelhouse/relay/receipt.hpp"
-#include "wheelhouse/store.hpp"
+#include "wheelhouse/store/store.hpp"
 
 namespace airgap {
 

@@ -2,7 +2,7 @@
 
 #include <stop_token>
 
-#include "wheelhouse/http_server.hpp"
+#include "wheelhouse/mirror/http_server.hpp"
 #include "wheelhouse/relay/intake.hpp"
 
 namespace airgap {

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "agent/store/content.hpp"
+#include "settings/containers/cluster_node.hpp"
+#include "settings/reports.hpp"
+
+namespace airgap {
+
+// Changes nothing. Throws when this machine cannot become a member, and returns warnings.
+Strings check_cluster_member(const MemberWishes& wishes);
+
+// Readies this machine for kubeadm, or brings its routes up to date. Returns how much it changed.
+std::size_t prepare_cluster_member(const MemberWishes& wishes, Machine& machine);
+
+// Runs `kubeadm reset`, and undoes all that prepare_cluster_member did.
+Strings reset_cluster_member(Machine& machine);
+
+}  // namespace airgap

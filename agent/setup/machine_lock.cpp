@@ -1,0 +1,58 @@
+#include "agent/setup/machine_lock.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "core/error.hpp"
+#include "core/files.hpp"
+
+namespace airgap {
+namespace {
+
+constexpr const char* kWindingDownMark = "/var/lib";
+
+}  // namespace
+
+Fd take_machine_lock(const fs::path& root, const std::function<void()>& on_wait) {
+  using namespace std::chrono_literals;
+  constexpr auto kLongestWindingDown = 10min;  // The head waits a little longer for an answer.
+  bool told = false;
+  // A run that was just interrupted may need a moment to notice.
+  for (std::chrono::milliseconds waited{}, patience = 2s; waited < patience; waited += 50ms) {
+    if (auto held = try_lock(root)) return std::move(*held);
+    if (root == "/" && waited < kLongestWindingDown && !try_lock(kWindingDownMark)) {
+      patience = waited + 2s;
+      if (!std::exchange(told, true)) on_wait();
+    }
+    std::this_thread::sleep_for(50ms);
+  }
+  throw Error{Code::Busy, "another setup or rollback is at work there",
+              "wait for it to end, then run the same command again"};
+}
+
+Fd mark_as_winding_down() {
+  Fd mark = open_file(kWindingDownMark, O_RDONLY);
+  // Shared, and it waits, as a run that looks for the mark holds it for an instant.
+  check_errno(TEMP_FAILURE_RETRY(::flock(mark.get(), LOCK_SH)), "lock", kWindingDownMark);
+  return mark;
+}
+
+HeadWatch::HeadWatch()
+    : stop_(::eventfd(0, EFD_CLOEXEC)), watcher_([this](const std::stop_token& stop) {
+        const std::stop_callback wake{stop, [this] { ::eventfd_write(stop_.get(), 1); }};
+        std::array ends{pollfd{STDIN_FILENO, POLLRDHUP}, pollfd{stop_.get(), POLLIN}};
+        TEMP_FAILURE_RETRY(::poll(ends.data(), ends.size(), -1));
+        if (ends[0].revents == 0) return;
+        gone_ = true;
+        try {
+          mark_ = mark_as_winding_down();
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next run is then told "busy".
+        }
+      }) {}
+
+}  // namespace airgap

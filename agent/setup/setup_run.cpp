@@ -1,0 +1,292 @@
+#include "agent/setup/setup_run.hpp"
+
+#include <fmt/format.h>
+
+#include "agent/cluster/pods.hpp"
+#include "agent/proofs/proofs.hpp"
+#include "agent/setup/checks.hpp"
+#include "agent/setup/debs.hpp"
+#include "agent/setup/gather.hpp"
+#include "agent/setup/probation.hpp"
+#include "agent/setup/removal.hpp"
+#include "agent/setup/undo.hpp"
+#include "agent/store/damage.hpp"
+#include "agent/store/retention.hpp"
+#include "core/gzip.hpp"
+#include "core/json.hpp"
+#include "settings/containers/container_host.hpp"
+#include "settings/paths.hpp"
+#include "settings/plan.hpp"
+#include "wheelhouse/bundle/signature.hpp"
+
+namespace airgap {
+
+Fd SetupRun::take_lock() {
+  return take_machine_lock(tree_.root(),
+                           [this] { announce("waiting for an interrupted run to end"); });
+}
+
+// For the rest of the session. sshd may take hours to notice a head that has lost power.
+void SetupRun::lock() {
+  if (lock_) return;
+  lock_ = take_lock();
+  if (live_) head_watch_.emplace();
+  stream_.end_after_silence(kLongestHeadSilence);
+}
+
+void SetupRun::announce(const std::string& doing) try {
+  messages_.send({{"doing", doing}});
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): the work goes on without the head.
+}
+
+Undone SetupRun::undo(OnEdited on_edited) {
+  on_probation_ = false;
+  Undone undone = undo_setup(tree_, machine(), on_edited);
+  if (live_) renew_sshd_after(undone);
+  return undone;
+}
+
+Undone SetupRun::roll_back_last(const Json& request) {
+  lock();
+  const auto dropped = dropped_bundle_of_rollback(tree_);
+  if (dropped && !request.at("without_bundle")) {
+    throw Error{Code::BundleIncomplete,
+                fmt::format("nothing was rolled back: that would bring back the bundle {}, but a "
+                            "node keeps only its last two",
+                            dropped->substr(0, 12)),
+                "install that bundle with 'node setup --bundle FILE', or add --without-bundle to "
+                "roll back all the same and stop the mirror"};
+  }
+  Undone undone = undo(request.at("keep_edited") ? OnEdited::Keep : OnEdited::Refuse);
+  if (undone.found_setup && serves_dropped_bundle(tree_)) {
+    undone.notes.emplace_back("its mirror has no bundle until the next 'node setup'");
+  }
+  return undone;
+}
+
+// What we only need present is not upgraded: that could end a runtime's pods, or restart sshd.
+void SetupRun::add_absent_debs() {
+  Wishes& wishes = supplies_.wishes;
+  Strings needed = wishes.is_head ? wishes.head_apt : Strings{};
+  if (joins_our_cluster({.tree = tree_}, wishes)) {
+    // Docker's package, and a release from its makers, have a runc of their own.
+    const bool has_runtime =
+        tree_.exists("/usr/local/bin/containerd") ||
+        (tree_.exists("/usr/bin/containerd") && !is_half_installed("containerd", tree_));
+    for (const std::string name : kClusterDebs) {
+      if (!has_runtime || (name != "containerd" && name != "runc")) needed.push_back(name);
+    }
+  }
+  for (const auto& name : absent_debs(needed, tree_)) add_once(wishes.install_apt, name);
+}
+
+bool SetupRun::find_manifest(const Json& request) {
+  content_ = Content::stored(tree_, request.at("store_dir"), request.at("id").get<Digest>());
+  return content_.has_value();
+}
+
+void SetupRun::receive_wishes(const Json& request) {
+  supplies_.clock_skew = skew_from(request.at("time_ms"));
+  request.at("wishes").get_to(supplies_.wishes);
+  add_absent_debs();
+  std::string packed;
+  messages_.receive_bytes(request.at("packed_bytes"),
+                          [&](std::string_view bytes) { packed += bytes; });
+  const auto trusted = request.at("trust").get<PublicKeys>();
+  const auto require_trusted = [&](const std::string& manifest) {
+    require_signed(manifest, request.at("signature").get<std::string>(), trusted, "the bundle");
+  };
+  if (!packed.empty()) {
+    std::string manifest = gunzip(std::exchange(packed, {}), request.at("manifest_bytes"));
+    if (!trusted.empty()) require_trusted(manifest);
+    content_.emplace(tree_, supplies_.wishes.store_dir, std::move(manifest));
+  } else if (content_ && !trusted.empty()) {
+    require_trusted(read_file(content_->store().path_of(content_->generation())));
+  } else if (request.at("use_installed") && request.at("manifest_bytes") == 0) {
+    content_ = Content::installed(tree_);
+  }
+  supplies_.content = content_ ? &*content_ : nullptr;
+}
+
+Facts SetupRun::gather_facts(Strings& notes, bool records_misses) const {
+  Facts facts{.tree = tree_};
+  if (live_) {
+    gather_live_facts(facts);
+    facts.clock_skew_s = std::chrono::round<std::chrono::seconds>(supplies_.clock_skew).count();
+  }
+  if (!content_) return facts;
+  // A head of another OS can still serve the bundle, and run its runtime.
+  Target target = content_->manifest().target;
+  const bool foreign_head = supplies_.wishes.is_head && target.os != this_os();
+  if (foreign_head) target.os = this_os();
+  check_target(facts, target);
+  facts.offer = content_->offer();
+  if (live_) gather_image_facts(facts);
+  if (const Strings& wished = supplies_.wishes.install_apt; live_ && !wished.empty()) {
+    if (foreign_head) {
+      notes.push_back("the bundle's debs are for another OS; install these with its own apt: " +
+                      join(wished, " "));
+    } else if (!are_installed_as_bundled(*content_, wished, tree_)) {
+      facts.debs_to_install = BundledDebs{*content_}.simulate(wished, records_misses);
+    }
+  }
+  return facts;
+}
+
+Assessment SetupRun::assess(const Json& request) {
+  receive_wishes(request);
+  const Wishes& wishes = supplies_.wishes;
+  const std::string purpose = request.at("purpose");
+  Assessment found{.unfinished = Journal{tree_}.pending().has_value()};
+  if (purpose == "setup") {
+    lock();
+    if (Journal{tree_}.pending()) {
+      announce("undoing a setup that was cut short");
+      found.notes = undo(OnEdited::Keep).notes;
+      found.notes.emplace_back("an earlier run was cut short; its changes were undone first");
+    }
+    found.unfinished = false;
+  }
+
+  const Facts& facts = facts_ = gather_facts(found.notes, purpose == "setup");
+  Plan plan = make_plan(facts, wishes);
+  if (purpose != "status") {
+    if (live_) check_servers(wishes);
+    if (live_ && content_) check_mirror_port(facts, wishes);
+    if (content_) check_store(facts, wishes);
+    if (content_) check_disk_space(facts, wishes, *content_, plan.changes);
+  }
+  found.changes = changes_ = std::move(plan.changes);
+  found.notes.insert(found.notes.end(), plan.notes.begin(), plan.notes.end());
+  if (content_) {
+    found.missing_blobs = content_->missing_blobs();
+    found.missing_bytes = content_->missing_bytes();
+  }
+  found.lacks_bundle = !content_ && request.at("use_installed");
+  found.installed_generation = installed_generation();
+  return found;
+}
+
+std::string SetupRun::installed_generation() const {
+  return installed_mirror_config(tree_).value_or(MirrorConfig{}).generation;
+}
+
+Json SetupRun::join_relay(const Json& request) {
+  lock();
+  if (!content_) throw std::logic_error{"there is no bundle to relay"};
+  const std::string& address = supplies_.wishes.address;
+  const std::uint16_t port = request.at("port");
+  Receiver& receiver = receiver_.emplace(tree_.locate(supplies_.wishes.store_dir),
+                                         content_->cargo(), request.at("token"));
+  return {{"port", port == 0 || address.empty() ? 0 : receiver.listen({address, port})},
+          {"needs", needs_to_json(receiver.intake().needs())},
+          {"receipt", receiver.intake().receipt()}};
+}
+
+// During the copy, so that it adds nothing to the time, and a run that resumes has its agent.
+void SetupRun::prepare(const Json& request) {
+  lock();
+  const std::uint64_t run = request.at("run");
+  is_guarded_ = request.at("on_probation");
+  prepared_ = std::async(std::launch::async, [this, run, guarded = is_guarded_] {
+    install_agent(tree_);
+    if (guarded) start_guard(run);
+  });
+}
+
+void SetupRun::receive(std::chrono::milliseconds interval) {
+  if (!receiver_) throw std::logic_error{"this node has not joined the relay"};
+  receiver_->receive(messages_, interval);
+}
+
+void SetupRun::stage() {
+  lock();
+  if (prepared_.valid()) {
+    prepared_.get();
+  } else if (content_ || (live_ && !changes_.empty())) {
+    install_agent(tree_);
+  }
+  if (!content_) return;
+  content_->store().remove_partial_files();
+  content_->store_manifest();
+}
+
+std::string SetupRun::apply(const Json& request) {
+  lock();
+  const std::string old_generation = installed_generation();
+  const std::uint64_t run = request.at("run");
+  const bool on_probation = request.at("on_probation");
+  if (on_probation && !is_guarded_) start_guard(run);
+  Journal journal = Journal{tree_}.for_run(run);
+  if (on_probation) arm_undo_at_boot();
+  apply_on_probation(changes_, journal, machine(), [&](const Change& change) {
+    // With no head to confirm it, all would be undone anyway.
+    if (on_probation && head_watch_ && head_watch_->head_is_gone())
+      throw Error{Code::Interrupted, "the head is gone", "run the same command again"};
+    if (std::holds_alternative<ActionChange>(change.what)) announce(summary_of(change));
+  });
+  on_probation_ = true;
+  if (!on_probation) confirm();
+  // What the old bundle lacked says nothing of the new one.
+  if (installed_generation() != old_generation && tree_.exists(kMissLogPath)) {
+    fs::resize_file(tree_.locate(kMissLogPath), 0);
+  }
+  return installed_generation();
+}
+
+void SetupRun::confirm() {
+  if (!std::exchange(on_probation_, false)) return;
+  Journal{tree_}.commit();
+  disarm_undo_at_boot(tree_);
+}
+
+Proofs SetupRun::prove(const Login& login) {
+  if (!live_) return prove_by_files(facts_, supplies_.wishes);
+  if (!changes_.empty()) gather_live_facts(facts_);
+  Prover prover{facts_, supplies_.wishes};
+  prove_settings(prover, login);
+  return prover.proofs;
+}
+
+void SetupRun::undo_unconfirmed() {
+  if (on_probation_) undo(OnEdited::Keep);
+  if (lock_ && live_) disarm_undo_at_boot(tree_);  // After a change that failed, and was undone.
+}
+
+Undone SetupRun::remove(const Json& request) {
+  lock();
+  std::set<std::string> stores = stores_in_journal(tree_);
+  stores.insert(request.at("store_dir").get<std::string>());
+  Undone all;
+  for (std::size_t count = 0;; ++count) {
+    const auto next = [&] {
+      return undo(request.at("keep_edited") ? OnEdited::Keep : OnEdited::Refuse);
+    };
+    const Undone one =
+        count == 0 ? next()
+                   : with_context(
+                         "going on from " + count_of(count, "later setup") + ", now undone", next);
+    if (!one.found_setup) break;
+    all.changes.insert(all.changes.end(), one.changes.begin(), one.changes.end());
+    for (const auto& name : one.packages_left) add_once(all.packages_left, name);
+    for (const auto& note : one.notes) add_once(all.notes, note);
+    all.failures = one.failures;  // Those of later setups no longer matter.
+  }
+  all.found_setup = remove_own_files(tree_, stores) || !all.changes.empty();
+  return all;
+}
+
+// The setup is complete by now, so a failure here does not fail it.
+Json SetupRun::drop_old() try {
+  lock();
+  return {{"bytes", content_ ? drop_old_content(tree_, *content_) : 0}};
+} catch (const std::exception& failure) {
+  return {{"fault", failure.what()}};
+}
+
+Strings SetupRun::remove_damaged() {
+  lock();
+  return content_ ? remove_damaged_blobs(tree_, *content_) : Strings{};
+}
+
+}  // namespace airgap

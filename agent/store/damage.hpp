@@ -1,0 +1,11 @@
+#pragma once
+
+#include "agent/store/content.hpp"
+
+namespace airgap {
+
+// Hashes the content's blobs, and removes those that are wrong: no client gets them any more, and
+// the next setup brings them again. Returns what they were.
+Strings remove_damaged_blobs(const Tree& tree, const Content& content);
+
+}  // namespace airgap

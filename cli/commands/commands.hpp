@@ -1,0 +1,102 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/config/config.hpp"
+#include "core/progress.hpp"
+#include "node-setup/setup/rollout.hpp"
+#include "wheelhouse/mirror/misses.hpp"
+
+namespace airgap {
+
+// Each command returns the exit status.
+
+struct CommonOptions {
+  std::string config_file = "airgap.yaml";
+  bool json = false;
+  bool names_next_step = true;
+};
+
+struct FleetOptions {
+  std::string limit, root;
+  bool accept_new = false;
+  bool yes = false;
+};
+
+struct BundleArguments {
+  std::string output, lock_file, since, key_file, part_size;
+  Strings reuse;
+  bool locked = false;
+  bool allow_unknown = false;
+  bool dry_run = false;
+  bool with_self = false;
+  bool keep_unchanged = false;
+  std::optional<Strings> update;
+  std::optional<std::string> add_missing;  // A saved status; empty to ask the nodes.
+};
+
+struct UpArguments {
+  std::string bundle;
+  BundleArguments bundling;
+};
+
+// Of `verify`, `inspect` and `serve`.
+struct ReaderArguments {
+  std::string bundle, old_bundle, listen;
+  Strings trust;
+  bool sbom = false;
+};
+
+struct SetupArguments {
+  std::string bundle;
+  bool dry_run = false;
+  bool set_clock = false;
+  bool verify = false;
+};
+
+struct SkySetupArguments {
+  std::string bundle;
+  bool install = false;
+  bool undo = false;
+};
+
+struct SkyConfigArguments {
+  std::string file;  // Empty: the one that SkyPilot reads.
+  bool dry_run = false;
+  bool no_mirror = false;
+};
+
+int init_command(const CommonOptions& common, const std::string& nodes);
+int up_command(const CommonOptions& common, const FleetOptions& fleet, UpArguments arguments);
+int bundle_command(const CommonOptions& common, const BundleArguments& arguments);
+int verify_command(const CommonOptions& common, const ReaderArguments& arguments);
+int inspect_command(const CommonOptions& common, const ReaderArguments& arguments);
+int serve_command(const CommonOptions& common, const ReaderArguments& arguments);
+int keygen_command(const CommonOptions& common, const std::string& name);
+int task_scan_command(const CommonOptions& common, const std::string& file);
+int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
+                       const SetupArguments& arguments);
+int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
+                        const SetupArguments& arguments);
+int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
+                          const RollbackChoices& arguments);
+int node_remove_command(const CommonOptions& common, const FleetOptions& fleet,
+                        const RollbackChoices& arguments);
+int sky_setup_command(const CommonOptions& common, const SkySetupArguments& arguments);
+int cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
+                       const std::string& bundle);
+int cluster_status_command(const CommonOptions& common, const FleetOptions& fleet);
+int cluster_reset_command(const CommonOptions& common, const FleetOptions& fleet);
+int sky_config_command(const CommonOptions& common, const SkyConfigArguments& arguments);
+int doctor_command(const CommonOptions& common, const FleetOptions& fleet,
+                   const std::string& log_file);
+
+// The value of --split.
+std::optional<std::uint64_t> part_bytes_in(const std::string& text);
+
+// Warns of each node that does not answer.
+class Console;
+std::vector<Miss> misses_of_nodes(const Config& config, Console& console);
+
+}  // namespace airgap

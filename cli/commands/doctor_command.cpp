@@ -1,0 +1,122 @@
+#include <fmt/format.h>
+
+#include "cli/commands/fleet.hpp"
+#include "cli/commands/sky_head.hpp"
+#include "cli/terminal/output.hpp"
+#include "core/json.hpp"
+#include "node-setup/doctor/doctor.hpp"
+#include "node-setup/doctor/log_reader.hpp"
+
+namespace airgap {
+namespace {
+
+constexpr auto kChecks = {"limits", "dns",  "mirror",   "proxy", "clock",
+                          "disk",   "pods", "services", "gpu",   "ports"};
+
+// "ok", "FAIL", or "-" for a check that did not apply.
+std::string cell_of(const Chart& chart, std::string_view check) {
+  std::string result = "-";
+  for (const auto& finding : chart.findings) {
+    if (finding.check != check) continue;
+    if (!finding.fault.empty()) return "FAIL";
+    result = "ok";
+  }
+  return result;
+}
+
+Findings faults_of(const Chart& chart) {
+  Findings faults = chart.findings;
+  std::erase_if(faults, [](const Finding& finding) { return finding.fault.empty(); });
+  return faults;
+}
+
+Json chart_json(const Chart& chart) {
+  Json json{{"host", chart.host}, {"hostname", chart.hostname}, {"faults", faults_of(chart)}};
+  for (const char* check : kChecks) json["checks"][check] = lower(cell_of(chart, check));
+  put_field(json, "error", chart.error);
+  return json;
+}
+
+void print_diagnosis(const Diagnosis& diagnosis, const std::optional<Findings>& sky_faults,
+                     std::size_t fault_count) {
+  std::vector<Strings> rows{{"NODE"}};
+  for (const char* check : kChecks) rows[0].push_back(upper(check));
+  for (const auto& chart : diagnosis.charts) {
+    rows.push_back({chart.host});
+    for (const char* check : kChecks)
+      rows.back().push_back(chart.error ? "?" : cell_of(chart, check));
+  }
+  print_table(rows);
+  for (const auto& chart : diagnosis.charts) {
+    for (const auto& fault : faults_of(chart)) {
+      print_line(fmt::format("\n{} ({}): {}, at the {} layer [{}]", chart.host, chart.hostname,
+                             fault.check, fault.layer, fault.fault));
+      print_wrapped(fault.cause);
+      print_wrapped("fix: " + fault.remedy);
+    }
+  }
+  if (sky_faults && sky_faults->empty()) print_line("\nSkyPilot: ok");
+  for (const auto& fault : sky_faults.value_or(Findings{})) {
+    print_line(fmt::format("\nSkyPilot [{}]", fault.fault));
+    print_wrapped(fault.cause);
+    print_wrapped("fix: " + fault.remedy);
+  }
+  print_line("");
+  for (const auto& note : diagnosis.notes) print_wrapped("note: " + note);
+  print_line(fault_count == 0 ? "No fault found." : count_of(fault_count, "fault") + " found.");
+}
+
+int read_log(const CommonOptions& common, const std::string& file) {
+  const auto causes = causes_in_log(read_file(file == "-" ? "/dev/stdin" : file));
+  if (common.json) {
+    Json list = Json::array();
+    for (const auto& found : causes) {
+      list.push_back({{"fault", found.fault},
+                      {"fatal", found.fatal},
+                      {"line", found.line},
+                      {"cause", found.cause},
+                      {"remedy", found.remedy}});
+    }
+    print_json({{"ok", causes.empty()}, {"causes", list}});
+    return causes.empty() ? 0 : 1;
+  }
+  for (const auto& found : causes) {
+    print_line(fmt::format("{}, line {} [{}]", found.fatal ? "Fatal" : "Not fatal", found.line,
+                           found.fault));
+    print_wrapped(found.cause);
+    print_wrapped("fix: " + found.remedy);
+  }
+  if (causes.empty())
+    print_line("The log shows no known cause. 'sky-airgap doctor' checks the cluster itself.");
+  return causes.empty() ? 0 : 1;
+}
+
+}  // namespace
+
+int doctor_command(const CommonOptions& common, const FleetOptions& fleet,
+                   const std::string& log_file) {
+  if (!log_file.empty()) return read_log(common, log_file);
+  const Config config = Config::load(common.config_file);
+  const Diagnosis diagnosis = with_fleet(config, fleet, [&](const Fleet& nodes, Console& console) {
+    return diagnose(nodes, {config.wishes, nullptr, config.wants_bundle()}, console);
+  });
+  const auto sky_faults = skypilot_faults(config);
+  std::size_t fault_count = sky_faults ? sky_faults->size() : 0;
+  Json nodes = Json::array();
+  print_errors_of(diagnosis.charts);
+  for (const auto& chart : diagnosis.charts) {
+    fault_count += faults_of(chart).size() + (chart.error ? 1 : 0);
+    nodes.push_back(chart_json(chart));
+  }
+  if (common.json) {
+    Json json{{"ok", fault_count == 0}, {"nodes", nodes}, {"notes", diagnosis.notes}};
+    if (sky_faults) json["skypilot"]["faults"] = *sky_faults;
+    print_json(json);
+  } else {
+    print_diagnosis(diagnosis, sky_faults, fault_count);
+    if (fault_count == 0) print_next_when_ready(common, config);
+  }
+  return fault_count == 0 ? 0 : 1;
+}
+
+}  // namespace airgap

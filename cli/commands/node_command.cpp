@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/commands/fleet.hpp"
+#include "cli/terminal/node_output.hpp"
+#include "cli/terminal/output.hpp"
+#include "skypilot/task/shell_text.hpp"
+
+namespace airgap {
+namespace {
+
+// The usual slip is to add a package and forget `bundle`. Only plain names can be judged here.
+void warn_if_stale(const BundleRequest& request, const BundleFile& bundle, Progress& progress) {
+  std::set<std::string> bundled;
+  for (const auto& artifact : bundle.manifest().artifacts)
+    bundled.insert(normalize_python_name(artifact.name));
+  for (const WantedList* list : {&request.pip, &request.conda}) {
+    for (const auto& [text, origin] : *list) {
+      const std::string name = text.substr(0, text.find_first_of("=<>~![ "));
+      if (!is_word(name, "-_") || name.starts_with('-') || contains(text, ";") ||
+          bundled.contains(normalize_python_name(name)))
+        continue;
+      progress.warn(origin.says(name + " is not in the bundle; run 'sky-airgap bundle' again"));
+    }
+  }
+}
+
+}  // namespace
+
+int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
+                       const SetupArguments& arguments) {
+  const Config config = Config::load(common.config_file);
+  const auto bundle = bundle_for(config, arguments.bundle);
+  Assignment assignment{config.wishes, bundle ? &*bundle : nullptr};
+  assignment.wishes.set_clock = arguments.set_clock;
+  const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Progress& progress) {
+    if (bundle) warn_if_stale(config.bundle, *bundle, progress);
+    return (arguments.dry_run ? preview_setup : set_up_nodes)(nodes, assignment, progress);
+  });
+  const int status =
+      print_reports(arguments.dry_run ? NodeTask::DryRun : NodeTask::Setup, reports, common);
+  if (status != 0 || common.json || !fleet.root.empty()) return status;
+  const char* next = arguments.dry_run    ? "node setup"
+                     : config.cluster     ? "cluster up"
+                     : config.sky.version ? "sky setup"
+                                          : "doctor";
+  const bool reads_bundle = !arguments.bundle.empty() && next != std::string_view{"doctor"};
+  print_next(common, next, reads_bundle ? " --bundle " + shell_quoted(arguments.bundle) : "");
+  return 0;
+}
+
+int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
+                        const SetupArguments& arguments) {
+  const Config config = Config::load(common.config_file);
+  const std::string& bundle_file = arguments.bundle;
+  const bool at_hand = !bundle_file.empty() || fs::exists(config.beside(kDefaultBundleName));
+  const auto bundle = at_hand ? bundle_for(config, bundle_file) : std::nullopt;
+  const Assignment assignment{config.wishes, bundle ? &*bundle : nullptr, config.wants_bundle(),
+                              arguments.verify};
+  const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Progress& progress) {
+    return read_status(nodes, assignment, progress);
+  });
+  return print_reports(NodeTask::Status, reports, common);
+}
+
+int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
+                          const RollbackChoices& arguments) {
+  // The journal alone says what to undo, so a mounted system needs no config.
+  const Config config = fleet.root.empty() ? Config::load(common.config_file) : Config{};
+  const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Progress& progress) {
+    return roll_back_nodes(nodes, arguments, progress);
+  });
+  return print_reports(NodeTask::Rollback, reports, common);
+}
+
+int node_remove_command(const CommonOptions& common, const FleetOptions& fleet,
+                        const RollbackChoices& arguments) {
+  const bool has_config = fleet.root.empty() || fs::exists(common.config_file);
+  const Config config = has_config ? Config::load(common.config_file) : Config{};
+  const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Console& console) {
+    const auto count = static_cast<std::size_t>(std::ranges::count(nodes.selected, true));
+    if (!fleet.yes &&
+        !console.confirm(fmt::format("This undoes every setup on {}, and deletes the store. Go on?",
+                                     nodes.root ? fleet.root : count_of(count, "node")))) {
+      throw Error{Code::Usage, "nothing was removed, as that was not confirmed",
+                  "answer y, or add --yes"};
+    }
+    return remove_from_nodes(nodes, config.wishes, arguments, console);
+  });
+  return print_reports(NodeTask::Remove, reports, common);
+}
+
+std::vector<Miss> misses_of_nodes(const Config& config, Console& console) {
+  const Reports reports = read_misses(fleet_of(config, {}, console), console);
+  std::vector<Miss> misses;
+  std::size_t failed = 0;
+  for (const auto& report : reports) {
+    misses.insert(misses.end(), report.misses.begin(), report.misses.end());
+    if (!report.error) continue;
+    if (++failed == reports.size()) throw Error{*report.error};
+    console.warn(
+        fmt::format("the misses of {} are left out: {}", report.host, report.error->cause));
+  }
+  return misses;
+}
+
+}  // namespace airgap

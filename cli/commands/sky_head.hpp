@@ -1,0 +1,15 @@
+#pragma once
+
+#include "cli/config/config.hpp"
+#include "settings/reports.hpp"
+
+namespace airgap {
+
+// Those that SkyPilot's internet check asks. Throws Code::Config when there is no node.
+Strings mirrors_for_skypilot(const Config& config);
+
+// What is wrong with this machine's SkyPilot and its services. Absent when it neither has one nor
+// is meant to.
+std::optional<Findings> skypilot_faults(const Config& config);
+
+}  // namespace airgap

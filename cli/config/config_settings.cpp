@@ -1,0 +1,114 @@
+#include <fmt/format.h>
+
+#include "cli/config/config.hpp"
+#include "core/address.hpp"
+#include "core/url.hpp"
+#include "yaml/value.hpp"
+
+// These values end up in files of many syntaxes on the blades, so each is held to characters that
+// mean nothing in any of them. "%" is the exception, and is escaped where it is written.
+
+namespace airgap {
+namespace {
+
+// Takes "a, b" as well as [a, b].
+Strings checked_words(const YamlValue& list, bool (*fits)(std::string_view), const char* remedy) {
+  Strings words;
+  for (const YamlValue* item : list.items()) {
+    for (auto word : words_of(replace_all(item->text(), ",", " "))) {
+      if (word.starts_with("*.")) word.erase(0, 1);
+      if (!fits(word)) throw item->fault(fmt::format("has '{}'", word), remedy);
+      add_once(words, word);
+    }
+  }
+  return words;
+}
+
+bool is_host(std::string_view word) { return is_address(word) || is_host_name(word); }
+
+bool is_proxy_exception(std::string_view word) {
+  return contains(word, "/") ? AddressRange::parse(word).has_value() : is_word(word, "-._:");
+}
+
+// The value is never repeated in a message: it may hold a password.
+std::string read_proxy(const YamlValue& value) {
+  const std::string& text = value.text();
+  if (contains(text, "://***@")) {
+    throw value.fault("has *** in place of its login, which a bundle does not carry",
+                      "write USER:PASSWORD there");
+  }
+  if (!is_word(text, "-._~%:/@[]+=,!*")) {
+    throw value.fault("has a space, a quote or one of # $ \\ ` & ; ( ) < > ? { } |",
+                      "percent-encode it: in a password, write %23 for # and %24 for $");
+  }
+  const auto url = Url::parse(text);
+  if (!url || url->scheme != "http" || url->path.size() > 1 || !is_host(url->host) ||
+      url->port == 0) {
+    throw value.fault("is not the address of an HTTP proxy",
+                      "write http://HOST:PORT or http://USER:PASSWORD@HOST:PORT");
+  }
+  return text;
+}
+
+void read_settings(const YamlValue& section, Wishes& wishes) {
+  section.allow_only({"nofile", "proxy", "no_proxy", "dns", "hosts", "ntp", "fuse", "inotify"});
+  if (const auto& nofile = section["nofile"]) wishes.nofile = nofile.number(1024, kHighestNofile);
+  if (const auto& proxy = section["proxy"]) wishes.proxy = read_proxy(proxy);
+  wishes.no_proxy = checked_words(section["no_proxy"], is_proxy_exception,
+                                  "write names, .domains, addresses or ranges such as 10.0.0.0/8");
+  wishes.dns = checked_words(section["dns"], is_address, "write each DNS server's IP address");
+  wishes.hosts = section["hosts"] ? section["hosts"].flag() : !wishes.dns.empty();
+  wishes.ntp = checked_words(section["ntp"], is_host, "write each time server's name or address");
+  if (const auto& fuse = section["fuse"]) wishes.fuse = fuse.flag();
+  if (const auto& inotify = section["inotify"]) wishes.inotify = inotify.flag();
+}
+
+std::uint64_t read_size(const YamlValue& value) {
+  const std::string text = replace_all(value.text(), " ", "");
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto count = parse_number(text.substr(0, digits));
+  if (count == 0 && digits == text.size()) return 0;
+  for (const auto& [unit, shift] : {std::pair{"mib", 20}, {"gib", 30}, {"tib", 40}}) {
+    if (count && *count < 1000000 && lower(text.substr(digits)) == unit) return *count << shift;
+  }
+  throw value.fault(fmt::format("is '{}'", value.text()), "write a size such as 500MiB or 20GiB");
+}
+
+std::string read_store_dir(const YamlValue& value) {
+  const std::string path = fs::path{value.text()}.lexically_normal();
+  const std::string_view inner = trim(path, "/");
+  if (!path.starts_with('/') || !is_word(inner, "/-_.")) {
+    throw value.fault(fmt::format("is '{}'", value.text()),
+                      "write an absolute path on the blades, of letters, digits and / - _ .");
+  }
+  return fmt::format("/{}", inner);
+}
+
+}  // namespace
+
+void read_wishes(const YamlValue& root, Config& config) {
+  Wishes& wishes = config.wishes;
+  read_settings(root["settings"], wishes);
+  if (const auto& head = root["head"]) {
+    wishes.head = head.text();
+    if (!is_address(wishes.head)) {
+      throw head.fault(fmt::format("is '{}'", wishes.head),
+                       "write the head's IP address on the private LAN");
+    }
+  }
+  if (const auto& store = root["store_dir"]) wishes.store_dir = read_store_dir(store);
+  if (const auto& reserve = root["keep_free"]) wishes.keep_free_bytes = read_size(reserve);
+  if (const auto& port = root["mirror_port"]) {
+    wishes.mirror_port = static_cast<std::uint16_t>(port.number(1024, 65535));
+  }
+  // The relay still holds its port when the mirror starts.
+  if (wishes.mirror_port == kDefaultRelayPort) config.relay_port = kDefaultRelayPort + 1;
+  if (const auto& port = root["relay_port"]) {
+    config.relay_port = static_cast<std::uint16_t>(port.number(0, 65535));
+    if (config.relay_port == wishes.mirror_port) {
+      throw port.fault("is the mirror's port too", "choose another, or 0 to copy over SSH alone");
+    }
+  }
+}
+
+}  // namespace airgap

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "node-setup/setup/fleet_session.hpp"
+
+namespace airgap {
+
+struct PortReport {
+  Findings findings;  // A port that the cluster or SkyPilot needs.
+  Strings notes;      // Those that the rack can do without.
+};
+
+// Has another machine of the LAN connect to each port that a node needs. Each blocked one is named,
+// with the rule that opens it.
+std::map<const Visit*, PortReport> probe_firewalls(Crew& crew, const Wishes& wishes,
+                                                   std::uint16_t relay_port);
+
+// Fails each node that has a needed port blocked.
+void require_open_ports(Crew& crew, const Wishes& wishes, std::uint16_t relay_port);
+
+}  // namespace airgap

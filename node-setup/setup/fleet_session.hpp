@@ -1,0 +1,42 @@
+#pragma once
+
+#include <list>
+
+#include "node-setup/setup/node_session.hpp"
+
+namespace airgap {
+
+// An agent on each of a fleet's machines. All connect first, since each node's files name the
+// others.
+class Crew {
+ public:
+  Crew(const Fleet& fleet, Progress& progress);
+
+  // Runs `work` on each machine that has not failed yet, all at once. What it throws becomes that
+  // machine's error.
+  void each(const std::function<void(Visit&)>& work);
+
+  // Keeps the agents from giving up on the head while it does `work`, which must not use them.
+  void stand_by(const std::function<void()>& work);
+
+  std::list<Visit>& visits() { return visits_; }
+  // The fleet's nodes that are not at work, less those that did not answer.
+  std::vector<const Node*> bystanders() const;
+  // A further agent on a node, for reading. It shows no progress.
+  std::unique_ptr<Visit> visit_aside(const Node& node);
+  // Adds what only the machines can tell: their names, and a cluster's ranges.
+  Assignment inform(Assignment assignment) const;
+  // The newest setup that any of them has in its journal.
+  std::uint64_t newest_run() const;
+  Reports finish();
+
+ private:
+  const Fleet& fleet_;
+  SshAccess access_;
+  AgentPrograms agents_;
+  Progress no_progress_;
+  std::list<Visit> visits_;
+  std::vector<Sighting> sightings_;  // Of every node, also those that are not visited.
+};
+
+}  // namespace airgap

@@ -1,0 +1,280 @@
+#include "node-setup/setup/node_session.hpp"
+
+#include <fmt/format.h>
+
+#include "core/address.hpp"
+#include "core/json.hpp"
+#include "wheelhouse/store/image_name.hpp"
+
+namespace airgap {
+namespace {
+
+Error error_of(const Findings& faults) {
+  Strings causes;
+  Strings remedies;
+  for (const Finding& fault : faults) {
+    causes.push_back(fault.cause);
+    add_once(remedies, fault.remedy);
+  }
+  return {faults.front().fault == "low-limit" ? Code::LimitNotGranted : Code::NotInEffect,
+          join(causes, "\n"), join(remedies, "\n")};
+}
+
+// Whether the bundle has the image that a pod names.
+bool is_bundled(const std::string& name, const std::vector<Image>& images) {
+  const auto parsed = ImageName::parse(name);
+  return std::ranges::any_of(images, [&](const Image& image) {
+    return (parsed ? parsed->text() : name) == image.reference() ||
+           name.ends_with("@" + image.digest);
+  });
+}
+
+// No login reads what these settings write.
+bool only_moves_content(const Change& change) {
+  return has({"mirror", "shared", "pip", "conda", "apt", "pods"}, change.setting);
+}
+
+}  // namespace
+
+Visit::Visit(const Node* node, const Fleet& fleet, SshAccess& access, Progress& progress)
+    : report{.host = node != nullptr ? node->label() : fleet.root.value_or("").string()},
+      node_(node),
+      fleet_(fleet),
+      access_(access),
+      progress_(progress) {}
+
+std::uint64_t time_ms() {
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds{1};
+}
+
+Sighting Visit::sighting() const {
+  if (peer_address_.empty()) return {node_ != nullptr ? node_->host : ""};
+  return {node_->host, peer_address_, greeting_};
+}
+
+bool Visit::is_this_machine() const {
+  static const std::string identity = this_machine_identity();
+  static const Strings addresses = interface_addresses();
+  return greeting_.identity == identity || std::ranges::any_of(addresses, [&](const auto& own) {
+           return without_prefix(own) == peer_address_;
+         });
+}
+
+AgentLink& Visit::link() {
+  if (!link_)
+    throw Error{Code::AgentFailed, "the agent on " + report.host + " has ended",
+                "run the same command again"};
+  return *link_;
+}
+
+Json Visit::ask(const Json& request) { return link().ask(request); }
+
+Outcome Visit::run(const Strings& argv, const ScratchFiles& files) {
+  const Json reply = ask({{"request", "run"}, {"argv", argv}, {"files", files}});
+  return {reply.at(0), reply.at(1), reply.at(2)};
+}
+
+void Visit::advance(std::uint64_t more_bytes) { progress_.advance(report.host, more_bytes); }
+
+void Visit::rest() { progress_.finish(report.host); }
+
+void Visit::step(std::string_view doing, std::uint64_t total_bytes) {
+  progress_.step(report.host, doing, total_bytes);
+}
+
+void Visit::connect(const AgentPrograms& programs, AgentSpread& spread) {
+  if (node_ != nullptr) {
+    step("connecting");
+    route_ = access_.route_to(*node_);
+  }
+  RunningAgent agent =
+      node_ != nullptr ? start_agent_over_ssh(route_, access_, programs, spread)
+                       : start_agent_on_root(fleet_.root.value_or(""), programs.at(this_arch()));
+  link_ = std::move(agent.link);
+  link_->on_step = [this](std::string_view doing) { step(doing); };
+  greet();
+  login_ = agent.login;
+  report.login_limit = login_.limit;
+  peer_address_ = agent.peer_address;
+}
+
+void Visit::greet() {
+  link().ask_within(kLongestNodeSilence, {{"request", "greet"}}).get_to(greeting_);
+  report.hostname = greeting_.hostname;
+}
+
+void Visit::take(const Assignment& assignment) {
+  wishes_ = assignment.wishes;
+  const Placement placement = place(sighting(), wishes_.head, this_machine_identity());
+  report.is_head = wishes_.is_head = placement.is_head;
+  wishes_.address = placement.address;
+  wishes_.login_home = login_.variables["HOME"];
+  if (node_ != nullptr && node_->implied) {
+    wishes_.install_apt.clear();
+    wishes_.install_runtime = false;
+  }
+}
+
+void Visit::assess(const Assignment& assignment, const char* purpose) {
+  step("checking");
+  take(assignment);
+  const auto& shipment = assignment.shipment;
+  const bool lacks_manifest =
+      shipment && !link()
+                       .ask_within(kLongestNodeWork, {{"request", "find-manifest"},
+                                                      {"store_dir", wishes_.store_dir},
+                                                      {"id", shipment->id}})
+                       .get<bool>();
+  const std::string_view packed =
+      lacks_manifest ? std::string_view{shipment->manifest.packed()} : "";
+  const Json request{{"request", "assess"},
+                     {"purpose", purpose},
+                     {"wishes", wishes_},
+                     {"time_ms", time_ms()},
+                     {"use_installed", assignment.use_installed},
+                     {"trust", shipment ? fleet_.trust : PublicKeys{}},
+                     {"signature", shipment && !fleet_.trust.empty() ? shipment->signature : ""},
+                     {"packed_bytes", packed.size()},
+                     {"manifest_bytes", shipment ? assignment.bundle->manifest_text().size() : 0}};
+  auto found = link().ask_within(kLongestNodeWork, request, packed).get<Assessment>();
+  report.changes = std::move(found.changes);
+  report.notes = std::move(found.notes);
+  report.generation = found.installed_generation;
+  report.unfinished = found.unfinished;
+  report.lacks_bundle = found.lacks_bundle;
+  missing_blobs_ = std::move(found.missing_blobs);
+  report.blob_count = missing_blobs_.size();
+  report.blob_bytes = found.missing_bytes;
+  if (node_ != nullptr && assignment.bundle != nullptr && wishes_.address.empty()) {
+    report.notes.emplace_back(
+        "its mirror listens on loopback only; 'head' in airgap.yaml tells "
+        "which network is the private one");
+  }
+}
+
+void Visit::prepare(std::uint64_t run) {
+  if (missing_blobs_.empty()) return;
+  link().ask_within(kLongestNodeSilence,
+                    {{"request", "prepare"}, {"run", run}, {"on_probation", could_lock_out()}});
+}
+
+void Visit::stage() { ask({{"request", "stage"}}); }
+
+bool Visit::could_lock_out() const {
+  return node_ != nullptr && !std::ranges::all_of(report.changes, only_moves_content);
+}
+
+void Visit::apply(std::uint64_t run) {
+  if (report.changes.empty()) return;
+  step("applying " + count_of(report.changes.size(), "change"));
+  report.generation =
+      link_->ask({{"request", "apply"}, {"run", run}, {"on_probation", could_lock_out()}})
+          .get<std::string>();
+  report.changes_made = true;
+}
+
+// The session that made the changes is still open, and may be the last way in.
+void Visit::confirm_login() {
+  if (!report.changes_made || !could_lock_out()) return;
+  step("checking a fresh login");
+  try {
+    // The proxy has a file in sudoers.d.
+    const bool touches_sudo =
+        std::ranges::find(report.changes, "proxy", &Change::setting) != report.changes.end();
+    login_ = try_fresh_login(route_, access_, touches_sudo ? Until::Root : Until::Shell);
+    report.login_limit = login_.limit;
+  } catch (Error& error) {
+    if (error.code == Code::Interrupted) throw;
+    roll_back({.keep_edited = true, .without_bundle = true});
+    report.changes_made = false;
+    error.context.emplace_back("logging in after the changes, which were therefore rolled back");
+    throw;
+  }
+  ask({{"request", "confirm"}});
+}
+
+void Visit::prove() {
+  // While a change is still to make, its effect is not expected yet.
+  if (!report.changes.empty() && !report.changes_made) return;
+  step("proving its settings");
+  const auto proofs =
+      link().ask_within(kLongestNodeWork, {{"request", "prove"}, {"login", login_}}).get<Proofs>();
+  report.service_limit = proofs.service_limit;
+  for (const auto& note : proofs.notes) add_once(report.notes, note);
+  std::ranges::copy_if(proofs.findings, std::back_inserter(report.faults),
+                       [](const Finding& finding) { return !finding.fault.empty(); });
+  if (!report.faults.empty()) throw error_of(report.faults);
+}
+
+void Visit::drop_old_content() {
+  if (!report.changes_made) return;
+  const Json dropped = ask({{"request", "drop-old"}});
+  report.dropped_bytes = dropped.value("bytes", std::uint64_t{0});
+  if (dropped.contains("fault"))
+    report.notes.push_back("old content was not dropped: " + dropped["fault"].get<std::string>());
+}
+
+void Visit::remove_damaged_blobs() {
+  step("hashing its store");
+  ask({{"request", "remove-damaged"}}).get_to(report.damaged);
+}
+
+void Visit::count_pods(const Assignment& assignment) {
+  if (node_ == nullptr || (!greeting_.cluster.member && !wishes_.builds_cluster)) return;
+  const auto census = ask({{"request", "pod-census"}}).get<PodCensus>();
+  for (const auto& pod : census.pods) {
+    if (wishes_.nofile && pod.limit.hard != *wishes_.nofile)
+      report.pods_with_old_limits.push_back(pod.name);
+  }
+  if (greeting_.cluster.built_by_us) return;
+  std::set<std::string> images{census.system_images.begin(), census.system_images.end()};
+  for (const auto& name : greeting_.cluster.system_images) {
+    const auto parsed = ImageName::parse(name);
+    images.insert(parsed ? parsed->text() : name);
+  }
+  for (const auto& name : images) {
+    if (assignment.bundle == nullptr || !is_bundled(name, assignment.bundle->manifest().images))
+      report.unbundled_system_images.push_back(name);
+  }
+}
+
+void Visit::read_misses() { link_->ask({{"request", "misses"}}).get_to(report.misses); }
+
+void Visit::roll_back(const RollbackChoices& choices) {
+  step("rolling back");
+  report_undone(ask({{"request", "rollback"},
+                     {"keep_edited", choices.keep_edited},
+                     {"without_bundle", choices.without_bundle}})
+                    .get<Undone>());
+}
+
+void Visit::remove_all(const std::string& store_dir, const RollbackChoices& choices) {
+  if (greeting_.cluster.built_by_us) {
+    throw Error{Code::Busy,
+                "nothing was removed, as it is a node of the cluster that 'cluster up' built",
+                "take it out first with 'sky-airgap cluster reset'"};
+  }
+  step("removing");
+  report_undone(
+      ask({{"request", "remove"}, {"keep_edited", choices.keep_edited}, {"store_dir", store_dir}})
+          .get<Undone>());
+}
+
+void Visit::report_undone(Undone undone) {
+  report.changes = std::move(undone.changes);
+  report.changes_made = undone.found_setup;
+  report.packages_left = std::move(undone.packages_left);
+  report.notes = std::move(undone.notes);
+  if (node_ != nullptr && !undone.failures.empty()) {
+    throw Error{Code::ServiceFailed,
+                "its files are restored, but:\n  " + join(undone.failures, "\n  "),
+                "do those steps there by hand; another rollback would undo the setup before"};
+  }
+}
+
+void Visit::leave() {
+  link_.reset();
+  rest();
+}
+
+}  // namespace airgap

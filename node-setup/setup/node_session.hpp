@@ -1,0 +1,71 @@
+#pragma once
+
+#include "core/process.hpp"
+#include "node-setup/link/agent_start.hpp"
+#include "node-setup/setup/rollout.hpp"
+#include "node-setup/setup/topology.hpp"
+
+namespace airgap {
+
+using ScratchFiles = std::map<std::string, std::string>;  // Content by name.
+
+std::uint64_t time_ms();
+
+// One stay on one machine. Each phase of a rollout is a method, and adds to the report.
+class Visit {
+ public:
+  // `node` is null for a mounted system.
+  Visit(const Node* node, const Fleet& fleet, SshAccess& access, Progress& progress);
+
+  void connect(const AgentPrograms& programs, AgentSpread& spread);
+  void greet();
+  void take(const Assignment& assignment);  // Works out the wishes for this machine.
+  void assess(const Assignment& assignment, const char* purpose);
+  void prepare(std::uint64_t run);  // Starts what can be done while blobs arrive.
+  void stage();                     // Once its store has the blobs.
+  void apply(std::uint64_t run);
+  void confirm_login();
+  void prove();  // Throws when a setting that is in place has no effect.
+  void drop_old_content();
+  void remove_damaged_blobs();  // Of the bundle that it was assessed for.
+  void count_pods(const Assignment& assignment);
+  void read_misses();
+  void roll_back(const RollbackChoices& choices);
+  void remove_all(const std::string& store_dir, const RollbackChoices& choices);
+  void leave();
+
+  AgentLink& link();
+  nlohmann::json ask(const nlohmann::json& request);
+  // Runs a program there as root, in a private folder that holds `files`.
+  Outcome run(const Strings& argv, const ScratchFiles& files = {});
+  void step(std::string_view doing, std::uint64_t total_bytes = 0);
+  void advance(std::uint64_t more_bytes);
+  void rest();
+
+  Sighting sighting() const;
+  const Greeting& greeting() const { return greeting_; }  // Empty when it was not reached.
+  const Login& login() const { return login_; }
+  const Node* node() const { return node_; }
+  const Wishes& wishes() const { return wishes_; }
+  bool is_this_machine() const;
+  const std::vector<std::size_t>& missing_blobs() const { return missing_blobs_; }
+  NodeReport report;
+
+ private:
+  bool could_lock_out() const;
+  void report_undone(Undone undone);
+
+  const Node* node_;
+  const Fleet& fleet_;
+  SshAccess& access_;
+  SshRoute route_;
+  Progress& progress_;
+  std::unique_ptr<AgentLink> link_;
+  std::string peer_address_;
+  Login login_;
+  Greeting greeting_;
+  Wishes wishes_;
+  std::vector<std::size_t> missing_blobs_;  // Their places in the cargo.
+};
+
+}  // namespace airgap

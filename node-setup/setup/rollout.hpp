@@ -1,0 +1,87 @@
+#pragma once
+
+#include "core/error.hpp"
+#include "core/gzip.hpp"
+#include "node-setup/inventory.hpp"
+#include "node-setup/ssh/access.hpp"
+#include "settings/reports.hpp"
+#include "settings/wishes.hpp"
+#include "wheelhouse/bundle/bundle_file.hpp"
+#include "wheelhouse/mirror/misses.hpp"
+
+namespace airgap {
+
+// The machines to work on: the selected nodes or, with a root, the one system mounted there.
+struct Fleet {
+  std::vector<Node> nodes;
+  std::vector<bool> selected;
+  std::optional<fs::path> root;
+  std::map<std::string, fs::path> agents;  // By architecture.
+  SshOptions ssh;
+  SshOperator person;
+  PublicKeys trust;  // When there are any, each agent checks the bundle's signature too.
+  std::uint16_t relay_port = kDefaultRelayPort;  // With 0, the head sends each node its own copy.
+};
+
+struct Assignment {
+  Wishes wishes;  // Those that all nodes share.
+  const BundleFile* bundle = nullptr;
+  bool use_installed = false;  // With no bundle at hand, judge a blade by the one that it has.
+
+  bool verify = false;  // A status hashes the store.
+
+  struct Shipment {
+    explicit Shipment(const BundleFile& of)
+        : id(of.id()), signature(of.signature()), manifest(of.manifest_text()) {}
+    Digest id;
+    std::string signature;
+    LazyGzip manifest;
+  };
+  // Worked out once for all nodes.
+  std::shared_ptr<const Shipment> shipment =
+      bundle != nullptr ? std::make_shared<Shipment>(*bundle) : nullptr;
+};
+
+struct RollbackChoices {
+  bool keep_edited = false;
+  bool without_bundle = false;  // Go on also to a bundle that the node no longer has.
+};
+
+struct NodeReport {
+  std::string host, hostname;
+  bool is_head = false;
+  std::optional<Error> error;
+
+  std::vector<Change> changes;  // Made, or still to make.
+  bool changes_made = false;
+  std::size_t blob_count = 0;  // Sent, or still to send.
+  std::uint64_t blob_bytes = 0;
+  std::uint64_t bytes_from_head = 0, bytes_from_peers = 0, dropped_bytes = 0;
+  bool unfinished = false, lacks_bundle = false;
+  Strings notes;
+  Findings faults;  // The proofs that failed.
+  Strings damaged;  // What its store had with wrong bytes, and now lacks.
+
+  std::string generation;
+  std::optional<FeltLimit> login_limit, service_limit;
+  std::vector<Miss> misses;
+  Strings packages_left, pods_with_old_limits, unbundled_system_images;
+
+  bool differs() const {
+    return !changes.empty() || blob_count > 0 || unfinished || lacks_bundle || !damaged.empty();
+  }
+};
+using Reports = std::vector<NodeReport>;
+
+// Each works on all machines at once. One that fails gets an error in its report, and stops no
+// other.
+Reports set_up_nodes(const Fleet& fleet, const Assignment& assignment, Progress& progress);
+Reports preview_setup(const Fleet& fleet, const Assignment& assignment, Progress& progress);
+Reports read_status(const Fleet& fleet, const Assignment& assignment, Progress& progress);
+Reports read_misses(const Fleet& fleet, Progress& progress);
+// Undoes every setup, and deletes the store and all else of ours.
+Reports remove_from_nodes(const Fleet& fleet, const Wishes& wishes, const RollbackChoices& choices,
+                          Progress& progress);
+Reports roll_back_nodes(const Fleet& fleet, const RollbackChoices& choices, Progress& progress);
+
+}  // namespace airgap

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "settings/neighbours/config_files.hpp"
+#include "settings/reports.hpp"
+
+namespace airgap {
+
+// One setting, as one program consumes it. Each has a proof.
+enum class Subject : std::uint8_t {
+  LoginLimit,
+  ServiceLimit,
+  RuntimeLimit,
+  KernelLimit,
+  Inotify,
+  LoginProxy,
+  ServiceProxy,
+  RuntimeProxy,
+  AptProxy,
+  Dns,
+  Hosts,
+  PodDns,
+  Ntp,
+  Pip,
+  Uv,
+  Apt,
+  Images,
+};
+
+// A line of the operator's that wins over ours. It is named, and left.
+struct Rival {
+  Subject subject;
+  ConfigLine line;
+  bool is_certain = true;  // False when it depends on the user, or on a script's logic.
+
+  std::string text() const;  // "FILE:LINE overrules settings.KEY: ..."
+};
+using Rivals = std::vector<Rival>;
+
+Rivals find_rivals(const Facts& facts, const Wishes& wishes);
+
+// The parts of that which a setting's own file knows best.
+Rivals rancher_rivals(const Facts& facts, const Wishes& wishes);
+Rivals python_client_rivals(const Facts& facts, const Wishes& wishes);
+Rivals hosts_rivals(const Facts& facts, const Wishes& wishes);
+
+}  // namespace airgap

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <set>
+#include <thread>
+#include <vector>
+
+#include "core/socket.hpp"
+#include "wheelhouse/store/blob_source.hpp"
+
+namespace airgap {
+
+struct HttpRequest {
+  std::string method;
+  std::string target;                          // As sent: a path, or a whole URL for a proxy.
+  std::map<std::string, std::string> headers;  // Names in lower case.
+
+  std::string header(const std::string& name) const;
+};
+
+struct HttpReply {
+  int status = 200;
+  std::vector<std::pair<std::string, std::string>> headers;
+  std::string text;  // The body, unless there is a blob.
+  std::optional<OpenBlob> blob;
+  // When set, this writes the whole reply to the socket, which is then closed.
+  std::function<void(int socket)> take_over;
+};
+
+// HTTP/1.1 with keep-alive, for requests without a body. Serves from construction to destruction.
+// Each connection has a thread, so a handler may block, and blobs go out through sendfile.
+class HttpServer {
+ public:
+  using Handler = std::function<HttpReply(const HttpRequest&)>;
+
+  // Asked of each new connection. One that it turns away is closed unread.
+  using Admits = std::function<bool(int socket)>;
+
+  HttpServer(const std::vector<Endpoint>& endpoints, Handler handler, Admits admits = {});
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
+  ~HttpServer();
+
+  // The first listener, with the port that it really got.
+  Endpoint endpoint() const { return local_endpoint(listeners_.at(0).get()); }
+
+ private:
+  void accept_until(const std::stop_token& stop);
+  void start_connection(Fd socket);
+
+  Handler handler_;
+  Admits admits_;
+  std::vector<Fd> listeners_;
+  std::mutex mutex_;
+  std::condition_variable connection_ended_;
+  std::set<int> connections_;
+  std::jthread acceptor_;
+};
+
+}  // namespace airgap

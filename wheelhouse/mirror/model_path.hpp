@@ -1,0 +1,35 @@
+#pragma once
+
+#include "wheelhouse/mirror/registry_path.hpp"
+
+namespace airgap {
+
+inline constexpr std::string_view kHubPath = "/hf/";
+inline constexpr const char* kDefaultHub = "https://huggingface.co";
+// Ends the route of a folder's listing that includes the folders below it.
+inline constexpr const char* kHubRecursiveMark = "?recursive";
+
+bool is_hub_repository(std::string_view text);  // [OWNER/]NAME
+bool is_hub_revision(std::string_view text);
+bool is_hub_file(std::string_view path);
+bool is_ollama_word(std::string_view text);  // A namespace, a model or a tag.
+
+std::string hub_api_path(const std::string& repository);
+std::string hub_info_path(const std::string& repository, const std::string& revision);
+
+// What a path of the Hugging Face hub's says about a model.
+struct HubPath {
+  std::string repository, revision = "main";
+  std::string action;  // "resolve", "revision", "tree" and so on; empty for the model itself.
+
+  // Takes the path as it was sent: a slash in a revision is %2F.
+  static std::optional<HubPath> parse(std::string_view path);
+};
+
+// Ollama asks under /v2/, where an image may have the same name. Its routes lie apart.
+std::string ollama_route_path(const RegistryPath& path);
+
+// The entry of `bundle.models` that would bring a missed path, or nothing.
+std::string model_entry_for(const std::string& path);
+
+}  // namespace airgap
