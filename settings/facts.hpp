@@ -31,9 +31,9 @@ struct Offer {
   std::vector<AptSuite> apt_suites;
   Strings apt_hosts;  // Those for which the mirror answers as a proxy.
   Strings images, registries;
-  std::string sandbox_image;  // Empty when the bundle has no pause image.
-  std::string runtime_id;     // Empty when the bundle has no runtime.
-  std::string share_id;       // Names the list of shared files, also an empty one.
+  std::string sandbox_image;      // Empty when the bundle has no pause image.
+  std::string python_runtime_id;  // Empty when the bundle has no runtime.
+  std::string share_id;           // Names the list of shared files, also an empty one.
   std::map<std::string, std::uint64_t> shared_sizes;  // In bytes, by path.
 };
 

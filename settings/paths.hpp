@@ -10,7 +10,7 @@ namespace airgap {
 inline constexpr const char* kMirrorConfigPath = "/etc/sky-airgap/mirror.json";
 inline constexpr const char* kMissLogPath = "/var/lib/sky-airgap/misses.log";
 inline constexpr const char* kAptSourcesPath = "/etc/apt/sources.list.d/00-sky-airgap.sources";
-inline constexpr const char* kRuntimePath = "/opt/sky-airgap/runtime";
+inline constexpr const char* kPythonRuntimePath = "/opt/sky-airgap/runtime";
 // Pods mount this folder at the same path. It has this blade's files for their clients.
 inline constexpr const char* kPodFilesDir = "/etc/sky-airgap/pod";
 // A symlink to the bundle's shared files, and where pods mount it.
@@ -19,7 +19,7 @@ inline constexpr const char* kSharedDirInPods = "/mnt/sky-airgap";
 inline constexpr const char* kCniPluginDir = "/opt/cni/bin";
 inline constexpr const char* kNvidiaRuntimePath = "/usr/bin/nvidia-container-runtime";
 // In a runtime's prefix, once it is wholly built.
-inline constexpr const char* kRuntimeReadyMark = ".sky-airgap-ready";
+inline constexpr const char* kPythonReadyMark = ".sky-airgap-ready";
 
 inline std::string mirror_url(const Wishes& wishes) {
   return "http://127.0.0.1:" + std::to_string(wishes.mirror_port);

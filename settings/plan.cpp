@@ -8,8 +8,8 @@ namespace airgap {
 
 Setting plan_clock, plan_nofile, plan_inotify, plan_proxy, plan_dns, plan_hosts, plan_ntp,
     plan_fuse, plan_mirror_service, plan_python_clients, plan_conda_client, plan_apt_client,
-    plan_runtime, plan_runtime_unit, plan_containerd, plan_k3s, plan_kubelet, plan_pod_clients,
-    plan_packages, plan_shared_files, note_rivals;
+    plan_python_runtime, plan_runtime_unit, plan_containerd, plan_k3s, plan_kubelet,
+    plan_pod_clients, plan_packages, plan_shared_files, note_rivals;
 
 namespace {
 
@@ -36,7 +36,7 @@ constexpr auto kSettings = std::to_array<Listed>({
     {"pip", plan_python_clients, Scope::BladesOnly},
     {"conda", plan_conda_client, Scope::BladesOnly},
     {"apt", plan_apt_client, Scope::BladesOnly},
-    {"runtime", plan_runtime, Scope::EveryNode},
+    {"runtime", plan_python_runtime, Scope::EveryNode},
     {"shared", plan_shared_files, Scope::EveryNode},
     {"containerd", plan_runtime_unit, Scope::EveryNode},
     {"containerd", plan_containerd, Scope::EveryNode},

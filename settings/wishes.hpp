@@ -38,7 +38,7 @@ struct Wishes {
 
   Strings install_apt;
   Strings head_apt;  // Must be present on the head, in any version.
-  bool install_runtime = false;
+  bool install_python_runtime = false;
   std::string store_dir = kStateDir;
   std::optional<std::uint64_t> keep_free_bytes;  // Default: what the kubelet wants free.
   std::uint16_t mirror_port = kDefaultMirrorPort;

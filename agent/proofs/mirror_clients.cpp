@@ -39,7 +39,7 @@ bool prove_mirror_answers(Prover& prover, const MirrorConfig& config) {
 Variables pip_configuration(const Login& login) {
   const std::string python = fs::exists("/usr/lib/python3/dist-packages/pip")
                                  ? "/usr/bin/python3"
-                                 : fmt::format("{}/bin/python", kRuntimePath);
+                                 : fmt::format("{}/bin/python", kPythonRuntimePath);
   if (!fs::exists(python)) return {};
   Command pip{.argv = {python, "-I", "-B", "-m", "pip", "config", "list"},
               .environment = {login.variables.begin(), login.variables.end()},

@@ -118,8 +118,8 @@ void check_disk_space(const Facts& facts, const Wishes& wishes, const Content& c
   need("/usr", installed_size_bytes(content, facts.debs_to_install));
   for (const auto& change : changes) {
     const auto* step = std::get_if<ActionChange>(&change.what);
-    if (step != nullptr && step->action.verb == Verb::BuildRuntime) {
-      need(step->action.arguments.at(0), runtime_size_bytes(content));
+    if (step != nullptr && step->action.verb == Verb::BuildPythonRuntime) {
+      need(step->action.arguments.at(0), python_runtime_size_bytes(content));
     }
   }
 

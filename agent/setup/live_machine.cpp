@@ -112,10 +112,10 @@ void LiveMachine::perform(const Action& action) {
     case Verb::InstallDebs:
       // By the wished names, so that apt marks the others as dependencies.
       return BundledDebs{content()}.install(supplies_.wishes.install_apt);
-    case Verb::BuildRuntime:
-      return build_runtime(content(), mirror_url(supplies_.wishes), arguments.at(0));
-    case Verb::RemoveRuntime:
-      return remove_runtime(arguments.at(0));
+    case Verb::BuildPythonRuntime:
+      return build_python_runtime(content(), mirror_url(supplies_.wishes), arguments.at(0));
+    case Verb::RemovePythonRuntime:
+      return remove_python_runtime(arguments.at(0));
     case Verb::BuildShare:
     case Verb::RemoveShare:
       return change_share(action, Tree{}, supplies_);

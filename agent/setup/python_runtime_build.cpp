@@ -43,10 +43,11 @@ class Toolbox {
 
 }  // namespace
 
-void build_runtime(const Content& content, const std::string& mirror, const fs::path& prefix) {
+void build_python_runtime(const Content& content, const std::string& mirror,
+                          const fs::path& prefix) {
   const auto& runtime = content.manifest().runtime;
   if (!runtime) throw std::logic_error{"the bundle has no runtime to build"};
-  remove_runtime(prefix);
+  remove_python_runtime(prefix);
   const fs::path scratch = scratch_of(prefix);
   const Toolbox tools{content.store(), scratch};
 
@@ -72,16 +73,16 @@ void build_runtime(const Content& content, const std::string& mirror, const fs::
   }
   fs::remove_all(scratch);
   check_errno(::syncfs(open_file(prefix, O_RDONLY).get()), "flush", prefix.native());
-  write_atomically(prefix / kRuntimeReadyMark, "");
+  write_atomically(prefix / kPythonReadyMark, "");
 }
 
-void remove_runtime(const fs::path& prefix) {
-  fs::remove(prefix / kRuntimeReadyMark);
+void remove_python_runtime(const fs::path& prefix) {
+  fs::remove(prefix / kPythonReadyMark);
   fs::remove_all(prefix);
   fs::remove_all(scratch_of(prefix));
 }
 
-std::uint64_t runtime_size_bytes(const Content& content) {
+std::uint64_t python_runtime_size_bytes(const Content& content) {
   constexpr std::uint64_t kUnpackedPerPackedByte = 5;
   std::uint64_t total = 0;
   for (const auto& artifact : content.manifest().artifacts) {

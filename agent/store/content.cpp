@@ -112,7 +112,7 @@ Offer Content::offer() const {
   }
   if (manifest_.kubernetes) offer.sandbox_image = manifest_.kubernetes->sandbox_image;
   if (const auto& runtime = manifest_.runtime) {
-    offer.runtime_id =
+    offer.python_runtime_id =
         Digest::of(join(runtime->conda, "\n") + "\n\n" + join(runtime->pip, "\n")).short_hex();
   }
   offer.share_id = share_id_of(manifest_.shared);

@@ -47,14 +47,14 @@ Kept find_kept(const Tree& tree, const MirrorConfig& current) {
     if (link && link->kind == Entry::Kind::Symlink)
       kept.folders.insert(fs::path{link->bytes}.filename());
   };
-  for (const char* link : {kSharedDir, kRuntimePath}) keep_target(tree.read(link));
+  for (const char* link : {kSharedDir, kPythonRuntimePath}) keep_target(tree.read(link));
   Journal{tree}.walk_back([&](const std::vector<Change>& setup) {
     const auto before = mirror_before(setup, tree);
     if (before && before->generation != kept.bundles.back().generation) {
       if (kept.bundles.size() == 2) return false;
       kept.bundles.push_back(*before);
     }
-    for (const char* link : {kSharedDir, kRuntimePath})
+    for (const char* link : {kSharedDir, kPythonRuntimePath})
       keep_target(entry_before(setup, tree, link));
     return true;
   });
@@ -94,7 +94,7 @@ std::set<fs::path> names_of_built_folders(const Tree& tree) {
     for (const Change& change : setup) {
       const auto* step = std::get_if<ActionChange>(&change.what);
       if (step != nullptr &&
-          (step->action.verb == Verb::BuildShare || step->action.verb == Verb::BuildRuntime))
+          (step->action.verb == Verb::BuildShare || step->action.verb == Verb::BuildPythonRuntime))
         names.insert(fs::path{step->action.arguments.at(0)}.filename());
     }
     return true;
@@ -147,9 +147,10 @@ std::uint64_t drop_old_content(const Tree& tree, const Content& served) {
   const std::set<fs::path> ours = names_of_built_folders(tree);
   for (const auto& share : unused_folders_in(store_dir / "shares", ours, kept))
     fs::remove_all(share);
-  for (const fs::path& home : {store_dir, tree.locate(fs::path{kRuntimePath}.parent_path())}) {
+  for (const fs::path& home :
+       {store_dir, tree.locate(fs::path{kPythonRuntimePath}.parent_path())}) {
     for (const auto& prefix : unused_folders_in(home / "runtimes", ours, kept))
-      remove_runtime(prefix);
+      remove_python_runtime(prefix);
   }
   return dropped_bytes;
 }
@@ -160,7 +161,7 @@ std::optional<std::string> dropped_bundle_of_rollback(const Tree& tree) {
   const auto before = setup ? mirror_before(*setup, tree) : std::nullopt;
   if (!before || serves_dropped_bundle(tree)) return {};
   const bool has_folders =
-      std::ranges::all_of(std::array{kSharedDir, kRuntimePath}, [&](const char* link) {
+      std::ranges::all_of(std::array{kSharedDir, kPythonRuntimePath}, [&](const char* link) {
         const auto old = entry_before(*setup, tree, link);
         return !old || old->kind != Entry::Kind::Symlink || tree.exists(old->bytes);
       });

@@ -138,7 +138,7 @@ class CondaSource : public Source {
   void publish(const Section& section, Manifest& manifest) override {
     const Pin* tool = section.find("tool", "micromamba");
     const bool is_runtime = tool != nullptr && job().is_for_blades();
-    RuntimeContent runtime;
+    PythonRuntime runtime;
     for (const auto& pin : section.pins) {
       if (pin.kind != "conda") continue;
       manifest.routes.push_back({fmt::format("/conda/{}/{}/{}", pin.notes.text("channel"),

@@ -14,9 +14,9 @@ constexpr auto kChecks = {"limits", "dns",  "mirror",   "proxy", "clock",
                           "disk",   "pods", "services", "gpu",   "ports"};
 
 // "ok", "FAIL", or "-" for a check that did not apply.
-std::string cell_of(const Chart& chart, std::string_view check) {
+std::string cell_of(const NodeDiagnosis& node, std::string_view check) {
   std::string result = "-";
-  for (const auto& finding : chart.findings) {
+  for (const auto& finding : node.findings) {
     if (finding.check != check) continue;
     if (!finding.fault.empty()) return "FAIL";
     result = "ok";
@@ -24,16 +24,16 @@ std::string cell_of(const Chart& chart, std::string_view check) {
   return result;
 }
 
-Findings faults_of(const Chart& chart) {
-  Findings faults = chart.findings;
+Findings faults_of(const NodeDiagnosis& node) {
+  Findings faults = node.findings;
   std::erase_if(faults, [](const Finding& finding) { return finding.fault.empty(); });
   return faults;
 }
 
-Json chart_json(const Chart& chart) {
-  Json json{{"host", chart.host}, {"hostname", chart.hostname}, {"faults", faults_of(chart)}};
-  for (const char* check : kChecks) json["checks"][check] = lower(cell_of(chart, check));
-  put_field(json, "error", chart.error);
+Json node_json(const NodeDiagnosis& node) {
+  Json json{{"host", node.host}, {"hostname", node.hostname}, {"faults", faults_of(node)}};
+  for (const char* check : kChecks) json["checks"][check] = lower(cell_of(node, check));
+  put_field(json, "error", node.error);
   return json;
 }
 
@@ -41,15 +41,15 @@ void print_diagnosis(const Diagnosis& diagnosis, const std::optional<Findings>& 
                      std::size_t fault_count) {
   std::vector<Strings> rows{{"NODE"}};
   for (const char* check : kChecks) rows[0].push_back(upper(check));
-  for (const auto& chart : diagnosis.charts) {
-    rows.push_back({chart.host});
+  for (const auto& node : diagnosis.nodes) {
+    rows.push_back({node.host});
     for (const char* check : kChecks)
-      rows.back().push_back(chart.error ? "?" : cell_of(chart, check));
+      rows.back().push_back(node.error ? "?" : cell_of(node, check));
   }
   print_table(rows);
-  for (const auto& chart : diagnosis.charts) {
-    for (const auto& fault : faults_of(chart)) {
-      print_line(fmt::format("\n{} ({}): {}, at the {} layer [{}]", chart.host, chart.hostname,
+  for (const auto& node : diagnosis.nodes) {
+    for (const auto& fault : faults_of(node)) {
+      print_line(fmt::format("\n{} ({}): {}, at the {} layer [{}]", node.host, node.hostname,
                              fault.check, fault.layer, fault.fault));
       print_wrapped(fault.cause);
       print_wrapped("fix: " + fault.remedy);
@@ -103,10 +103,10 @@ int doctor_command(const CommonOptions& common, const FleetOptions& fleet,
   const auto sky_faults = skypilot_faults(config);
   std::size_t fault_count = sky_faults ? sky_faults->size() : 0;
   Json nodes = Json::array();
-  print_errors_of(diagnosis.charts);
-  for (const auto& chart : diagnosis.charts) {
-    fault_count += faults_of(chart).size() + (chart.error ? 1 : 0);
-    nodes.push_back(chart_json(chart));
+  print_errors_of(diagnosis.nodes);
+  for (const auto& node : diagnosis.nodes) {
+    fault_count += faults_of(node).size() + (node.error ? 1 : 0);
+    nodes.push_back(node_json(node));
   }
   if (common.json) {
     Json json{{"ok", fault_count == 0}, {"nodes", nodes}, {"notes", diagnosis.notes}};

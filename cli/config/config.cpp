@@ -85,7 +85,7 @@ void read_install(const YamlValue& section, Config& config) {
     }
   }
   const YamlValue& runtime = section["runtime"];
-  config.bundle.runtime = config.wishes.install_runtime = runtime && runtime.flag();
+  config.bundle.runtime = config.wishes.install_python_runtime = runtime && runtime.flag();
 }
 
 fs::path default_cache_dir() {

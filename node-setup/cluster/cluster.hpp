@@ -22,6 +22,6 @@ Reports reset_cluster(const Fleet& fleet, const std::function<bool(const Strings
                       Progress& progress);
 
 // Throws Code::ForeignCluster when a machine is in a cluster that we did not build.
-void require_our_cluster(Crew& crew);
+void require_our_cluster(FleetSession& sessions);
 
 }  // namespace airgap

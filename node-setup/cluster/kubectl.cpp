@@ -38,17 +38,19 @@ std::vector<ClusterNodeInfo> nodes_in(const Json& node_list) {
   return nodes;
 }
 
-const ClusterNodeInfo* node_of(const Visit& visit, const std::vector<ClusterNodeInfo>& nodes) {
-  for (const auto& range : visit.greeting().addresses) {
+const ClusterNodeInfo* node_of(const NodeSession& session,
+                               const std::vector<ClusterNodeInfo>& nodes) {
+  for (const auto& range : session.greeting().addresses) {
     const auto found = std::ranges::find(nodes, without_prefix(range), &ClusterNodeInfo::address);
     if (found != nodes.end()) return &*found;
   }
   return nullptr;
 }
 
-Kubectl::Kubectl(Crew& crew) {
-  for (Visit& visit : crew.visits()) {
-    if (!visit.report.error && !visit.greeting().cluster.kubectl.empty()) control_plane_ = &visit;
+Kubectl::Kubectl(FleetSession& sessions) {
+  for (NodeSession& session : sessions.all()) {
+    if (!session.report.error && !session.greeting().cluster.kubectl.empty())
+      control_plane_ = &session;
   }
   if (control_plane_ == nullptr && !find_on_path("kubectl")) {
     throw Error{

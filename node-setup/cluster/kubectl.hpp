@@ -16,7 +16,7 @@ std::vector<ClusterNodeInfo> nodes_in(const nlohmann::json& node_list);
 // this machine's own kubectl.
 class Kubectl {
  public:
-  explicit Kubectl(Crew& crew);
+  explicit Kubectl(FleetSession& sessions);
 
   Outcome attempt(const Strings& arguments, const ScratchFiles& files = {});
   // Both throw Code::ClusterFailed.
@@ -33,11 +33,12 @@ class Kubectl {
  private:
   Strings command(const Strings& arguments) const;
 
-  Visit* control_plane_ = nullptr;
+  NodeSession* control_plane_ = nullptr;
   Strings at_end_;
 };
 
 // The cluster's node that runs on this machine; null when there is none.
-const ClusterNodeInfo* node_of(const Visit& visit, const std::vector<ClusterNodeInfo>& nodes);
+const ClusterNodeInfo* node_of(const NodeSession& session,
+                               const std::vector<ClusterNodeInfo>& nodes);
 
 }  // namespace airgap

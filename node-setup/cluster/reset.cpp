@@ -3,11 +3,11 @@
 
 namespace airgap {
 
-void require_our_cluster(Crew& crew) {
+void require_our_cluster(FleetSession& sessions) {
   Strings foreign;
-  for (const Visit& visit : crew.visits()) {
-    const Membership& cluster = visit.greeting().cluster;
-    if (cluster.member && !cluster.built_by_us) foreign.push_back(visit.report.host);
+  for (const NodeSession& session : sessions.all()) {
+    const Membership& cluster = session.greeting().cluster;
+    if (cluster.member && !cluster.built_by_us) foreign.push_back(session.report.host);
   }
   if (foreign.empty()) return;
   throw Error{Code::ForeignCluster,
@@ -17,29 +17,29 @@ void require_our_cluster(Crew& crew) {
 }
 
 std::vector<ClusterNodeInfo> read_cluster(const Fleet& fleet, Progress& progress) {
-  Crew crew{fleet, progress};
-  return Kubectl{crew}.nodes();
+  FleetSession sessions{fleet, progress};
+  return Kubectl{sessions}.nodes();
 }
 
 Reports reset_cluster(const Fleet& fleet, const std::function<bool(const Strings&)>& confirm,
                       Progress& progress) {
-  Crew crew{fleet, progress};
-  require_our_cluster(crew);
+  FleetSession sessions{fleet, progress};
+  require_our_cluster(sessions);
   Strings members;
-  for (const Visit& visit : crew.visits()) {
-    if (visit.greeting().cluster.built_by_us) members.push_back(visit.report.host);
+  for (const NodeSession& session : sessions.all()) {
+    if (session.greeting().cluster.built_by_us) members.push_back(session.report.host);
   }
   if (!members.empty() && !confirm(members)) {
     throw Error{Code::Usage, "the reset was not confirmed, and nothing has changed",
                 "answer y on a terminal, or add --yes"};
   }
-  crew.each([](Visit& visit) {
-    if (!visit.greeting().cluster.built_by_us) return;
-    visit.step("resetting");
-    visit.ask({{"request", "cluster-reset"}}).get_to(visit.report.notes);
-    visit.report.changes_made = true;
+  sessions.each([](NodeSession& session) {
+    if (!session.greeting().cluster.built_by_us) return;
+    session.step("resetting");
+    session.ask({{"request", "cluster-reset"}}).get_to(session.report.notes);
+    session.report.changes_made = true;
   });
-  return crew.finish();
+  return sessions.finish();
 }
 
 }  // namespace airgap

@@ -14,11 +14,11 @@ namespace {
 
 constexpr const char* kTask = "cluster";
 
-Outcome kubeadm(Visit& visit, Strings arguments, const std::string& configuration = "") {
+Outcome kubeadm(NodeSession& session, Strings arguments, const std::string& configuration = "") {
   arguments.insert(arguments.begin(), fs::path{kKubernetesBinDir} / "kubeadm");
-  if (configuration.empty()) return visit.run(arguments);
+  if (configuration.empty()) return session.run(arguments);
   arguments.emplace_back("--config=kubeadm.yaml");
-  return visit.run(arguments, {{"kubeadm.yaml", configuration}});
+  return session.run(arguments, {{"kubeadm.yaml", configuration}});
 }
 
 std::string output_of(const Outcome& outcome) {
@@ -29,33 +29,35 @@ std::string output_of(const Outcome& outcome) {
 }
 
 // A half-made member would pass for a whole one on the next run.
-void enter_cluster(Visit& visit, const Strings& arguments, const std::string& configuration) {
-  const Outcome outcome = kubeadm(visit, arguments, configuration);
-  if (!outcome.ok()) visit.ask({{"request", "cluster-reset"}});
+void enter_cluster(NodeSession& session, const Strings& arguments,
+                   const std::string& configuration) {
+  const Outcome outcome = kubeadm(session, arguments, configuration);
+  if (!outcome.ok()) session.ask({{"request", "cluster-reset"}});
   output_of(outcome);
-  visit.run({"sync", "--file-system", "/etc/kubernetes", "/var/lib/kubelet"});  // kubeadm does not.
-  visit.report.changes_made = true;
-  visit.greet();
+  session.run(
+      {"sync", "--file-system", "/etc/kubernetes", "/var/lib/kubelet"});  // kubeadm does not.
+  session.report.changes_made = true;
+  session.greet();
 }
 
 class ClusterBuild {
  public:
   ClusterBuild(const Fleet& fleet, const Assignment& assignment, const ClusterSpec& spec,
                Progress& progress)
-      : crew_(fleet, progress),
-        assignment_(crew_.inform(assignment)),
+      : sessions_(fleet, progress),
+        assignment_(sessions_.inform(assignment)),
         bundle_(*assignment.bundle),
         spec_(spec),
         progress_(progress) {}
 
   ClusterOutcome run() try {
-    require_our_cluster(crew_);
+    require_our_cluster(sessions_);
     check_nodes();
-    Visit& head = find_head();
+    NodeSession& head = find_head();
     check_network(head);
     check_hosts();
     if (!head.greeting().cluster.member) start_control_plane(head);
-    Kubectl kubectl{crew_};
+    Kubectl kubectl{sessions_};
     check_version(head, kubectl);
     install_addons(head, kubectl);
     join_blades(head, kubectl);
@@ -68,14 +70,14 @@ class ClusterBuild {
     ClusterOutcome outcome{.nodes = kubectl.nodes(),
                            .kubeconfig = kubectl.run({"config", "view", "--raw"})};
     progress_.finish(kTask);
-    outcome.reports = crew_.finish();
+    outcome.reports = sessions_.finish();
     return outcome;
   } catch (Error& error) {
     // A blade that was left out may be the very cause.
-    for (const Visit& visit : crew_.visits()) {
-      if (visit.report.error && !contains(error.cause, visit.report.error->cause)) {
-        error.context.push_back(
-            fmt::format("going on without {}: {}", visit.report.host, visit.report.error->cause));
+    for (const NodeSession& session : sessions_.all()) {
+      if (session.report.error && !contains(error.cause, session.report.error->cause)) {
+        error.context.push_back(fmt::format("going on without {}: {}", session.report.host,
+                                            session.report.error->cause));
       }
     }
     throw;
@@ -86,33 +88,33 @@ class ClusterBuild {
 
   // Pods would start with the old limits, and keep them.
   void check_nodes() {
-    crew_.each([&](Visit& visit) {
-      visit.assess(assignment_, "status");
-      if (visit.report.differs()) {
+    sessions_.each([&](NodeSession& session) {
+      session.assess(assignment_, "status");
+      if (session.report.differs()) {
         throw Error{Code::NotSetUp, "its settings or its bundle are not those of airgap.yaml",
                     "run 'sky-airgap node setup' first"};
       }
-      visit.report.notes.clear();  // Setup has said them.
-      visit.prove();
-      if (visit.wishes().address.empty()) {
+      session.report.notes.clear();  // Setup has said them.
+      session.prove();
+      if (session.wishes().address.empty()) {
         throw Error{Code::SettingRefused, "it has no address on the head's network",
                     "check 'head' in airgap.yaml"};
       }
     });
   }
 
-  Visit& find_head() {
-    for (Visit& visit : crew_.visits()) {
-      if (!visit.report.is_head && visit.node()->host != assignment_.wishes.head) continue;
-      if (!visit.report.error) return visit;
-      Error error = *visit.report.error;
-      error.cause = fmt::format("the head, {}: {}", visit.report.host, error.cause);
+  NodeSession& find_head() {
+    for (NodeSession& session : sessions_.all()) {
+      if (!session.report.is_head && session.node()->host != assignment_.wishes.head) continue;
+      if (!session.report.error) return session;
+      Error error = *session.report.error;
+      error.cause = fmt::format("the head, {}: {}", session.report.host, error.cause);
       throw error;
     }
     throw Error{Code::Config, "no node has the head's address", "check 'head' in airgap.yaml"};
   }
 
-  void check_network(const Visit& head) {
+  void check_network(const NodeSession& head) {
     const Strings wished{spec_.pod_cidr, spec_.service_cidr};
     if (const Strings& ranges = head.greeting().cluster.ranges;
         !ranges.empty() && ranges != wished) {
@@ -123,16 +125,16 @@ class ClusterBuild {
     // A member's own pod bridge is in the pods' range, rightly.
     Strings networks;
     std::string lan;
-    for (const Visit& visit : crew_.visits()) {
-      for (const auto& range : visit.greeting().addresses) {
+    for (const NodeSession& session : sessions_.all()) {
+      for (const auto& range : session.greeting().addresses) {
         if (without_prefix(range) == assignment_.wishes.head) lan = range;
-        if (!visit.greeting().cluster.member) networks.push_back(range);
+        if (!session.greeting().cluster.member) networks.push_back(range);
       }
     }
-    spec_.check_ranges(networks, crew_.visits().size());
-    crew_.each([&](Visit& visit) {
+    spec_.check_ranges(networks, sessions_.all().size());
+    sessions_.each([&](NodeSession& session) {
       if (spec_.bridge_network &&
-          !AddressRange::parse(lan).value_or(AddressRange{}).covers(visit.wishes().address)) {
+          !AddressRange::parse(lan).value_or(AddressRange{}).covers(session.wishes().address)) {
         throw Error{
             Code::SettingRefused,
             "it is not on the head's subnet, so plain routes cannot carry its pods' traffic",
@@ -142,41 +144,41 @@ class ClusterBuild {
   }
 
   void check_hosts() {
-    crew_.each([&](Visit& visit) {
-      if (visit.greeting().cluster.member) return;
-      visit.step("checking the host");
+    sessions_.each([&](NodeSession& session) {
+      if (session.greeting().cluster.member) return;
+      session.step("checking the host");
       for (const Json& warning :
-           visit.ask({{"request", "cluster-check"}, {"wishes", wishes_of(visit)}}))
-        visit.report.notes.push_back(warning);
+           session.ask({{"request", "cluster-check"}, {"wishes", wishes_of(session)}}))
+        session.report.notes.push_back(warning);
     });
-    require_open_ports(crew_, assignment_.wishes, 0);
+    require_open_ports(sessions_, assignment_.wishes, 0);
     find_head();
   }
 
   // Clones share a host name, and Kubernetes would take them for one node.
-  MemberIdentity identity_of(const Visit& visit) const {
-    const std::string& address = visit.wishes().address;
-    const std::string name = lower(visit.greeting().hostname);
+  MemberIdentity identity_of(const NodeSession& session) const {
+    const std::string& address = session.wishes().address;
+    const std::string name = lower(session.greeting().hostname);
     const auto peer = std::ranges::find(assignment_.wishes.peers, address, &Peer::address);
     const bool unique =
-        peer != assignment_.wishes.peers.end() && has(peer->names, visit.greeting().hostname);
+        peer != assignment_.wishes.peers.end() && has(peer->names, session.greeting().hostname);
     return {unique && is_word(name, "-.") ? name : "node-" + replace_all(address, ".", "-"),
             address};
   }
 
-  MemberWishes wishes_of(const Visit& visit) const {
-    return {.address = visit.wishes().address,
+  MemberWishes wishes_of(const NodeSession& session) const {
+    return {.address = session.wishes().address,
             .pod_cidr = spec_.pod_cidr,
             .service_cidr = spec_.service_cidr,
-            .isolate = visit.report.is_head && spec_.isolate_head,
+            .isolate = session.report.is_head && spec_.isolate_head,
             .bridge_network = spec_.bridge_network,
             .allows_swap = spec_.allows_swap(),
-            .is_control_plane = visit.report.is_head,
-            .ignored_checks = spec_.ignored_checks(visit.report.is_head ? "init" : "join")};
+            .is_control_plane = session.report.is_head,
+            .ignored_checks = spec_.ignored_checks(session.report.is_head ? "init" : "join")};
   }
 
-  void prepare(Visit& visit, const std::vector<ClusterNodeInfo>& nodes) const {
-    MemberWishes wishes = wishes_of(visit);
+  void prepare(NodeSession& session, const std::vector<ClusterNodeInfo>& nodes) const {
+    MemberWishes wishes = wishes_of(session);
     for (const auto& node : nodes) {
       if (node.address == wishes.address) {
         wishes.pod_subnet = node.pod_subnet;
@@ -185,14 +187,14 @@ class ClusterBuild {
         wishes.routes.push_back({node.pod_subnet, node.address});
       }
     }
-    visit.ask({{"request", "cluster-prepare"}, {"wishes", wishes}});
+    session.ask({{"request", "cluster-prepare"}, {"wishes", wishes}});
   }
 
-  std::string head_configuration(const Visit& head) const {
+  std::string head_configuration(const NodeSession& head) const {
     return init_configuration(spec_, identity_of(head), !head.node()->implied);
   }
 
-  void start_control_plane(Visit& head) const {
+  void start_control_plane(NodeSession& head) const {
     with_context("starting the control plane on " + head.report.host, [&] {
       head.step("starting the control plane");
       prepare(head, {});
@@ -202,7 +204,7 @@ class ClusterBuild {
     });
   }
 
-  void check_version(const Visit& head, Kubectl& kubectl) const {
+  void check_version(const NodeSession& head, Kubectl& kubectl) const {
     const auto nodes = kubectl.nodes();
     const ClusterNodeInfo* node = node_of(head, nodes);
     if (node == nullptr ||
@@ -215,7 +217,7 @@ class ClusterBuild {
   }
 
   // They are patched before they exist, so that no pod ever runs unpatched. Later edits stay.
-  void install_addons(Visit& head, Kubectl& kubectl) {
+  void install_addons(NodeSession& head, Kubectl& kubectl) {
     if (!kubectl
              .run({"get", "service", "kube-dns", "--namespace=kube-system", "--ignore-not-found",
                    "--output=name"})
@@ -230,8 +232,8 @@ class ClusterBuild {
     }
     // The head may have a resolver that the blades, where CoreDNS may run, do not.
     std::atomic<bool> all_have_dns = true;
-    crew_.each([&](Visit& visit) {
-      if (name_servers_in(visit.run({"cat", kPodResolverPath}).out).empty()) all_have_dns = false;
+    sessions_.each([&](NodeSession& session) {
+      if (name_servers_in(session.run({"cat", kPodResolverPath}).out).empty()) all_have_dns = false;
     });
     find_head();
     kubectl.run({"apply", "--kustomize=."},
@@ -239,30 +241,30 @@ class ClusterBuild {
                  {"kustomization.yaml", kustomization_for(spec_, "addons.yaml")}});
   }
 
-  void join_blades(Visit& head, Kubectl& kubectl) {
+  void join_blades(NodeSession& head, Kubectl& kubectl) {
     const auto nodes = kubectl.nodes();
-    const bool any_new = std::ranges::any_of(crew_.visits(), [](const Visit& visit) {
-      return !visit.report.error && !visit.greeting().cluster.member;
+    const bool any_new = std::ranges::any_of(sessions_.all(), [](const NodeSession& session) {
+      return !session.report.error && !session.greeting().cluster.member;
     });
     const std::string command =
         any_new ? output_of(kubeadm(head, {"token", "create", "--ttl=30m", "--print-join-command",
                                            "--kubeconfig=/etc/kubernetes/admin.conf"}))
                 : "";
     // A blade that was reset or reinstalled is still listed, and kubeadm would refuse its name.
-    for (const Visit& visit : crew_.visits()) {
-      const ClusterNodeInfo* stale = node_of(visit, nodes);
-      if (stale != nullptr && !visit.report.error && !visit.greeting().cluster.member)
+    for (const NodeSession& session : sessions_.all()) {
+      const ClusterNodeInfo* stale = node_of(session, nodes);
+      if (stale != nullptr && !session.report.error && !session.greeting().cluster.member)
         kubectl.run({"delete", "node", stale->name});
     }
     step("joining the blades");
-    crew_.each([&](Visit& visit) {
-      if (!visit.greeting().cluster.member) {
-        visit.step("joining");
-        prepare(visit, {});
-        enter_cluster(visit, {"join"}, join_configuration(spec_, identity_of(visit), command));
-      } else if (!visit.report.is_head && node_of(visit, nodes) == nullptr) {
+    sessions_.each([&](NodeSession& session) {
+      if (!session.greeting().cluster.member) {
+        session.step("joining");
+        prepare(session, {});
+        enter_cluster(session, {"join"}, join_configuration(spec_, identity_of(session), command));
+      } else if (!session.report.is_head && node_of(session, nodes) == nullptr) {
         throw Error{Code::ClusterFailed, "it was joined once, but this cluster does not list it",
-                    "run 'sky-airgap cluster reset --limit " + visit.report.host +
+                    "run 'sky-airgap cluster reset --limit " + session.report.host +
                         "', then this command again"};
       }
     });
@@ -282,7 +284,7 @@ class ClusterBuild {
       std::this_thread::sleep_for(std::chrono::milliseconds{500});
       nodes = kubectl.nodes();
     }
-    crew_.each([&](Visit& visit) { prepare(visit, nodes); });
+    sessions_.each([&](NodeSession& session) { prepare(session, nodes); });
   }
 
   void apply_manifests(Kubectl& kubectl) {
@@ -296,19 +298,19 @@ class ClusterBuild {
 
   void label_accelerators(Kubectl& kubectl) {
     const auto nodes = kubectl.nodes();
-    for (Visit& visit : crew_.visits()) {
-      const ClusterNodeInfo* node = node_of(visit, nodes);
-      if (visit.report.error || node == nullptr) continue;
-      const std::string& stated = visit.node()->accelerator;
+    for (NodeSession& session : sessions_.all()) {
+      const ClusterNodeInfo* node = node_of(session, nodes);
+      if (session.report.error || node == nullptr) continue;
+      const std::string& stated = session.node()->accelerator;
       const std::string label =
           stated.empty()
-              ? accelerator_label(visit.ask({{"request", "accelerator"}}).get<std::string>())
+              ? accelerator_label(session.ask({{"request", "accelerator"}}).get<std::string>())
               : lower(stated);
       if (!label.empty() && label != node->accelerator) {
         kubectl.run({"label", "--overwrite", "node", node->name,
                      fmt::format("{}={}", kAcceleratorLabel, label)});
       }
-      if (node->control_plane && !node->runs_pods && !visit.node()->implied) {
+      if (node->control_plane && !node->runs_pods && !session.node()->implied) {
         kubectl.run({"taint", "node", node->name, "node-role.kubernetes.io/control-plane-"});
       }
     }
@@ -318,16 +320,16 @@ class ClusterBuild {
     step("waiting for the nodes and CoreDNS");
     const auto nodes = kubectl.nodes();
     Strings wait{"wait", "--for=condition=Ready", "--timeout=180s"};
-    for (const Visit& visit : crew_.visits()) {
-      const ClusterNodeInfo* node = node_of(visit, nodes);
-      if (node != nullptr && !visit.report.error) wait.push_back("node/" + node->name);
+    for (const NodeSession& session : sessions_.all()) {
+      const ClusterNodeInfo* node = node_of(session, nodes);
+      if (node != nullptr && !session.report.error) wait.push_back("node/" + node->name);
     }
     kubectl.run(wait);
     kubectl.run({"wait", "--for=condition=Available", "--timeout=180s", "--namespace=kube-system",
                  "deployment/coredns"});
   }
 
-  Crew crew_;
+  FleetSession sessions_;
   Assignment assignment_;
   const BundleFile& bundle_;
   const ClusterSpec& spec_;

@@ -10,14 +10,14 @@ inline constexpr const char* kPrlimitNote =
     "that is harmless";
 
 // One machine's results.
-struct Chart {
+struct NodeDiagnosis {
   std::string host, hostname;
   std::optional<Error> error;  // It could not be examined.
   Findings findings;
 };
 
 struct Diagnosis {
-  std::vector<Chart> charts;
+  std::vector<NodeDiagnosis> nodes;
   Strings notes;
 };
 
@@ -26,6 +26,6 @@ Diagnosis diagnose(const Fleet& fleet, const Assignment& assignment, Progress& p
 
 // Keeps of each fault only the place where it starts: not the pod that inherits a runtime's fault,
 // nor the healthy node that cannot reach a broken one. Charts and peers are matched by `host`.
-void keep_root_causes(std::vector<Chart>& charts);
+void keep_root_causes(std::vector<NodeDiagnosis>& nodes);
 
 }  // namespace airgap

@@ -11,16 +11,16 @@ bool is_between_pods(const Finding& finding) {
 }
 
 // It fails with every peer that it tried, and one of those does well with another.
-bool is_cut_off(const Chart& chart, const std::vector<Chart>& charts) {
-  const auto passes_with_third = [&](const Chart& other) {
+bool is_cut_off(const NodeDiagnosis& node, const std::vector<NodeDiagnosis>& nodes) {
+  const auto passes_with_third = [&](const NodeDiagnosis& other) {
     return std::ranges::any_of(other.findings, [&](const Finding& finding) {
-      return is_between_pods(finding) && !failed(finding) && finding.peer != chart.host;
+      return is_between_pods(finding) && !failed(finding) && finding.peer != node.host;
     });
   };
-  const auto tried = std::ranges::count_if(chart.findings, is_between_pods);
+  const auto tried = std::ranges::count_if(node.findings, is_between_pods);
   const auto lost = std::ranges::count_if(
-      chart.findings, [](const auto& f) { return is_between_pods(f) && failed(f); });
-  return tried > 1 && lost == tried && std::ranges::any_of(charts, passes_with_third);
+      node.findings, [](const auto& f) { return is_between_pods(f) && failed(f); });
+  return tried > 1 && lost == tried && std::ranges::any_of(nodes, passes_with_third);
 }
 
 void drop_inherited(Findings& findings) {
@@ -62,18 +62,18 @@ void merge_peers(Findings& findings) {
 
 }  // namespace
 
-void keep_root_causes(std::vector<Chart>& charts) {
+void keep_root_causes(std::vector<NodeDiagnosis>& nodes) {
   Strings cut_off;
-  for (const auto& chart : charts) {
-    if (is_cut_off(chart, charts)) cut_off.push_back(chart.host);
+  for (const auto& node : nodes) {
+    if (is_cut_off(node, nodes)) cut_off.push_back(node.host);
   }
-  for (Chart& chart : charts) {
-    drop_inherited(chart.findings);
-    if (!has(cut_off, chart.host)) {
-      std::erase_if(chart.findings,
+  for (NodeDiagnosis& node : nodes) {
+    drop_inherited(node.findings);
+    if (!has(cut_off, node.host)) {
+      std::erase_if(node.findings,
                     [&](const Finding& finding) { return has(cut_off, finding.peer); });
     }
-    merge_peers(chart.findings);
+    merge_peers(node.findings);
   }
 }
 

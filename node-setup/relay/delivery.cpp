@@ -32,22 +32,22 @@ std::string rate_text(double bytes_per_second) {
 
 }  // namespace
 
-// Stays with one node while it receives: passes its receipts to the chain, and the chain's choice
+// The copy to one node. It passes its receipts to the chain, and the chain's choice
 // of a source to it.
-class Delivery::Escort {
+class Delivery::NodeTransfer {
  public:
-  Escort(Delivery& delivery, std::size_t number)
+  NodeTransfer(Delivery& delivery, std::size_t number)
       : delivery_(delivery),
         number_(number),
-        seat_(delivery.seats_[number]),
-        visit_(*seat_.visit),
-        link_(visit_.link()) {}
+        recipient_(delivery.recipients_[number]),
+        session_(*recipient_.session),
+        link_(session_.link()) {}
 
   void run() {
-    visit_.step("copying " + count_of(visit_.report.blob_count, "file"), least_missing_bytes_);
+    session_.step("copying " + count_of(session_.report.blob_count, "file"), least_missing_bytes_);
     const auto interval = with_chain([](Chain& chain) { return chain.receipt_interval(); });
     link_.tell({{"request", "receive"}, {"interval_ms", interval.count()}});
-    while (seat_.receipt.missing_bytes > 0) {
+    while (recipient_.receipt.missing_bytes > 0) {
       throw_if_interrupted();
       delivery_.supply_.require_sound();
       const Chain::Source source = with_chain([&](Chain& chain) {
@@ -55,10 +55,10 @@ class Delivery::Escort {
         return chain.source_of(number_);
       });
       if (source != source_) give_order(source);
-      if (feed_) feed_->send_more(link_, seat_.receipt);
+      if (feed_) feed_->send_more(link_, recipient_.receipt);
       listen();
     }
-    visit_.step("flushing its disk");
+    session_.step("flushing its disk");
     link_.ask({{"end", true}});
   }
 
@@ -76,13 +76,14 @@ class Delivery::Escort {
     feed_.reset();
     Json order{{"order", ++order_}};
     if (source != Chain::kHead) {
-      const Endpoint& parent = delivery_.seats_[source].relay;
-      seat_.parents.insert(source);
+      const Endpoint& parent = delivery_.recipients_[source].relay;
+      recipient_.parents.insert(source);
       order.update({{"parent", parent.host}, {"port", parent.port}});
     }
     log_debug(fmt::format(
-        "{} takes its last {} from {}", visit_.report.host, human_size(seat_.receipt.missing_bytes),
-        source == Chain::kHead ? "the head" : delivery_.seats_[source].visit->report.host));
+        "{} takes its last {} from {}", session_.report.host,
+        human_size(recipient_.receipt.missing_bytes),
+        source == Chain::kHead ? "the head" : delivery_.recipients_[source].session->report.host));
     link_.tell(order);
     told_ = relay_now();
   }
@@ -107,22 +108,23 @@ class Delivery::Escort {
   void take(const Json& message) {
     const auto receipt = message.at("receipt").get<Receipt>();
     const bool is_current = message.at("order") == order_;
-    (acknowledged_ == Chain::kHead ? visit_.report.bytes_from_head
-                                   : visit_.report.bytes_from_peers) +=
-        receipt.received_bytes - seat_.receipt.received_bytes;
+    (acknowledged_ == Chain::kHead ? session_.report.bytes_from_head
+                                   : session_.report.bytes_from_peers) +=
+        receipt.received_bytes - recipient_.receipt.received_bytes;
     if (is_current) acknowledged_ = source_.value_or(acknowledged_);
     if (receipt.missing_bytes < least_missing_bytes_) {
-      visit_.advance(std::exchange(least_missing_bytes_, receipt.missing_bytes) -
-                     receipt.missing_bytes);
+      session_.advance(std::exchange(least_missing_bytes_, receipt.missing_bytes) -
+                       receipt.missing_bytes);
     }
-    seat_.receipt = receipt;
+    recipient_.receipt = receipt;
     with_chain([&](Chain& chain) { chain.hear(number_, receipt, relay_now()); });
     if (!is_current || !source_) return;
 
     const Chain::Source source = *source_;
     const RelayFault fault = message.at("fault");
     if (fault == RelayFault::None) {
-      if (source == Chain::kHead && !feed_) feed_.emplace(delivery_.supply_, seat_.needs, receipt);
+      if (source == Chain::kHead && !feed_)
+        feed_.emplace(delivery_.supply_, recipient_.needs, receipt);
       return;
     }
     source_.reset();
@@ -137,88 +139,93 @@ class Delivery::Escort {
 
   Delivery& delivery_;
   std::size_t number_;
-  Seat& seat_;
-  Visit& visit_;
+  Recipient& recipient_;
+  NodeSession& session_;
   AgentLink& link_;
   std::uint64_t order_ = 0;
   std::optional<Chain::Source> source_;  // Absent while a new order is due.
   Chain::Source acknowledged_ = Chain::kHead;
   std::optional<HeadFeed> feed_;
-  std::uint64_t least_missing_bytes_ = seat_.receipt.missing_bytes;
+  std::uint64_t least_missing_bytes_ = recipient_.receipt.missing_bytes;
   Chain::Time heard_ = relay_now(), told_ = heard_;
   int bad_copies_ = 0;
 };
 
-Delivery::Delivery(Crew& crew, const Assignment& assignment, std::uint16_t relay_port)
-    : supply_(crew, assignment), relay_port_(relay_port) {
-  for (Visit& visit : crew.visits()) seats_.push_back({&visit});
+Delivery::Delivery(FleetSession& sessions, const Assignment& assignment, std::uint16_t relay_port)
+    : supply_(sessions, assignment), relay_port_(relay_port) {
+  for (NodeSession& session : sessions.all()) recipients_.push_back({&session});
   const std::string token = new_relay_token();
-  crew.each([&](Visit& visit) {
-    Seat& seat = *std::ranges::find(seats_, &visit, &Seat::visit);
-    const Json joined =
-        visit.link().ask_within(kLongestNodeWork, {{"request", "join-relay"},
-                                                   {"token", token},
-                                                   {"port", seats_.size() > 1 ? relay_port : 0}});
-    seat.relay = {visit.wishes().address, joined.at("port")};
-    seat.needs = needs_from_json(joined.at("needs"), supply_.cargo().size());
-    joined.at("receipt").get_to(seat.receipt);
-    visit.report.blob_bytes = seat.receipt.missing_bytes;
+  sessions.each([&](NodeSession& session) {
+    Recipient& recipient = *std::ranges::find(recipients_, &session, &Recipient::session);
+    const Json joined = session.link().ask_within(
+        kLongestNodeWork, {{"request", "join-relay"},
+                           {"token", token},
+                           {"port", recipients_.size() > 1 ? relay_port : 0}});
+    recipient.relay = {session.wishes().address, joined.at("port")};
+    recipient.needs = needs_from_json(joined.at("needs"), supply_.cargo().size());
+    joined.at("receipt").get_to(recipient.receipt);
+    session.report.blob_bytes = recipient.receipt.missing_bytes;
   });
-  std::erase_if(seats_, [](const Seat& seat) { return seat.visit->report.error.has_value(); });
+  std::erase_if(recipients_, [](const Recipient& recipient) {
+    return recipient.session->report.error.has_value();
+  });
   std::vector<Chain::Entrant> entrants;
-  entrants.reserve(seats_.size());
-  for (const Seat& seat : seats_) {
-    entrants.push_back({seat.receipt, seat.relay.port != 0, seat.visit->is_this_machine()});
+  entrants.reserve(recipients_.size());
+  for (const Recipient& recipient : recipients_) {
+    entrants.push_back(
+        {recipient.receipt, recipient.relay.port != 0, recipient.session->is_this_machine()});
   }
   chain_.emplace(entrants, relay_now());
 }
 
-std::size_t Delivery::number_of(const Visit& visit) const {
-  return static_cast<std::size_t>(std::ranges::find(seats_, &visit, &Seat::visit) - seats_.begin());
+std::size_t Delivery::number_of(const NodeSession& session) const {
+  return static_cast<std::size_t>(std::ranges::find(recipients_, &session, &Recipient::session) -
+                                  recipients_.begin());
 }
 
-void Delivery::fill(Visit& visit) {
-  if (!visit.missing_blobs().empty()) Escort{*this, number_of(visit)}.run();
+void Delivery::fill(NodeSession& session) {
+  if (!session.missing_blobs().empty()) NodeTransfer{*this, number_of(session)}.run();
 }
 
-void Delivery::lose(const Visit& visit) {
+void Delivery::lose(const NodeSession& session) {
   const std::scoped_lock lock{mutex_};
-  if (chain_) chain_->lose(number_of(visit), relay_now());
+  if (chain_) chain_->lose(number_of(session), relay_now());
 }
 
-void Delivery::check_store_if_accused(Visit& visit) const {
-  const std::size_t number = number_of(visit);
+void Delivery::check_store_if_suspect(NodeSession& session) const {
+  const std::size_t number = number_of(session);
   // A file that came from several parents and was wrong casts doubt on them all.
-  const bool is_doubted = std::ranges::any_of(seats_, [&](const Seat& child) {
+  const bool is_doubted = std::ranges::any_of(recipients_, [&](const Recipient& child) {
     return child.parents.contains(number) &&
-           child.receipt.received_bytes > child.visit->report.blob_bytes;
+           child.receipt.received_bytes > child.session->report.blob_bytes;
   });
   if (!chain_ || !(is_doubted || chain_->story_of(number).sent_wrong_bytes)) return;
-  visit.remove_damaged_blobs();
-  if (visit.report.damaged.empty()) return;
+  session.remove_damaged_blobs();
+  if (session.report.damaged.empty()) return;
   throw Error{
       Code::HashMismatch,
-      "its store had wrong bytes in " + join(visit.report.damaged, ", ") + "; it is removed",
+      "its store had wrong bytes in " + join(session.report.damaged, ", ") + "; it is removed",
       "check that machine's disk, then run the same command again, which fetches it anew"};
 }
 
 void Delivery::add_notes() {
-  for (std::size_t number = 0; chain_ && number < seats_.size(); ++number) {
+  for (std::size_t number = 0; chain_ && number < recipients_.size(); ++number) {
     const Chain::Story story = chain_->story_of(number);
-    const Seat& seat = seats_[number];
-    Strings& notes = seat.visit->report.notes;
+    const Recipient& recipient = recipients_[number];
+    Strings& notes = recipient.session->report.notes;
     if (story.found_no_peer) {
       notes.push_back(fmt::format(
           "it could not reach its peers, so the head sent it a copy of its own over SSH, which is "
           "slower; allow TCP port {} between the nodes",
           relay_port_));
     }
-    if (seat.relay.port == 0 && relay_port_ != 0 && seats_.size() > 1 && !seat.needs.empty()) {
+    if (recipient.relay.port == 0 && relay_port_ != 0 && recipients_.size() > 1 &&
+        !recipient.needs.empty()) {
       notes.emplace_back(
           "it has no address of its own on the private network, so it passed no files on, which "
           "can be slower; see 'head' in airgap.yaml");
     }
-    if (story.sent_wrong_bytes || !seat.visit->report.damaged.empty()) {
+    if (story.sent_wrong_bytes || !recipient.session->report.damaged.empty()) {
       notes.emplace_back(
           "it sent a peer wrong bytes, which that peer fetched again elsewhere; check its disk, "
           "its memory and its link");

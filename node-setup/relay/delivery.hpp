@@ -5,37 +5,37 @@
 
 namespace airgap {
 
-// Brings a bundle's blobs to every node of a crew, in about the time of one copy.
+// Brings a bundle's blobs to every node, in about the time of one copy.
 class Delivery {
  public:
-  // For a crew that has been assessed. Has each node join the relay.
-  Delivery(Crew& crew, const Assignment& assignment, std::uint16_t relay_port);
+  // For nodes that have been assessed. Has each node join the relay.
+  Delivery(FleetSession& sessions, const Assignment& assignment, std::uint16_t relay_port);
 
   // On the node's own thread. Returns when its store is complete; it goes on serving its peers.
-  void fill(Visit& visit);
-  void lose(const Visit& visit);  // It has failed, and serves no one any more.
+  void fill(NodeSession& session);
+  void lose(const NodeSession& session);  // It has failed, and serves no one any more.
 
   // These two once all are done.
   // A node that sent wrong bytes may be serving them to its own clients too.
-  void check_store_if_accused(Visit& visit) const;
+  void check_store_if_suspect(NodeSession& session) const;
   // Tells in their reports what slowed them down.
   void add_notes();
 
  private:
-  class Escort;
-  struct Seat {
-    Visit* visit = nullptr;
+  class NodeTransfer;
+  struct Recipient {
+    NodeSession* session = nullptr;
     Endpoint relay;  // The port is 0 when it serves no one.
     std::vector<CargoPlace> needs;
     Receipt receipt;
     std::set<std::size_t> parents;
   };
 
-  std::size_t number_of(const Visit& visit) const;
+  std::size_t number_of(const NodeSession& session) const;
 
   HeadSupply supply_;
   std::uint16_t relay_port_;
-  std::vector<Seat> seats_;  // By the chain's numbers.
+  std::vector<Recipient> recipients_;  // By the chain's numbers.
   std::mutex mutex_;
   std::optional<Chain> chain_;
 };

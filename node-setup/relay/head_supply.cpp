@@ -15,28 +15,28 @@ constexpr const char* kBringTheBase =
 
 }  // namespace
 
-HeadSupply::HeadSupply(Crew& crew, const Assignment& assignment)
-    : crew_(crew),
+HeadSupply::HeadSupply(FleetSession& sessions, const Assignment& assignment)
+    : sessions_(sessions),
       bundle_(*assignment.bundle),
       store_dir_(assignment.wishes.store_dir),
       cargo_(cargo_of(bundle_.manifest().blobs())) {
   std::set<std::size_t> to_borrow;
-  for (const Visit& visit : crew.visits()) {
-    if (visit.report.error) continue;
-    for (const std::size_t index : visit.missing_blobs()) {
+  for (const NodeSession& session : sessions.all()) {
+    if (session.report.error) continue;
+    for (const std::size_t index : session.missing_blobs()) {
       if (cargo_.at(index).size_bytes > 0 && !bundle_.open(cargo_[index].digest))
         to_borrow.insert(index);
     }
   }
   std::set<std::size_t> lost = to_borrow;
   Strings unasked;
-  for (const Visit& visit : crew.visits()) {
-    if (visit.report.error) {
-      unasked.push_back(visit.report.host);
+  for (const NodeSession& session : sessions.all()) {
+    if (session.report.error) {
+      unasked.push_back(session.report.host);
       continue;
     }
-    Lender lender{visit.node()};
-    std::ranges::set_difference(to_borrow, visit.missing_blobs(),
+    Lender lender{session.node()};
+    std::ranges::set_difference(to_borrow, session.missing_blobs(),
                                 std::inserter(lender.holds, lender.holds.end()));
     std::erase_if(lost, [&](std::size_t index) { return lender.holds.contains(index); });
     constexpr std::size_t kEnoughLenders = 4;
@@ -45,8 +45,8 @@ HeadSupply::HeadSupply(Crew& crew, const Assignment& assignment)
       lenders_.push_back(std::move(lender));
     }
   }
-  const auto bystanders = crew.bystanders();
-  if (!lost.empty()) crew.stand_by([&] { ask_bystanders(bystanders, lost); });
+  const auto idle_nodes = sessions.idle_nodes();
+  if (!lost.empty()) sessions.keep_alive_during([&] { ask_idle_nodes(idle_nodes, lost); });
   if (lost.empty()) return;
   throw Error{
       Code::BundleIncomplete,
@@ -57,7 +57,7 @@ HeadSupply::HeadSupply(Crew& crew, const Assignment& assignment)
       kBringTheBase};
 }
 
-void HeadSupply::ask_bystanders(const std::vector<const Node*>& nodes,
+void HeadSupply::ask_idle_nodes(const std::vector<const Node*>& nodes,
                                 std::set<std::size_t>& lost) {
   for (const Node* node : nodes) {
     if (lost.empty()) return;
@@ -65,8 +65,8 @@ void HeadSupply::ask_bystanders(const std::vector<const Node*>& nodes,
     Json blobs = Json::array();
     for (const std::size_t index : wanted) blobs.push_back(cargo_[index]);
     try {
-      Lender lender{node, {}, crew_.visit_aside(*node)};
-      const Json held = lender.visit->link().ask_within(
+      Lender lender{node, {}, sessions_.open_second_session(*node)};
+      const Json held = lender.session->link().ask_within(
           kLongestNodeSilence, {{"request", "holds"}, {"store_dir", store_dir_}, {"blobs", blobs}});
       for (std::size_t i = 0; i < wanted.size(); ++i) {
         if (held.at(i) && lost.erase(wanted[i]) > 0) lender.holds.insert(wanted[i]);
@@ -102,12 +102,12 @@ void HeadSupply::read(CargoPlace from, std::uint64_t size_bytes, const ByteSink&
   for (;;) {
     Lender& lender = lender_of(from.index);
     try {
-      if (!lender.visit) lender.visit = crew_.visit_aside(*lender.node);
-      return sink(lender.visit->link().fetch({{"request", "lend"},
-                                              {"store_dir", store_dir_},
-                                              {"digest", blob.digest},
-                                              {"offset", from.offset},
-                                              {"bytes", size_bytes}}));
+      if (!lender.session) lender.session = sessions_.open_second_session(*lender.node);
+      return sink(lender.session->link().fetch({{"request", "lend"},
+                                                {"store_dir", store_dir_},
+                                                {"digest", blob.digest},
+                                                {"offset", from.offset},
+                                                {"bytes", size_bytes}}));
     } catch (const Error&) {
       throw_if_interrupted();
       lender.holds.clear();

@@ -11,9 +11,9 @@ namespace airgap {
 // node that has it. Any thread may call.
 class HeadSupply {
  public:
-  // For a crew that has been assessed. Throws when a node needs what neither the bundle nor any
+  // For nodes that have been assessed. Throws when a node needs what neither the bundle nor any
   // node has.
-  HeadSupply(Crew& crew, const Assignment& assignment);
+  HeadSupply(FleetSession& sessions, const Assignment& assignment);
 
   const Cargo& cargo() const { return cargo_; }
   void read(CargoPlace from, std::uint64_t size_bytes, const ByteSink& sink);
@@ -27,13 +27,13 @@ class HeadSupply {
   struct Lender {
     const Node* node;
     std::set<std::size_t> holds;
-    std::unique_ptr<Visit> visit;  // Of its own, as the node's other one is busy receiving.
+    std::unique_ptr<NodeSession> session;  // Of its own, as the node's other one is busy receiving.
   };
-  void ask_bystanders(const std::vector<const Node*>& nodes, std::set<std::size_t>& lost);
+  void ask_idle_nodes(const std::vector<const Node*>& nodes, std::set<std::size_t>& lost);
   Lender& lender_of(std::size_t index);
   std::string names_of(const std::set<std::size_t>& indexes) const;
 
-  Crew& crew_;
+  FleetSession& sessions_;
   const BundleFile& bundle_;
   std::string store_dir_;
   Cargo cargo_;

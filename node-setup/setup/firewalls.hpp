@@ -11,10 +11,11 @@ struct PortReport {
 
 // Has another machine of the LAN connect to each port that a node needs. Each blocked one is named,
 // with the rule that opens it.
-std::map<const Visit*, PortReport> probe_firewalls(Crew& crew, const Wishes& wishes,
-                                                   std::uint16_t relay_port);
+std::map<const NodeSession*, PortReport> probe_firewalls(FleetSession& sessions,
+                                                         const Wishes& wishes,
+                                                         std::uint16_t relay_port);
 
 // Fails each node that has a needed port blocked.
-void require_open_ports(Crew& crew, const Wishes& wishes, std::uint16_t relay_port);
+void require_open_ports(FleetSession& sessions, const Wishes& wishes, std::uint16_t relay_port);
 
 }  // namespace airgap

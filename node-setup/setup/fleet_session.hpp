@@ -8,22 +8,22 @@ namespace airgap {
 
 // An agent on each of a fleet's machines. All connect first, since each node's files name the
 // others.
-class Crew {
+class FleetSession {
  public:
-  Crew(const Fleet& fleet, Progress& progress);
+  FleetSession(const Fleet& fleet, Progress& progress);
 
   // Runs `work` on each machine that has not failed yet, all at once. What it throws becomes that
   // machine's error.
-  void each(const std::function<void(Visit&)>& work);
+  void each(const std::function<void(NodeSession&)>& work);
 
   // Keeps the agents from giving up on the head while it does `work`, which must not use them.
-  void stand_by(const std::function<void()>& work);
+  void keep_alive_during(const std::function<void()>& work);
 
-  std::list<Visit>& visits() { return visits_; }
+  std::list<NodeSession>& all() { return sessions_; }
   // The fleet's nodes that are not at work, less those that did not answer.
-  std::vector<const Node*> bystanders() const;
+  std::vector<const Node*> idle_nodes() const;
   // A further agent on a node, for reading. It shows no progress.
-  std::unique_ptr<Visit> visit_aside(const Node& node);
+  std::unique_ptr<NodeSession> open_second_session(const Node& node);
   // Adds what only the machines can tell: their names, and a cluster's ranges.
   Assignment inform(Assignment assignment) const;
   // The newest setup that any of them has in its journal.
@@ -35,8 +35,8 @@ class Crew {
   SshAccess access_;
   AgentPrograms agents_;
   Progress no_progress_;
-  std::list<Visit> visits_;
-  std::vector<Sighting> sightings_;  // Of every node, also those that are not visited.
+  std::list<NodeSession> sessions_;
+  std::vector<FoundNode> found_nodes_;  // Of every node, also those that have no session.
 };
 
 }  // namespace airgap

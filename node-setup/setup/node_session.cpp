@@ -36,7 +36,8 @@ bool only_moves_content(const Change& change) {
 
 }  // namespace
 
-Visit::Visit(const Node* node, const Fleet& fleet, SshAccess& access, Progress& progress)
+NodeSession::NodeSession(const Node* node, const Fleet& fleet, SshAccess& access,
+                         Progress& progress)
     : report{.host = node != nullptr ? node->label() : fleet.root.value_or("").string()},
       node_(node),
       fleet_(fleet),
@@ -47,12 +48,12 @@ std::uint64_t time_ms() {
   return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds{1};
 }
 
-Sighting Visit::sighting() const {
+FoundNode NodeSession::as_found() const {
   if (peer_address_.empty()) return {node_ != nullptr ? node_->host : ""};
   return {node_->host, peer_address_, greeting_};
 }
 
-bool Visit::is_this_machine() const {
+bool NodeSession::is_this_machine() const {
   static const std::string identity = this_machine_identity();
   static const Strings addresses = interface_addresses();
   return greeting_.identity == identity || std::ranges::any_of(addresses, [&](const auto& own) {
@@ -60,29 +61,29 @@ bool Visit::is_this_machine() const {
          });
 }
 
-AgentLink& Visit::link() {
+AgentLink& NodeSession::link() {
   if (!link_)
     throw Error{Code::AgentFailed, "the agent on " + report.host + " has ended",
                 "run the same command again"};
   return *link_;
 }
 
-Json Visit::ask(const Json& request) { return link().ask(request); }
+Json NodeSession::ask(const Json& request) { return link().ask(request); }
 
-Outcome Visit::run(const Strings& argv, const ScratchFiles& files) {
+Outcome NodeSession::run(const Strings& argv, const ScratchFiles& files) {
   const Json reply = ask({{"request", "run"}, {"argv", argv}, {"files", files}});
   return {reply.at(0), reply.at(1), reply.at(2)};
 }
 
-void Visit::advance(std::uint64_t more_bytes) { progress_.advance(report.host, more_bytes); }
+void NodeSession::advance(std::uint64_t more_bytes) { progress_.advance(report.host, more_bytes); }
 
-void Visit::rest() { progress_.finish(report.host); }
+void NodeSession::rest() { progress_.finish(report.host); }
 
-void Visit::step(std::string_view doing, std::uint64_t total_bytes) {
+void NodeSession::step(std::string_view doing, std::uint64_t total_bytes) {
   progress_.step(report.host, doing, total_bytes);
 }
 
-void Visit::connect(const AgentPrograms& programs, AgentSpread& spread) {
+void NodeSession::connect(const AgentPrograms& programs, AgentSpread& spread) {
   if (node_ != nullptr) {
     step("connecting");
     route_ = access_.route_to(*node_);
@@ -98,24 +99,24 @@ void Visit::connect(const AgentPrograms& programs, AgentSpread& spread) {
   peer_address_ = agent.peer_address;
 }
 
-void Visit::greet() {
+void NodeSession::greet() {
   link().ask_within(kLongestNodeSilence, {{"request", "greet"}}).get_to(greeting_);
   report.hostname = greeting_.hostname;
 }
 
-void Visit::take(const Assignment& assignment) {
+void NodeSession::take(const Assignment& assignment) {
   wishes_ = assignment.wishes;
-  const Placement placement = place(sighting(), wishes_.head, this_machine_identity());
+  const Placement placement = place(as_found(), wishes_.head, this_machine_identity());
   report.is_head = wishes_.is_head = placement.is_head;
   wishes_.address = placement.address;
   wishes_.login_home = login_.variables["HOME"];
   if (node_ != nullptr && node_->implied) {
     wishes_.install_apt.clear();
-    wishes_.install_runtime = false;
+    wishes_.install_python_runtime = false;
   }
 }
 
-void Visit::assess(const Assignment& assignment, const char* purpose) {
+void NodeSession::assess(const Assignment& assignment, const char* purpose) {
   step("checking");
   take(assignment);
   const auto& shipment = assignment.shipment;
@@ -152,19 +153,19 @@ void Visit::assess(const Assignment& assignment, const char* purpose) {
   }
 }
 
-void Visit::prepare(std::uint64_t run) {
+void NodeSession::prepare(std::uint64_t run) {
   if (missing_blobs_.empty()) return;
   link().ask_within(kLongestNodeSilence,
                     {{"request", "prepare"}, {"run", run}, {"on_probation", could_lock_out()}});
 }
 
-void Visit::stage() { ask({{"request", "stage"}}); }
+void NodeSession::stage() { ask({{"request", "stage"}}); }
 
-bool Visit::could_lock_out() const {
+bool NodeSession::could_lock_out() const {
   return node_ != nullptr && !std::ranges::all_of(report.changes, only_moves_content);
 }
 
-void Visit::apply(std::uint64_t run) {
+void NodeSession::apply(std::uint64_t run) {
   if (report.changes.empty()) return;
   step("applying " + count_of(report.changes.size(), "change"));
   report.generation =
@@ -174,7 +175,7 @@ void Visit::apply(std::uint64_t run) {
 }
 
 // The session that made the changes is still open, and may be the last way in.
-void Visit::confirm_login() {
+void NodeSession::confirm_login() {
   if (!report.changes_made || !could_lock_out()) return;
   step("checking a fresh login");
   try {
@@ -193,7 +194,7 @@ void Visit::confirm_login() {
   ask({{"request", "confirm"}});
 }
 
-void Visit::prove() {
+void NodeSession::prove() {
   // While a change is still to make, its effect is not expected yet.
   if (!report.changes.empty() && !report.changes_made) return;
   step("proving its settings");
@@ -206,7 +207,7 @@ void Visit::prove() {
   if (!report.faults.empty()) throw error_of(report.faults);
 }
 
-void Visit::drop_old_content() {
+void NodeSession::drop_old_content() {
   if (!report.changes_made) return;
   const Json dropped = ask({{"request", "drop-old"}});
   report.dropped_bytes = dropped.value("bytes", std::uint64_t{0});
@@ -214,12 +215,12 @@ void Visit::drop_old_content() {
     report.notes.push_back("old content was not dropped: " + dropped["fault"].get<std::string>());
 }
 
-void Visit::remove_damaged_blobs() {
+void NodeSession::remove_damaged_blobs() {
   step("hashing its store");
   ask({{"request", "remove-damaged"}}).get_to(report.damaged);
 }
 
-void Visit::count_pods(const Assignment& assignment) {
+void NodeSession::count_pods(const Assignment& assignment) {
   if (node_ == nullptr || (!greeting_.cluster.member && !wishes_.builds_cluster)) return;
   const auto census = ask({{"request", "pod-census"}}).get<PodCensus>();
   for (const auto& pod : census.pods) {
@@ -238,9 +239,9 @@ void Visit::count_pods(const Assignment& assignment) {
   }
 }
 
-void Visit::read_misses() { link_->ask({{"request", "misses"}}).get_to(report.misses); }
+void NodeSession::read_misses() { link_->ask({{"request", "misses"}}).get_to(report.misses); }
 
-void Visit::roll_back(const RollbackChoices& choices) {
+void NodeSession::roll_back(const RollbackChoices& choices) {
   step("rolling back");
   report_undone(ask({{"request", "rollback"},
                      {"keep_edited", choices.keep_edited},
@@ -248,7 +249,7 @@ void Visit::roll_back(const RollbackChoices& choices) {
                     .get<Undone>());
 }
 
-void Visit::remove_all(const std::string& store_dir, const RollbackChoices& choices) {
+void NodeSession::remove_all(const std::string& store_dir, const RollbackChoices& choices) {
   if (greeting_.cluster.built_by_us) {
     throw Error{Code::Busy,
                 "nothing was removed, as it is a node of the cluster that 'cluster up' built",
@@ -260,7 +261,7 @@ void Visit::remove_all(const std::string& store_dir, const RollbackChoices& choi
           .get<Undone>());
 }
 
-void Visit::report_undone(Undone undone) {
+void NodeSession::report_undone(Undone undone) {
   report.changes = std::move(undone.changes);
   report.changes_made = undone.found_setup;
   report.packages_left = std::move(undone.packages_left);
@@ -272,7 +273,7 @@ void Visit::report_undone(Undone undone) {
   }
 }
 
-void Visit::leave() {
+void NodeSession::leave() {
   link_.reset();
   rest();
 }

@@ -11,11 +11,12 @@ using ScratchFiles = std::map<std::string, std::string>;  // Content by name.
 
 std::uint64_t time_ms();
 
-// One stay on one machine. Each phase of a rollout is a method, and adds to the report.
-class Visit {
+// The connection to one machine's agent. Each phase of a rollout is a method, and adds to the
+// report.
+class NodeSession {
  public:
   // `node` is null for a mounted system.
-  Visit(const Node* node, const Fleet& fleet, SshAccess& access, Progress& progress);
+  NodeSession(const Node* node, const Fleet& fleet, SshAccess& access, Progress& progress);
 
   void connect(const AgentPrograms& programs, AgentSpread& spread);
   void greet();
@@ -42,7 +43,7 @@ class Visit {
   void advance(std::uint64_t more_bytes);
   void rest();
 
-  Sighting sighting() const;
+  FoundNode as_found() const;
   const Greeting& greeting() const { return greeting_; }  // Empty when it was not reached.
   const Login& login() const { return login_; }
   const Node* node() const { return node_; }

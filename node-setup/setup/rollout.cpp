@@ -8,98 +8,99 @@
 namespace airgap {
 namespace {
 
-bool any_lacks_blobs(Crew& crew) {
-  return std::ranges::any_of(crew.visits(), [](const Visit& visit) {
-    return !visit.report.error && !visit.missing_blobs().empty();
+bool any_lacks_blobs(FleetSession& sessions) {
+  return std::ranges::any_of(sessions.all(), [](const NodeSession& session) {
+    return !session.report.error && !session.missing_blobs().empty();
   });
 }
 
 }  // namespace
 
 Reports set_up_nodes(const Fleet& fleet, const Assignment& assignment, Progress& progress) {
-  Crew crew{fleet, progress};
-  const Assignment informed = crew.inform(assignment);
+  FleetSession sessions{fleet, progress};
+  const Assignment informed = sessions.inform(assignment);
   // Later than every earlier run, also when this machine's clock was set back.
-  const std::uint64_t run = std::max<std::uint64_t>(time_ms(), crew.newest_run() + 1);
-  crew.each([&](Visit& visit) { visit.assess(informed, "setup"); });
+  const std::uint64_t run = std::max<std::uint64_t>(time_ms(), sessions.newest_run() + 1);
+  sessions.each([&](NodeSession& session) { session.assess(informed, "setup"); });
   std::optional<Delivery> delivery;
-  if (any_lacks_blobs(crew)) delivery.emplace(crew, informed, fleet.relay_port);
-  crew.each([&](Visit& visit) {
+  if (any_lacks_blobs(sessions)) delivery.emplace(sessions, informed, fleet.relay_port);
+  sessions.each([&](NodeSession& session) {
     try {
-      visit.prepare(run);
-      if (delivery) delivery->fill(visit);
-      visit.stage();
-      visit.apply(run);
-      visit.confirm_login();
-      visit.drop_old_content();
+      session.prepare(run);
+      if (delivery) delivery->fill(session);
+      session.stage();
+      session.apply(run);
+      session.confirm_login();
+      session.drop_old_content();
     } catch (const std::exception&) {
-      if (delivery) delivery->lose(visit);
+      if (delivery) delivery->lose(session);
       throw;
     }
   });
   if (delivery) {
-    crew.each([&](Visit& visit) { delivery->check_store_if_accused(visit); });
+    sessions.each([&](NodeSession& session) { delivery->check_store_if_suspect(session); });
     delivery->add_notes();
   }
-  crew.each([&](Visit& visit) {
-    visit.count_pods(informed);
-    visit.prove();
+  sessions.each([&](NodeSession& session) {
+    session.count_pods(informed);
+    session.prove();
   });
   // A rack that does without these ports is told once, and not at each run.
   const bool changed = std::ranges::any_of(
-      crew.visits(), [](const Visit& visit) { return visit.report.changes_made; });
+      sessions.all(), [](const NodeSession& session) { return session.report.changes_made; });
   if (changed || informed.wishes.needs_open_ports())
-    require_open_ports(crew, informed.wishes, assignment.bundle != nullptr ? fleet.relay_port : 0);
-  return crew.finish();
+    require_open_ports(sessions, informed.wishes,
+                       assignment.bundle != nullptr ? fleet.relay_port : 0);
+  return sessions.finish();
 }
 
 Reports preview_setup(const Fleet& fleet, const Assignment& assignment, Progress& progress) {
-  Crew crew{fleet, progress};
-  const Assignment informed = crew.inform(assignment);
-  crew.each([&](Visit& visit) {
-    visit.assess(informed, "dry-run");
-    visit.count_pods(informed);
+  FleetSession sessions{fleet, progress};
+  const Assignment informed = sessions.inform(assignment);
+  sessions.each([&](NodeSession& session) {
+    session.assess(informed, "dry-run");
+    session.count_pods(informed);
   });
-  if (any_lacks_blobs(crew)) const HeadSupply refuses_a_delta_with_no_base{crew, informed};
-  return crew.finish();
+  if (any_lacks_blobs(sessions)) const HeadSupply refuses_a_delta_with_no_base{sessions, informed};
+  return sessions.finish();
 }
 
 Reports read_status(const Fleet& fleet, const Assignment& assignment, Progress& progress) {
-  Crew crew{fleet, progress};
-  const Assignment informed = crew.inform(assignment);
-  crew.each([&](Visit& visit) {
-    visit.read_misses();
-    visit.assess(informed, "status");
-    if (informed.verify) visit.remove_damaged_blobs();
-    if (!visit.report.damaged.empty()) visit.assess(informed, "status");
-    visit.count_pods(informed);
-    visit.prove();
+  FleetSession sessions{fleet, progress};
+  const Assignment informed = sessions.inform(assignment);
+  sessions.each([&](NodeSession& session) {
+    session.read_misses();
+    session.assess(informed, "status");
+    if (informed.verify) session.remove_damaged_blobs();
+    if (!session.report.damaged.empty()) session.assess(informed, "status");
+    session.count_pods(informed);
+    session.prove();
   });
-  if (informed.wishes.needs_open_ports()) require_open_ports(crew, informed.wishes, 0);
-  return crew.finish();
+  if (informed.wishes.needs_open_ports()) require_open_ports(sessions, informed.wishes, 0);
+  return sessions.finish();
 }
 
 Reports read_misses(const Fleet& fleet, Progress& progress) {
-  Crew crew{fleet, progress};
-  crew.each([](Visit& visit) { visit.read_misses(); });
-  return crew.finish();
+  FleetSession sessions{fleet, progress};
+  sessions.each([](NodeSession& session) { session.read_misses(); });
+  return sessions.finish();
 }
 
 Reports remove_from_nodes(const Fleet& fleet, const Wishes& wishes, const RollbackChoices& choices,
                           Progress& progress) {
-  Crew crew{fleet, progress};
-  crew.each([&](Visit& visit) { visit.remove_all(wishes.store_dir, choices); });
-  return crew.finish();
+  FleetSession sessions{fleet, progress};
+  sessions.each([&](NodeSession& session) { session.remove_all(wishes.store_dir, choices); });
+  return sessions.finish();
 }
 
 // A node that the last setup did not change keeps what an earlier one gave it.
 Reports roll_back_nodes(const Fleet& fleet, const RollbackChoices& choices, Progress& progress) {
-  Crew crew{fleet, progress};
-  const std::uint64_t run = crew.newest_run();
-  crew.each([&](Visit& visit) {
-    if (visit.greeting().last_run == run) visit.roll_back(choices);
+  FleetSession sessions{fleet, progress};
+  const std::uint64_t run = sessions.newest_run();
+  sessions.each([&](NodeSession& session) {
+    if (session.greeting().last_run == run) session.roll_back(choices);
   });
-  return crew.finish();
+  return sessions.finish();
 }
 
 }  // namespace airgap

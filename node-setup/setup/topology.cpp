@@ -6,7 +6,7 @@
 
 namespace airgap {
 
-Placement place(const Sighting& node, const std::string& head, const std::string& own_identity) {
+Placement place(const FoundNode& node, const std::string& head, const std::string& own_identity) {
   if (!node.greeting) return {.address = is_address(node.host) ? node.host : ""};
   Strings addresses;
   Strings beside_head;
@@ -22,7 +22,7 @@ Placement place(const Sighting& node, const std::string& head, const std::string
   return {false, has(addresses, node.peer_address) ? node.peer_address : ""};
 }
 
-std::vector<Peer> peers_of(const std::vector<Sighting>& nodes, const std::string& head,
+std::vector<Peer> peers_of(const std::vector<FoundNode>& nodes, const std::string& head,
                            const std::string& own_identity) {
   std::vector<Peer> peers;
   std::map<std::string, int> claims;

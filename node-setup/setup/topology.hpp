@@ -6,7 +6,7 @@
 namespace airgap {
 
 // A node as the head found it. One that was not reached has only its host.
-struct Sighting {
+struct FoundNode {
   std::string host;  // As airgap.yaml has it.
   std::string peer_address;
   std::optional<Greeting> greeting;
@@ -18,10 +18,10 @@ struct Placement {
 };
 
 // `head` is the configured address, or empty. `own_identity` is that of the machine we run on.
-Placement place(const Sighting& node, const std::string& head, const std::string& own_identity);
+Placement place(const FoundNode& node, const std::string& head, const std::string& own_identity);
 
 // A name that several nodes claim, as clones do, is left out.
-std::vector<Peer> peers_of(const std::vector<Sighting>& nodes, const std::string& head,
+std::vector<Peer> peers_of(const std::vector<FoundNode>& nodes, const std::string& head,
                            const std::string& own_identity);
 
 }  // namespace airgap

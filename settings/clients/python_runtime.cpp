@@ -6,9 +6,9 @@
 
 namespace airgap {
 
-void plan_runtime(const Facts& facts, const Wishes& wishes, Draft& draft) {
-  if (!wishes.install_runtime || !facts.offer) return;
-  if (facts.offer->runtime_id.empty()) {
+void plan_python_runtime(const Facts& facts, const Wishes& wishes, Draft& draft) {
+  if (!wishes.install_python_runtime || !facts.offer) return;
+  if (facts.offer->python_runtime_id.empty()) {
     throw Error{Code::BundleIncomplete, "install.runtime is set, but the bundle has no runtime",
                 "run 'sky-airgap bundle' again with this airgap.yaml"};
   }
@@ -18,17 +18,17 @@ void plan_runtime(const Facts& facts, const Wishes& wishes, Draft& draft) {
   }
   // A conda prefix cannot be moved, so each is built where it stays, and a symlink picks one.
   // /var may be mounted noexec, so only a store that the operator placed holds them.
-  const fs::path home = wishes.store_dir == kStateDir ? fs::path{kRuntimePath}.parent_path()
+  const fs::path home = wishes.store_dir == kStateDir ? fs::path{kPythonRuntimePath}.parent_path()
                                                       : fs::path{wishes.store_dir};
-  const fs::path prefix = home / "runtimes" / facts.offer->runtime_id;
-  if (!facts.tree.exists(prefix / kRuntimeReadyMark)) {
+  const fs::path prefix = home / "runtimes" / facts.offer->python_runtime_id;
+  if (!facts.tree.exists(prefix / kPythonReadyMark)) {
     draft.folder(prefix.parent_path());
-    draft.act({Verb::BuildRuntime, {prefix}}, Action{Verb::RemoveRuntime, {prefix}});
+    draft.act({Verb::BuildPythonRuntime, {prefix}}, Action{Verb::RemovePythonRuntime, {prefix}});
   }
-  draft.symlink_after_actions(kRuntimePath, prefix);
+  draft.symlink_after_actions(kPythonRuntimePath, prefix);
   // Last on PATH, so that it hides none of the system's own programs.
   draft.drop_in("/etc/profile.d/sky-airgap-runtime.sh",
-                fmt::format("PATH=\"$PATH:{}/bin\"\n", kRuntimePath));
+                fmt::format("PATH=\"$PATH:{}/bin\"\n", kPythonRuntimePath));
 }
 
 }  // namespace airgap

@@ -90,7 +90,7 @@ Inverse inverse_of(const std::vector<Change>& changes, const Tree& tree) {
       inverse.changes.push_back(
           {change->setting, KernelChange{kernel->key, kernel->after, kernel->before}});
     } else if (const auto& [action, undo] = std::get<ActionChange>(change->what); undo) {
-      const bool takes_away = undo->verb == Verb::Stop || undo->verb == Verb::RemoveRuntime ||
+      const bool takes_away = undo->verb == Verb::Stop || undo->verb == Verb::RemovePythonRuntime ||
                               undo->verb == Verb::RemoveShare;
       (takes_away ? inverse.changes : rereads).push_back({change->setting, ActionChange{*undo}});
     } else if (action.verb == Verb::InstallDebs) {

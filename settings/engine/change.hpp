@@ -20,18 +20,18 @@ struct KernelChange {
 
 enum class Verb : std::uint8_t {
   ReloadSystemd,
-  Restart,         // UNIT
-  RestartIfThere,  // UNIT, which may have been removed since the setup.
-  Reload,          // UNIT
-  Stop,            // UNIT
-  RestartRuntime,  // UNIT. Checks its configuration before, and its CRI plugin after.
-  StartMirror,     // Restarts it, and waits until it serves the configured generation.
-  RefreshApt,      // Replaces apt's lists of our sources.
-  InstallDebs,     // NAME=VERSION...
-  BuildRuntime,    // PREFIX
-  RemoveRuntime,   // PREFIX
-  BuildShare,      // FOLDER
-  RemoveShare,     // FOLDER
+  Restart,              // UNIT
+  RestartIfThere,       // UNIT, which may have been removed since the setup.
+  Reload,               // UNIT
+  Stop,                 // UNIT
+  RestartRuntime,       // UNIT. Checks its configuration before, and its CRI plugin after.
+  StartMirror,          // Restarts it, and waits until it serves the configured generation.
+  RefreshApt,           // Replaces apt's lists of our sources.
+  InstallDebs,          // NAME=VERSION...
+  BuildPythonRuntime,   // PREFIX
+  RemovePythonRuntime,  // PREFIX
+  BuildShare,           // FOLDER
+  RemoveShare,          // FOLDER
   SetClock,
 };
 

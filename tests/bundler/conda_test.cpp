@@ -268,7 +268,7 @@ TEST_CASE_METHOD(Conda,
 
   project.check_out_afresh();
   const BundleResult result = project.bundle_locked();
-  const RuntimeContent runtime = result.manifest.runtime.value_or(RuntimeContent{});
+  const PythonRuntime runtime = result.manifest.runtime.value_or(PythonRuntime{});
   CHECK(runtime.conda == Strings{"gdal=3.0=0", "pip=1.0=0", "python=3.10.4=0", "pytorch=1.0=0"});
   CHECK(runtime.pip ==
         Strings{"app==1.0 --hash=sha256:" +

@@ -58,7 +58,7 @@ TEST_CASE("upstream: the runtime builds from the bundle alone, with its own tool
   project.request.runtime = true;
   project.request.conda = entries({"python=3.10", "idna"});
   project.request.pip = entries({"requests"});
-  const RuntimeContent runtime = project.bundle().manifest.runtime.value_or(RuntimeContent{});
+  const PythonRuntime runtime = project.bundle().manifest.runtime.value_or(PythonRuntime{});
   CHECK_THAT(join(runtime.pip, "\n"),
              ContainsSubstring("requests==") && !ContainsSubstring("idna=="));
 

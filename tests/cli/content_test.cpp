@@ -69,8 +69,8 @@ TEST_CASE_METHOD(SiteWithVersions, "content: what is in use, or not ours, is nev
     for (const auto& name : *names) write_file(state / name, "x");
   }
   Journal journal{Tree{root}};
-  journal.begin({{"runtime", ActionChange{{Verb::BuildRuntime, {"/runtimes/0123456789ab"}}}},
-                 {"runtime", ActionChange{{Verb::BuildRuntime, {"/runtimes/ba9876543210"}}}},
+  journal.begin({{"runtime", ActionChange{{Verb::BuildPythonRuntime, {"/runtimes/0123456789ab"}}}},
+                 {"runtime", ActionChange{{Verb::BuildPythonRuntime, {"/runtimes/ba9876543210"}}}},
                  {"shared", ActionChange{{Verb::BuildShare, {"/shares/ba9876543210"}}}}});
   journal.commit();
   const Fd file = open_file(state / spared[0], O_RDONLY);

@@ -16,20 +16,20 @@ Strings faults_in(std::string_view log) {
 
 // Three nodes whose pods reach each other, but for the pairs in `broken`.
 Strings blamed_for(const std::set<std::string>& broken) {
-  std::vector<Chart> charts{{"a"}, {"b"}, {"c"}};
-  for (Chart& chart : charts) {
+  std::vector<NodeDiagnosis> nodes{{"a"}, {"b"}, {"c"}};
+  for (NodeDiagnosis& node : nodes) {
     for (const std::string peer : {"a", "b", "c"}) {
-      if (peer == chart.host) continue;
-      const bool lost = broken.contains(chart.host + peer) || broken.contains(peer + chart.host);
-      chart.findings.push_back(
+      if (peer == node.host) continue;
+      const bool lost = broken.contains(node.host + peer) || broken.contains(peer + node.host);
+      node.findings.push_back(
           {.check = "pods", .layer = "pod", .fault = lost ? "small-mtu" : "", .peer = peer});
     }
   }
-  keep_root_causes(charts);
+  keep_root_causes(nodes);
   Strings blamed;
-  for (const Chart& chart : charts) {
-    for (const auto& finding : chart.findings) {
-      if (!finding.fault.empty()) blamed.push_back(chart.host + " to " + finding.peer);
+  for (const NodeDiagnosis& node : nodes) {
+    for (const auto& finding : node.findings) {
+      if (!finding.fault.empty()) blamed.push_back(node.host + " to " + finding.peer);
     }
   }
   return blamed;
@@ -72,10 +72,10 @@ TEST_CASE("doctor: a broken node is blamed, and not those that cannot reach it")
 
 TEST_CASE("doctor: a pod's limit is the runtime's fault, and never the login's") {
   const auto layers_left = [](const char* also_low) {
-    std::vector<Chart> charts{{.findings = {judge_limit(also_low, {1024, 4096}, 8192),
-                                            judge_limit("pod", {1024, 4096}, 8192)}}};
-    keep_root_causes(charts);
-    return charts[0].findings.size();
+    std::vector<NodeDiagnosis> nodes{{.findings = {judge_limit(also_low, {1024, 4096}, 8192),
+                                                   judge_limit("pod", {1024, 4096}, 8192)}}};
+    keep_root_causes(nodes);
+    return nodes[0].findings.size();
   };
   CHECK(layers_left("runtime") == 1);
   CHECK(layers_left("login") == 2);

@@ -28,8 +28,8 @@ TEST_CASE("inventory: --limit takes patterns, and refuses a host that is no node
 }
 
 TEST_CASE("topology: a mirror never gets the head's production address") {
-  const Sighting head{"head", "192.0.2.10",
-                      Greeting{"head", "us", {"192.0.2.10/24", "10.0.0.1/24"}}};
+  const FoundNode head{"head", "192.0.2.10",
+                       Greeting{"head", "us", {"192.0.2.10/24", "10.0.0.1/24"}}};
   CHECK(place(head, "10.0.0.1", "another").is_head);
   CHECK(place(head, "10.0.0.1", "another").address == "10.0.0.1");
   CHECK(place(head, "", "us").is_head);
@@ -37,7 +37,8 @@ TEST_CASE("topology: a mirror never gets the head's production address") {
 }
 
 TEST_CASE("topology: a blade's address is the one beside the head's") {
-  const Sighting blade{"b1", "192.0.2.11", Greeting{"b1", "b1", {"192.0.2.11/24", "10.0.0.11/24"}}};
+  const FoundNode blade{"b1", "192.0.2.11",
+                        Greeting{"b1", "b1", {"192.0.2.11/24", "10.0.0.11/24"}}};
   CHECK_FALSE(place(blade, "10.0.0.1", "us").is_head);
   CHECK(place(blade, "10.0.0.1", "us").address == "10.0.0.11");
   CHECK(place(blade, "", "us").address == "192.0.2.11");

@@ -13,7 +13,7 @@ TEST_CASE("manifest: format 1 keeps its exact bytes, there and back") {
       .routes = {{"/b", "text/plain", blob, std::map<std::string, std::string>{{"X", "y"}}},
                  {"/a", "text/plain", blob}},
       .fallbacks = {{"/z/", "pip", ""}, {"/y/", "apt", ""}},
-      .runtime = RuntimeContent{.micromamba = blob},
+      .runtime = PythonRuntime{.micromamba = blob},
       .shared = {{"s", blob}}};
   const std::string expected = replace_all(
       R"({"artifacts":[{"blob":@,"kind":"file","name":"a\"é","version":""},)"

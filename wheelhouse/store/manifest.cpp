@@ -17,7 +17,7 @@ AIRGAP_JSON_FIELDS(Fallback, prefix, kind, upstream)
 AIRGAP_JSON_FIELDS(CondaChannel, name, upstream)
 AIRGAP_JSON_FIELDS(AptSuite, upstream, suite, components, keyring)
 AIRGAP_JSON_FIELDS(AptContent, architecture, suites, packages)
-AIRGAP_JSON_FIELDS(RuntimeContent, conda, pip, micromamba, uv)
+AIRGAP_JSON_FIELDS(PythonRuntime, conda, pip, micromamba, uv)
 AIRGAP_JSON_FIELDS(Image, registry, repository, tag, digest)
 AIRGAP_JSON_FIELDS(KubernetesContent, version, kubeadm, kubelet, kubectl, cluster_configuration,
                    sandbox_image, manifests)

@@ -70,7 +70,7 @@ struct AptContent {
 };
 
 // The one environment that `install.runtime` builds.
-struct RuntimeContent {
+struct PythonRuntime {
   Strings conda;           // "NAME=VERSION=BUILD", the whole closure.
   Strings pip;             // "NAME==VERSION --hash=sha256:HEX", the closure less what conda brings.
   Blob micromamba;         // Executables for the target.
@@ -104,7 +104,7 @@ struct Manifest {
   std::vector<Fallback> fallbacks;
   std::vector<CondaChannel> conda_channels;  // Highest priority first.
   std::optional<AptContent> apt;
-  std::optional<RuntimeContent> runtime;
+  std::optional<PythonRuntime> runtime;
   std::vector<Image> images;
   std::optional<KubernetesContent> kubernetes;
   std::vector<SharedFile> shared;
