@@ -51,6 +51,7 @@ add_subdirectory(core)
 add_subdirectory(yaml)
 add_subdirectory(wheelhouse)
 add_subdirectory(settings)
+add_subdirectory(protocol)
 add_subdirectory(agent)
 # Another architecture gets the agent alone.
 if(CMAKE_CROSSCOMPILING)

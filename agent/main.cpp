@@ -8,7 +8,7 @@
 #include <csignal>
 
 #include "agent/doctor/probe_pod.hpp"
-#include "agent/session.hpp"
+#include "agent/router.hpp"
 #include "agent/setup/probation.hpp"
 #include "agent/store/mirror_daemon.hpp"
 #include "core/error.hpp"

@@ -373,7 +373,7 @@ class CommandLine {
   BundleArguments bundle_;
   FleetOptions fleet_;
   SetupArguments setup_;
-  RollbackChoices rollback_;
+  RollBack rollback_;
   SkySetupArguments sky_setup_;
   SkyConfigArguments sky_config_;
   std::string file_;

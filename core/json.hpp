@@ -39,7 +39,33 @@ void require_format(const Json& json, int newest, std::string_view what);
 #define AIRGAP_JSON_TAKE(field) \
   ::airgap::take_field(nlohmann_json_j, #field, nlohmann_json_t.field);
 
+// Likewise, for what is never stored. It does not compile unless it lists every member, and reading
+// refuses a missing key.
+#define AIRGAP_JSON_EVERY_FIELD(linkage, Type, ...)                             \
+  linkage void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {    \
+    [[maybe_unused]] const auto& [__VA_ARGS__] = nlohmann_json_t;               \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(AIRGAP_JSON_SET, __VA_ARGS__))     \
+  }                                                                             \
+  linkage void from_json(const Json& nlohmann_json_j, Type& nlohmann_json_t) {  \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(AIRGAP_JSON_REQUIRE, __VA_ARGS__)) \
+  }
+#define AIRGAP_JSON_SET(field)       \
+  nlohmann_json_j[#field] = nullptr; \
+  AIRGAP_JSON_PUT(field)
+#define AIRGAP_JSON_REQUIRE(field) \
+  ::airgap::read_value(nlohmann_json_j.at(#field), nlohmann_json_t.field);
+
 namespace airgap {
+
+template <typename T>
+void read_value(const Json& json, T& value) {
+  value = json.get<T>();
+}
+
+template <typename T>
+void read_value(const Json& json, std::optional<T>& value) {
+  value = json.is_null() ? std::nullopt : std::optional{json.get<T>()};
+}
 
 template <typename T>
 void put_field(Json& json, const char* key, const T& value) {

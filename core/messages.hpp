@@ -34,13 +34,7 @@ class PipeStream : public Stream {
   int silence_ms_ = -1;
 };
 
-// An agent that holds its machine's lock ends after this long without a word from the head.
-inline constexpr std::chrono::minutes kLongestHeadSilence{3};
-
 // One JSON object a line. A message that names a size is followed by that many raw bytes.
-//
-// The head sends {"request": NAME, ...}. The agent answers with any number of {"doing": TEXT},
-// then one {"result": ...} or {"error": ...}. agent/session.cpp lists the requests.
 class Messages {
  public:
   explicit Messages(Stream& stream) : stream_(stream) {}

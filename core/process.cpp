@@ -158,6 +158,7 @@ Outcome run(const Command& command) {
     if (::poll(streams.data(), streams.size(), exited ? 0 : wait_ms) == 0 && exited) break;
     if (streams[0].revents != 0) drain(child.out, outcome.out);
     if (streams[1].revents != 0) drain(child.err, outcome.err);
+    if (command.on_output && (streams[0].revents | streams[1].revents) != 0) command.on_output();
     if (streams[2].revents != 0) feed(child.in, input);
   }
   outcome.status = child.wait();

@@ -21,6 +21,7 @@ struct Command {
   fs::path directory;
   std::string input;
   std::optional<std::chrono::seconds> timeout;
+  std::function<void()> on_output;  // Called whenever it has written something.
 };
 
 struct Outcome {

@@ -20,31 +20,32 @@ struct Listed {
   const char* name;
   Setting* plan;
   Scope scope;
+  Risk risk;
 };
 
 // Packages come last: they are the one change that a failure further on could not undo.
 constexpr auto kSettings = std::to_array<Listed>({
-    {"clock", plan_clock, Scope::BladesOnly},
-    {"nofile", plan_nofile, Scope::EveryNode},
-    {"inotify", plan_inotify, Scope::EveryNode},
-    {"proxy", plan_proxy, Scope::BladesOnly},
-    {"dns", plan_dns, Scope::BladesOnly},
-    {"hosts", plan_hosts, Scope::BladesOnly},
-    {"ntp", plan_ntp, Scope::BladesOnly},
-    {"fuse", plan_fuse, Scope::EveryNode},
-    {"mirror", plan_mirror_service, Scope::EveryNode},
-    {"pip", plan_python_clients, Scope::BladesOnly},
-    {"conda", plan_conda_client, Scope::BladesOnly},
-    {"apt", plan_apt_client, Scope::BladesOnly},
-    {"runtime", plan_python_runtime, Scope::EveryNode},
-    {"shared", plan_shared_files, Scope::EveryNode},
-    {"containerd", plan_runtime_unit, Scope::EveryNode},
-    {"containerd", plan_containerd, Scope::EveryNode},
-    {"k3s", plan_k3s, Scope::EveryNode},
-    {"kubelet", plan_kubelet, Scope::EveryNode},
-    {"pods", plan_pod_clients, Scope::EveryNode},
-    {"packages", plan_packages, Scope::EveryNode},
-    {"rivals", note_rivals, Scope::EveryNode},
+    {"clock", plan_clock, Scope::BladesOnly, Risk::Login},
+    {"nofile", plan_nofile, Scope::EveryNode, Risk::Login},
+    {"inotify", plan_inotify, Scope::EveryNode, Risk::Login},
+    {"proxy", plan_proxy, Scope::BladesOnly, Risk::Sudo},
+    {"dns", plan_dns, Scope::BladesOnly, Risk::Login},
+    {"hosts", plan_hosts, Scope::BladesOnly, Risk::Login},
+    {"ntp", plan_ntp, Scope::BladesOnly, Risk::Login},
+    {"fuse", plan_fuse, Scope::EveryNode, Risk::Login},
+    {"mirror", plan_mirror_service, Scope::EveryNode, Risk::None},
+    {"pip", plan_python_clients, Scope::BladesOnly, Risk::None},
+    {"conda", plan_conda_client, Scope::BladesOnly, Risk::None},
+    {"apt", plan_apt_client, Scope::BladesOnly, Risk::None},
+    {"runtime", plan_python_runtime, Scope::EveryNode, Risk::Login},
+    {"shared", plan_shared_files, Scope::EveryNode, Risk::None},
+    {"containerd", plan_runtime_unit, Scope::EveryNode, Risk::Login},
+    {"containerd", plan_containerd, Scope::EveryNode, Risk::Login},
+    {"k3s", plan_k3s, Scope::EveryNode, Risk::Login},
+    {"kubelet", plan_kubelet, Scope::EveryNode, Risk::Login},
+    {"pods", plan_pod_clients, Scope::EveryNode, Risk::None},
+    {"packages", plan_packages, Scope::EveryNode, Risk::Login},
+    {"rivals", note_rivals, Scope::EveryNode, Risk::None},
 });
 
 }  // namespace
@@ -56,7 +57,11 @@ Plan make_plan(const Facts& facts, const Wishes& wishes) {
     draft.begin_setting(setting.name);
     setting.plan(facts, wishes, draft);
   }
-  return std::move(draft).finish();
+  Plan plan = std::move(draft).finish();
+  for (const Change& change : plan.changes)
+    plan.risk =
+        std::max(plan.risk, std::ranges::find(kSettings, change.setting, &Listed::name)->risk);
+  return plan;
 }
 
 }  // namespace airgap

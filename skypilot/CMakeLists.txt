@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(airgap_skypilot STATIC ${sources})
-target_link_libraries(airgap_skypilot PUBLIC airgap_bundler airgap_settings PRIVATE airgap_yaml)
+target_link_libraries(airgap_skypilot PUBLIC airgap_bundler airgap_protocol PRIVATE airgap_yaml)
 embed_text(airgap_skypilot kBakeScript scripts/bake.sh)
 embed_text(airgap_skypilot kEquipHomeScript scripts/equip-home.sh)
 embed_text(airgap_skypilot kInstallRuntimeScript scripts/install-runtime.sh)

@@ -1,12 +1,13 @@
 #pragma once
 
 #include "agent/store/content.hpp"
+#include "protocol/cluster.hpp"
 #include "settings/containers/cluster_node.hpp"
-#include "settings/reports.hpp"
+#include "settings/engine/apply.hpp"
 
 namespace airgap {
 
-// Changes nothing. Throws when this machine cannot become a member, and returns warnings.
+// Throws when this machine cannot become a member, and returns warnings.
 Strings check_cluster_member(const MemberWishes& wishes);
 
 // Readies this machine for kubeadm, or brings its routes up to date. Returns how much it changed.

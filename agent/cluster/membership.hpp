@@ -1,6 +1,6 @@
 #pragma once
 
-#include "settings/reports.hpp"
+#include "protocol/node.hpp"
 
 namespace airgap {
 

@@ -101,7 +101,7 @@ PodCensus take_pod_census() {
   return census;
 }
 
-std::optional<FeltLimit> runtime_limit() {
+std::optional<FileLimit> runtime_limit() {
   const std::string pid = runtime_pid();
   return pid.empty() ? std::nullopt : limit_of_process(pid);
 }

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "protocol/cluster.hpp"
 #include "settings/facts.hpp"
-#include "settings/reports.hpp"
 
 namespace airgap {
 
@@ -14,7 +14,7 @@ void gather_image_facts(Facts& facts);
 PodCensus take_pod_census();
 
 // Both are absent when the runtime does not run. The limit is what a new pod gets.
-std::optional<FeltLimit> runtime_limit();
+std::optional<FileLimit> runtime_limit();
 std::optional<std::map<std::string, std::string>> runtime_environment();
 
 void restart_runtime_unit(const std::string& unit);

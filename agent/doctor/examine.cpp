@@ -12,11 +12,11 @@
 namespace airgap {
 namespace {
 
-Finding server_finding(const char* check, const Wishes& only) try {
+Finding server_finding(Check check, const Wishes& only) try {
   check_servers(only);
-  return {check, "service"};
+  return {check, Layer::Service};
 } catch (const Error& error) {
-  return {check, "service", fmt::format("dead-{}", check), error.cause, error.remedy};
+  return {check, Layer::Service, fmt::format("dead-{}", name_of(check)), error.cause, error.remedy};
 }
 
 // With no settings.dns, setup has no wish to prove, but a loopback resolver is a fault all the
@@ -25,8 +25,8 @@ Finding resolver_finding(const Facts& facts) {
   const std::string path = kubelet_resolver_of(facts.tree);
   const Strings servers = name_servers_in(facts.tree.text(path));
   const auto stub = std::ranges::find_if(servers, is_loopback);
-  if (stub == servers.end()) return {"dns", "runtime"};
-  return {"dns", "runtime", "loopback-resolver",
+  if (stub == servers.end()) return {Check::Dns, Layer::Runtime};
+  return {Check::Dns, Layer::Runtime, "loopback-resolver",
           fmt::format(
               "the kubelet gives pods {}, which names {}; in a pod that address is the pod itself",
               path, *stub),
@@ -35,8 +35,8 @@ Finding resolver_finding(const Facts& facts) {
 
 Finding clock_finding(std::chrono::milliseconds skew) {
   const auto seconds = std::chrono::abs(skew) / std::chrono::seconds{1};
-  if (seconds <= kHarmfulSkewS) return {"clock", "service"};
-  return {"clock", "service", "clock-skew",
+  if (seconds <= kHarmfulSkewS) return {Check::Clock, Layer::Service};
+  return {Check::Clock, Layer::Service, "clock-skew",
           fmt::format("its clock is {} s from the head's", seconds),
           "run 'sky-airgap node setup --set-clock'"};
 }
@@ -45,8 +45,8 @@ Finding disk_finding(const Facts& facts, const Wishes& wishes) {
   const fs::path path = nearest_existing("/var/lib/kubelet");
   const std::uint64_t free = fs::space(path).available;
   const std::uint64_t reserve = reserve_bytes(facts, wishes, path);
-  if (free >= reserve) return {"disk", "service"};
-  return {"disk", "service", "disk-low",
+  if (free >= reserve) return {Check::Disk, Layer::Service};
+  return {Check::Disk, Layer::Service, "disk-low",
           fmt::format("{} has {} free; the kubelet evicts pods below {}", path.string(),
                       human_size(free), human_size(reserve)),
           "free " + human_size(reserve - free) + " there"};
@@ -57,11 +57,12 @@ void examine_runtime(Prover& prover) {
   Findings& findings = prover.proofs.findings;
   const auto limit = runtime_limit();
   if (!limit) {
-    findings.push_back({"pods", "runtime", "runtime-down", "the container runtime does not run",
+    findings.push_back({Check::Pods, Layer::Runtime, "runtime-down",
+                        "the container runtime does not run",
                         "see 'journalctl -u " + runtime_unit_of(facts.tree) + "' there"});
     return;
   }
-  if (!prover.wishes.nofile) findings.push_back(judge_limit("runtime", *limit, std::nullopt));
+  if (!prover.wishes.nofile) findings.push_back(judge_limit(Layer::Runtime, *limit, std::nullopt));
   if (!prover.wishes.proxy)
     prover.judge_proxy(Subject::RuntimeProxy, runtime_environment().value_or(Variables{}));
   if (prover.wishes.dns.empty() && facts.tree.exists(kubelet_config_of(facts.tree)))
@@ -70,8 +71,9 @@ void examine_runtime(Prover& prover) {
 
 }  // namespace
 
-Examination examine_machine(const Wishes& wishes, const Login& login,
-                            std::chrono::milliseconds clock_skew) {
+Examination examine_machine(const Examine& request) {
+  const auto& [wishes, login, head_time_ms] = request;
+  const auto clock_skew = skew_from(head_time_ms);
   Facts facts;
   gather_live_facts(facts);
   gather_image_facts(facts);
@@ -83,9 +85,9 @@ Examination examine_machine(const Wishes& wishes, const Login& login,
 
   // The rest is no setting of ours, and can break pods all the same.
   if (!wishes.is_head) {
-    if (!wishes.dns.empty()) findings.push_back(server_finding("dns", {.dns = wishes.dns}));
+    if (!wishes.dns.empty()) findings.push_back(server_finding(Check::Dns, {.dns = wishes.dns}));
     if (wishes.proxy) {
-      findings.push_back(server_finding("proxy", {.proxy = wishes.proxy}));
+      findings.push_back(server_finding(Check::Proxy, {.proxy = wishes.proxy}));
     } else {
       prover.judge_proxy(Subject::LoginProxy, login.variables);
       prover.judge_proxy(Subject::ServiceProxy, service_environment());
@@ -96,7 +98,9 @@ Examination examine_machine(const Wishes& wishes, const Login& login,
   } else if (is_cluster_member(facts.tree)) {
     examine_runtime(prover);
   }
-  return {prover.proofs, facts.sandbox_image};
+  if (!facts.sandbox_image.empty()) install_agent(facts.tree);  // The probe pod mounts it.
+  return {prover.proofs, facts.sandbox_image, installed_agent_path(),
+          installed_mirror_config(facts.tree).value_or(MirrorConfig{}).port};
 }
 
 }  // namespace airgap

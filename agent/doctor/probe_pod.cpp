@@ -45,27 +45,27 @@ bool echoes(const std::string& address, std::size_t packet_bytes) try {
 Findings reach(const ProbeOrder::Other& other) {
   if (!holds_within(2s, [&] { return answers(other.pod_address); })) {
     return {
-        {"pods", "pod", "no-pod-traffic", "its pods cannot reach pods on ",
+        {Check::Pods, Layer::Pod, "no-pod-traffic", "its pods cannot reach pods on ",
          "check 'ip route', 'sysctl net.ipv4.ip_forward' and the firewall's FORWARD rules on both",
          other.node}};
   }
   const std::size_t mtu =
       parse_number(trim(read_file_if_present("/sys/class/net/eth0/mtu").value_or("")))
           .value_or(1500);
-  Findings findings{{.check = "pods", .layer = "pod", .peer = other.node},
-                    {.check = "services", .layer = "pod", .peer = other.node}};
+  Findings findings{{.check = Check::Pods, .layer = Layer::Pod, .peer = other.node},
+                    {.check = Check::Services, .layer = Layer::Pod, .peer = other.node}};
   if (!echoes(other.pod_address, mtu)) {
     findings[0] =
         echoes(other.pod_address, 576)
-            ? Finding{"pods",
-                      "pod",
+            ? Finding{Check::Pods,
+                      Layer::Pod,
                       "small-mtu",
                       fmt::format("small packets pass, but not the pod's full {} bytes, to ", mtu),
                       "give the pod network an MTU that every link and switch port between them "
                       "takes",
                       other.node}
-            : Finding{"pods",
-                      "pod",
+            : Finding{Check::Pods,
+                      Layer::Pod,
                       "no-udp",
                       "TCP passes, but not UDP, which DNS needs, to pods on ",
                       "check the firewalls' rules for UDP",
@@ -73,8 +73,8 @@ Findings reach(const ProbeOrder::Other& other) {
   }
   // A new service takes a moment to reach every node's rules.
   if (!holds_within(6s, [&] { return answers(other.service_address); })) {
-    findings[1] = {"services",
-                   "pod",
+    findings[1] = {Check::Services,
+                   Layer::Pod,
                    "no-service-traffic",
                    "its pods reach pods, but not their service, on ",
                    "check kube-proxy on this node, and 'sysctl net.bridge.bridge-nf-call-iptables'",
@@ -90,24 +90,25 @@ Finding try_cluster_dns() {
   for (const auto& word : words_of(config)) {
     if (word.starts_with("svc.")) name = "kubernetes.default." + word;
   }
-  if (!servers.empty() && look_up_at({servers[0], kDnsPort}, name)) return {"dns", "pod"};
-  return {"dns", "pod", "cluster-dns-down", "a pod cannot resolve " + name,
+  if (!servers.empty() && look_up_at({servers[0], kDnsPort}, name)) return {Check::Dns, Layer::Pod};
+  return {Check::Dns, Layer::Pod, "cluster-dns-down", "a pod cannot resolve " + name,
           "see 'kubectl -n kube-system logs -l k8s-app=kube-dns'; \"Loop detected\" means a "
           "loopback resolver on that pod's node"};
 }
 
-Findings try_server(const char* check, const Endpoint& server, void (*probe)(const Endpoint&)) try {
+Findings try_server(Check check, const Endpoint& server, void (*probe)(const Endpoint&)) try {
   probe(server);
-  return {{check, "pod"}};
+  return {{check, Layer::Pod}};
 } catch (const Error& error) {
-  return {{check, "pod", fmt::format("{}-not-reached", check), "from a pod, " + error.cause,
+  return {{check, Layer::Pod, fmt::format("{}-not-reached", name_of(check)),
+           "from a pod, " + error.cause,
            fmt::format("let the pods through that machine's firewall, as with '{}', and check that "
                        "the node masquerades its pods' traffic",
                        rule_that_opens("ufw", server,
                                        probe == probe_dns ? Protocol::Udp : Protocol::Tcp))}};
 }
 
-Findings try_url(const char* check, const std::string& text, void (*probe)(const Endpoint&)) {
+Findings try_url(Check check, const std::string& text, void (*probe)(const Endpoint&)) {
   const auto url = Url::parse(text);
   return url ? try_server(check, {url->host, url->port_or_default()}, probe) : Findings{};
 }
@@ -119,13 +120,13 @@ Findings carry_out(const ProbeOrder& order) {
   };
   attempt([] { return Findings{try_cluster_dns()}; });
   for (const auto& server : order.dns)
-    attempt([&] { return try_server("dns", {server, kDnsPort}, probe_dns); });
-  attempt([&] { return try_url("mirror", order.mirror, probe_mirror); });
-  attempt([&] { return try_url("proxy", order.proxy, probe_proxy); });
+    attempt([&] { return try_server(Check::Dns, {server, kDnsPort}, probe_dns); });
+  attempt([&] { return try_url(Check::Mirror, order.mirror, probe_mirror); });
+  attempt([&] { return try_url(Check::Proxy, order.proxy, probe_proxy); });
   for (const auto& other : order.others) attempt([&] { return reach(other); });
 
   Findings findings{
-      judge_limit("pod", limit_of_process("self").value_or(FeltLimit{}), order.nofile)};
+      judge_limit(Layer::Pod, limit_of_process("self").value_or(FileLimit{}), order.nofile)};
   for (auto& result : attempts) std::ranges::move(result.get(), std::back_inserter(findings));
   return findings;
 }
@@ -166,7 +167,7 @@ Findings order_probe_pod(const std::string& pod_address, const ProbeOrder& order
         http_get({pod_address, kProbePort}, "/" + to_hex(dump(order)), 30s), nullptr, false);
     if (reply.is_array()) return reply.get<Findings>();
   }
-  return {{"pods", "pod", "own-pod-unreachable",
+  return {{Check::Pods, Layer::Pod, "own-pod-unreachable",
            "the node cannot reach its own pod, at " + pod_address,
            "check the CNI plugin, and the firewall's INPUT and OUTPUT rules there"}};
 }

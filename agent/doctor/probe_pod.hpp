@@ -1,6 +1,6 @@
 #pragma once
 
-#include "settings/reports.hpp"
+#include "protocol/doctor.hpp"
 
 namespace airgap {
 

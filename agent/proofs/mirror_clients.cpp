@@ -25,13 +25,13 @@ bool prove_mirror_answers(Prover& prover, const MirrorConfig& config) {
   for (const auto& address : addresses) {
     if (mirror_health({address, config.port}).starts_with("ok ")) continue;
     prover.proofs.findings.push_back(
-        {"mirror", "service", "mirror-down",
+        {Check::Mirror, Layer::Service, "mirror-down",
          fmt::format("the mirror does not answer at {}", Endpoint{address, config.port}.text()),
          "run 'sky-airgap node setup', which starts it; 'journalctl -u sky-airgap-mirror' there "
          "says why it ended"});
     return false;
   }
-  prover.proofs.findings.push_back({"mirror", "service"});
+  prover.proofs.findings.push_back({Check::Mirror, Layer::Service});
   return true;
 }
 

@@ -13,8 +13,8 @@
 namespace airgap {
 namespace {
 
-void judge_felt_limit(Prover& prover, Subject subject, const std::string& who,
-                      const std::optional<FeltLimit>& felt, const std::string& hint) {
+void judge_file_limit(Prover& prover, Subject subject, const std::string& who,
+                      const std::optional<FileLimit>& felt, const std::string& hint) {
   const std::uint64_t wished = prover.wishes.nofile.value_or(0);
   if (felt && felt->soft >= wished) return prover.pass(subject);
   prover.fail(subject,
@@ -68,15 +68,15 @@ void prove_limits(Prover& prover, const Login& login) {
     prover.judge_by_files(Subject::Inotify);  // For the next boot.
   }
   if (!prover.wishes.nofile) return;
-  judge_felt_limit(prover, Subject::LoginLimit, "a login as " + login.user, login.limit,
+  judge_file_limit(prover, Subject::LoginLimit, "a login as " + login.user, login.limit,
                    "look for ulimit in the shell's start-up files, and for 'UsePAM no' in "
                    "sshd_config");
   prover.proofs.service_limit = limit_of_new_service();
-  judge_felt_limit(prover, Subject::ServiceLimit, "a new systemd service",
+  judge_file_limit(prover, Subject::ServiceLimit, "a new systemd service",
                    prover.proofs.service_limit, "see 'systemctl show -p DefaultLimitNOFILE' there");
   prover.judge_by_files(Subject::KernelLimit);
   if (const std::string unit = running_runtime(prover); !unit.empty()) {
-    judge_felt_limit(prover, Subject::RuntimeLimit, "the container runtime, and so each new pod,",
+    judge_file_limit(prover, Subject::RuntimeLimit, "the container runtime, and so each new pod,",
                      runtime_limit(), "see 'systemctl cat " + unit + "' there");
   }
 }

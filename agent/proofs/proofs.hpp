@@ -1,6 +1,6 @@
 #pragma once
 
-#include "settings/proofs.hpp"
+#include "agent/proofs/prover.hpp"
 
 namespace airgap {
 

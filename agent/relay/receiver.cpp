@@ -1,7 +1,5 @@
 #include "agent/relay/receiver.hpp"
 
-#include "core/json.hpp"
-
 namespace airgap {
 namespace {
 
@@ -23,16 +21,16 @@ std::uint16_t Receiver::listen(Endpoint endpoint) {
   }
 }
 
-void Receiver::obey(const Json& order) {
+void Receiver::obey(const SourceOrder& order) {
   puller_ = {};
   if (pulled_.valid()) pulled_.get();
-  order_ = order.at("order");
+  order_ = order.number;
   fault_ = RelayFault::None;
   fed_start_of_.reset();
-  is_fed_ = !order.contains("parent");
-  if (is_fed_) return;
+  is_fed_ = !order.parent;
+  if (!order.parent) return;
   std::packaged_task<void(std::stop_token)> pull{
-      [this, parent = Endpoint{order.at("parent"), order.at("port")}](const std::stop_token& stop) {
+      [this, parent = *order.parent](const std::stop_token& stop) {
         fault_ = pull_from_peer(intake_, parent, token_, stop);
       }};
   pulled_ = pull.get_future();
@@ -62,10 +60,9 @@ void Receiver::receive(Messages& messages, std::chrono::milliseconds interval) {
       if (!line) throw Error{Code::AgentFailed, "the head is gone", "run the same command again"};
       heard = Clock::now();
       const Json message = Json::parse(*line);
-      if (message.contains("end")) break;
-      if (message.contains("order")) obey(message);
-      if (message.contains("at"))
-        take_piece(messages, message["at"].get<CargoPlace>(), message.at("bytes"));
+      if (decode<EndCopy>(message)) break;
+      if (const auto order = decode<SourceOrder>(message)) obey(*order);
+      if (const auto piece = decode<Piece>(message)) take_piece(messages, piece->at, piece->bytes);
     }
     if (pulled_.valid() && pulled_.wait_for(0s) == std::future_status::ready) pulled_.get();
 
@@ -74,7 +71,7 @@ void Receiver::receive(Messages& messages, std::chrono::milliseconds interval) {
     const std::tuple events{order_, fault, receipt.missing_bytes == 0};
     if (events != told_events || Clock::now() - told >= interval ||
         (is_fed_ && receipt.received_bytes - told_bytes >= kFedBytesPerReceipt)) {
-      messages.send({{"receipt", receipt}, {"order", order_}, {"fault", fault}});
+      messages.send(encode(CopyProgress{receipt, order_, fault}));
       told = Clock::now();
       told_events = events;
       told_bytes = receipt.received_bytes;

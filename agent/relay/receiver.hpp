@@ -4,6 +4,7 @@
 #include <future>
 
 #include "core/messages.hpp"
+#include "protocol/relay.hpp"
 #include "wheelhouse/relay/peer.hpp"
 
 namespace airgap {
@@ -18,15 +19,11 @@ class Receiver {
   // Takes a free port when that one is in use. Returns the port, or 0 when it cannot listen.
   std::uint16_t listen(Endpoint endpoint);
 
-  // Follows the head's messages until {"end": true}, and then has all in the store:
-  //   {"order": N, "parent": HOST, "port": PORT}   pull from that node
-  //   {"order": N}                                 take what the head sends
-  //   {"at": PLACE, "bytes": COUNT}                and those bytes follow
-  // It sends {"receipt": ..., "order": N, "fault": ...} at each `interval`, and at each event.
+  // Answers ReceiveBlobs, and then has all in the store.
   void receive(Messages& messages, std::chrono::milliseconds interval);
 
  private:
-  void obey(const nlohmann::json& order);
+  void obey(const SourceOrder& order);
   void take_piece(Messages& messages, CargoPlace at, std::uint64_t size_bytes);
 
   Intake intake_;

@@ -165,10 +165,14 @@ Strings BundledDebs::simulate(const Strings& names, bool records_misses) const {
   return debs;
 }
 
-void BundledDebs::install(const Strings& names) const {
+void BundledDebs::install(const Strings& names, const std::function<void()>& on_progress) const {
+  const auto run_telling = [&](Command command) {
+    command.on_output = on_progress;
+    return run(command);
+  };
   // After a power cut, apt refuses to start until dpkg has finished what it began.
-  run(unattended({"dpkg", "--force-confold", "--configure", "--pending"}));
-  const Outcome outcome = run(install_command("--quiet", names));
+  run_telling(unattended({"dpkg", "--force-confold", "--configure", "--pending"}));
+  const Outcome outcome = run_telling(install_command("--quiet", names));
   if (!outcome.ok()) {
     throw Error{
         Code::InstallFailed,

@@ -15,7 +15,7 @@ class BundledDebs {
   // Installed packages that would have to move along, and that the bundle lacks, are named in the
   // error; with `records_misses` they also go to the log of misses.
   Strings simulate(const Strings& names, bool records_misses = false) const;
-  void install(const Strings& names) const;
+  void install(const Strings& names, const std::function<void()>& on_progress) const;
 
  private:
   Command apt_get(const Strings& arguments) const;

@@ -54,11 +54,11 @@ fs::path kernel_value_path(const std::string& key) {
   return "/proc/sys/" + replace_all(key, ".", "/");
 }
 
-std::optional<FeltLimit> limit_of_process(const std::string& pid) {
+std::optional<FileLimit> limit_of_process(const std::string& pid) {
   constexpr std::string_view kRow = "Max open files";
   for (const auto& line : lines_of(read_file_if_present("/proc/" + pid + "/limits").value_or(""))) {
     if (line.starts_with(kRow))
-      return FeltLimit::parse(replace_all(line.substr(kRow.size()), "files", ""));
+      return FileLimit::parse(replace_all(line.substr(kRow.size()), "files", ""));
   }
   return {};
 }
@@ -105,18 +105,18 @@ void gather_live_facts(Facts& facts) {
   facts.can_raise_limits = can_raise_own_limit();
   if (!facts.can_raise_limits) {
     facts.nofile_ceiling =
-        std::min(facts.nofile_ceiling, limit_of_process("1").value_or(FeltLimit{}).hard);
+        std::min(facts.nofile_ceiling, limit_of_process("1").value_or(FileLimit{}).hard);
   }
 }
 
-std::optional<FeltLimit> limit_of_new_service() {
+std::optional<FileLimit> limit_of_new_service() {
   // Through a file, as systemd-run's --pipe needs D-Bus, which a small system may lack.
   const TempDir scratch{"/run"};
   const fs::path output = scratch / "limits";
   run({.argv = {"systemd-run", "--quiet", "--collect", "--property=Type=oneshot",
                 "--property=StandardOutput=file:" + output.string(), "/bin/sh", "-c", kPrintLimits},
        .timeout = std::chrono::seconds{30}});
-  return FeltLimit::parse(read_file_if_present(output).value_or(""));
+  return FileLimit::parse(read_file_if_present(output).value_or(""));
 }
 
 }  // namespace airgap

@@ -2,8 +2,8 @@
 
 #include <chrono>
 
+#include "protocol/node.hpp"
 #include "settings/facts.hpp"
-#include "settings/reports.hpp"
 
 namespace airgap {
 
@@ -20,9 +20,9 @@ std::chrono::milliseconds skew_from(std::int64_t head_time_ms);
 // Fills in what only a running system can tell.
 void gather_live_facts(Facts& facts);
 
-std::optional<FeltLimit> limit_of_process(const std::string& pid);
+std::optional<FileLimit> limit_of_process(const std::string& pid);
 // The limit that a newly started systemd service gets.
-std::optional<FeltLimit> limit_of_new_service();
+std::optional<FileLimit> limit_of_new_service();
 
 // As its driver names it; empty when there is none.
 std::string accelerator_product();

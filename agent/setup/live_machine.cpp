@@ -111,7 +111,7 @@ void LiveMachine::perform(const Action& action) {
       return refresh_apt_lists();
     case Verb::InstallDebs:
       // By the wished names, so that apt marks the others as dependencies.
-      return BundledDebs{content()}.install(supplies_.wishes.install_apt);
+      return BundledDebs{content()}.install(supplies_.wishes.install_apt, supplies_.on_progress);
     case Verb::BuildPythonRuntime:
       return build_python_runtime(content(), mirror_url(supplies_.wishes), arguments.at(0));
     case Verb::RemovePythonRuntime:

@@ -13,7 +13,6 @@
 #include "agent/store/damage.hpp"
 #include "agent/store/retention.hpp"
 #include "core/gzip.hpp"
-#include "core/json.hpp"
 #include "settings/containers/container_host.hpp"
 #include "settings/paths.hpp"
 #include "settings/plan.hpp"
@@ -35,8 +34,14 @@ void SetupRun::lock() {
 }
 
 void SetupRun::announce(const std::string& doing) try {
-  messages_.send({{"doing", doing}});
+  announced_ = std::chrono::steady_clock::now();
+  messages_.send(encode(Doing{doing}));
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the work goes on without the head.
+}
+
+// Only from work that has advanced, so that the head can tell a slow node from one that hangs.
+void SetupRun::tell_of_progress() {
+  if (std::chrono::steady_clock::now() - announced_ > std::chrono::seconds{10}) announce("");
 }
 
 Undone SetupRun::undo(OnEdited on_edited) {
@@ -46,10 +51,10 @@ Undone SetupRun::undo(OnEdited on_edited) {
   return undone;
 }
 
-Undone SetupRun::roll_back_last(const Json& request) {
+Undone SetupRun::answer(const RollBack& request) {
   lock();
   const auto dropped = dropped_bundle_of_rollback(tree_);
-  if (dropped && !request.at("without_bundle")) {
+  if (dropped && !request.without_bundle) {
     throw Error{Code::BundleIncomplete,
                 fmt::format("nothing was rolled back: that would bring back the bundle {}, but a "
                             "node keeps only its last two",
@@ -57,7 +62,7 @@ Undone SetupRun::roll_back_last(const Json& request) {
                 "install that bundle with 'node setup --bundle FILE', or add --without-bundle to "
                 "roll back all the same and stop the mirror"};
   }
-  Undone undone = undo(request.at("keep_edited") ? OnEdited::Keep : OnEdited::Refuse);
+  Undone undone = undo(request.keep_edited ? OnEdited::Keep : OnEdited::Refuse);
   if (undone.found_setup && serves_dropped_bundle(tree_)) {
     undone.notes.emplace_back("its mirror has no bundle until the next 'node setup'");
   }
@@ -80,29 +85,28 @@ void SetupRun::add_absent_debs() {
   for (const auto& name : absent_debs(needed, tree_)) add_once(wishes.install_apt, name);
 }
 
-bool SetupRun::find_manifest(const Json& request) {
-  content_ = Content::stored(tree_, request.at("store_dir"), request.at("id").get<Digest>());
+bool SetupRun::answer(const FindManifest& request) {
+  content_ = Content::stored(tree_, request.store_dir, request.id);
   return content_.has_value();
 }
 
-void SetupRun::receive_wishes(const Json& request) {
-  supplies_.clock_skew = skew_from(request.at("time_ms"));
-  request.at("wishes").get_to(supplies_.wishes);
+void SetupRun::receive_wishes(const Assess& request) {
+  supplies_.clock_skew = skew_from(request.head_time_ms);
+  supplies_.wishes = request.wishes;
   add_absent_debs();
   std::string packed;
-  messages_.receive_bytes(request.at("packed_bytes"),
-                          [&](std::string_view bytes) { packed += bytes; });
-  const auto trusted = request.at("trust").get<PublicKeys>();
+  messages_.receive_bytes(request.packed_bytes, [&](std::string_view bytes) { packed += bytes; });
+  const PublicKeys& trusted = request.trust;
   const auto require_trusted = [&](const std::string& manifest) {
-    require_signed(manifest, request.at("signature").get<std::string>(), trusted, "the bundle");
+    require_signed(manifest, request.signature, trusted, "the bundle");
   };
   if (!packed.empty()) {
-    std::string manifest = gunzip(std::exchange(packed, {}), request.at("manifest_bytes"));
+    std::string manifest = gunzip(std::exchange(packed, {}), request.manifest_bytes);
     if (!trusted.empty()) require_trusted(manifest);
     content_.emplace(tree_, supplies_.wishes.store_dir, std::move(manifest));
   } else if (content_ && !trusted.empty()) {
     require_trusted(read_file(content_->store().path_of(content_->generation())));
-  } else if (request.at("use_installed") && request.at("manifest_bytes") == 0) {
+  } else if (request.use_installed && request.manifest_bytes == 0) {
     content_ = Content::installed(tree_);
   }
   supplies_.content = content_ ? &*content_ : nullptr;
@@ -133,12 +137,12 @@ Facts SetupRun::gather_facts(Strings& notes, bool records_misses) const {
   return facts;
 }
 
-Assessment SetupRun::assess(const Json& request) {
+Assessment SetupRun::answer(const Assess& request) {
   receive_wishes(request);
   const Wishes& wishes = supplies_.wishes;
-  const std::string purpose = request.at("purpose");
+  const Purpose purpose = request.purpose;
   Assessment found{.unfinished = Journal{tree_}.pending().has_value()};
-  if (purpose == "setup") {
+  if (purpose == Purpose::Setup) {
     lock();
     if (Journal{tree_}.pending()) {
       announce("undoing a setup that was cut short");
@@ -148,21 +152,22 @@ Assessment SetupRun::assess(const Json& request) {
     found.unfinished = false;
   }
 
-  const Facts& facts = facts_ = gather_facts(found.notes, purpose == "setup");
+  const Facts& facts = facts_ = gather_facts(found.notes, purpose == Purpose::Setup);
   Plan plan = make_plan(facts, wishes);
-  if (purpose != "status") {
+  if (purpose != Purpose::Status) {
     if (live_) check_servers(wishes);
     if (live_ && content_) check_mirror_port(facts, wishes);
     if (content_) check_store(facts, wishes);
     if (content_) check_disk_space(facts, wishes, *content_, plan.changes);
   }
+  found.risk = plan.risk;
   found.changes = changes_ = std::move(plan.changes);
   found.notes.insert(found.notes.end(), plan.notes.begin(), plan.notes.end());
   if (content_) {
     found.missing_blobs = content_->missing_blobs();
     found.missing_bytes = content_->missing_bytes();
   }
-  found.lacks_bundle = !content_ && request.at("use_installed");
+  found.lacks_bundle = !content_ && request.use_installed;
   found.installed_generation = installed_generation();
   return found;
 }
@@ -171,35 +176,35 @@ std::string SetupRun::installed_generation() const {
   return installed_mirror_config(tree_).value_or(MirrorConfig{}).generation;
 }
 
-Json SetupRun::join_relay(const Json& request) {
+RelayEntry SetupRun::answer(const JoinRelay& request) {
   lock();
   if (!content_) throw std::logic_error{"there is no bundle to relay"};
   const std::string& address = supplies_.wishes.address;
-  const std::uint16_t port = request.at("port");
-  Receiver& receiver = receiver_.emplace(tree_.locate(supplies_.wishes.store_dir),
-                                         content_->cargo(), request.at("token"));
-  return {{"port", port == 0 || address.empty() ? 0 : receiver.listen({address, port})},
-          {"needs", needs_to_json(receiver.intake().needs())},
-          {"receipt", receiver.intake().receipt()}};
+  const std::uint16_t port = request.port;
+  Receiver& receiver =
+      receiver_.emplace(tree_.locate(supplies_.wishes.store_dir), content_->cargo(), request.token);
+  const bool listens = port != 0 && !address.empty();
+  return {listens ? receiver.listen({address, port}) : std::uint16_t{0},
+          needs_to_json(receiver.intake().needs()), receiver.intake().receipt()};
 }
 
 // During the copy, so that it adds nothing to the time, and a run that resumes has its agent.
-void SetupRun::prepare(const Json& request) {
+void SetupRun::answer(const PrepareSetup& request) {
   lock();
-  const std::uint64_t run = request.at("run");
-  is_guarded_ = request.at("on_probation");
+  const std::uint64_t run = request.run;
+  is_guarded_ = live_ && request.on_probation;
   prepared_ = std::async(std::launch::async, [this, run, guarded = is_guarded_] {
     install_agent(tree_);
     if (guarded) start_guard(run);
   });
 }
 
-void SetupRun::receive(std::chrono::milliseconds interval) {
+void SetupRun::answer(const ReceiveBlobs& request) {
   if (!receiver_) throw std::logic_error{"this node has not joined the relay"};
-  receiver_->receive(messages_, interval);
+  receiver_->receive(messages_, std::chrono::milliseconds{request.interval_ms});
 }
 
-void SetupRun::stage() {
+void SetupRun::answer(const StageBundle& /*request*/) {
   lock();
   if (prepared_.valid()) {
     prepared_.get();
@@ -211,14 +216,14 @@ void SetupRun::stage() {
   content_->store_manifest();
 }
 
-std::string SetupRun::apply(const Json& request) {
+std::string SetupRun::answer(const Apply& request) {
   lock();
   const std::string old_generation = installed_generation();
-  const std::uint64_t run = request.at("run");
-  const bool on_probation = request.at("on_probation");
-  if (on_probation && !is_guarded_) start_guard(run);
+  const std::uint64_t run = request.run;
+  const bool on_probation = request.on_probation;
+  if (live_ && on_probation && !is_guarded_) start_guard(run);
   Journal journal = Journal{tree_}.for_run(run);
-  if (on_probation) arm_undo_at_boot();
+  if (live_ && on_probation) arm_undo_at_boot();
   apply_on_probation(changes_, journal, machine(), [&](const Change& change) {
     // With no head to confirm it, all would be undone anyway.
     if (on_probation && head_watch_ && head_watch_->head_is_gone())
@@ -226,7 +231,7 @@ std::string SetupRun::apply(const Json& request) {
     if (std::holds_alternative<ActionChange>(change.what)) announce(summary_of(change));
   });
   on_probation_ = true;
-  if (!on_probation) confirm();
+  if (!on_probation) answer(ConfirmSetup{});
   // What the old bundle lacked says nothing of the new one.
   if (installed_generation() != old_generation && tree_.exists(kMissLogPath)) {
     fs::resize_file(tree_.locate(kMissLogPath), 0);
@@ -234,17 +239,17 @@ std::string SetupRun::apply(const Json& request) {
   return installed_generation();
 }
 
-void SetupRun::confirm() {
+void SetupRun::answer(const ConfirmSetup& /*request*/) {
   if (!std::exchange(on_probation_, false)) return;
   Journal{tree_}.commit();
   disarm_undo_at_boot(tree_);
 }
 
-Proofs SetupRun::prove(const Login& login) {
+Proofs SetupRun::answer(const Prove& request) {
   if (!live_) return prove_by_files(facts_, supplies_.wishes);
   if (!changes_.empty()) gather_live_facts(facts_);
   Prover prover{facts_, supplies_.wishes};
-  prove_settings(prover, login);
+  prove_settings(prover, request.login);
   return prover.proofs;
 }
 
@@ -253,15 +258,13 @@ void SetupRun::undo_unconfirmed() {
   if (lock_ && live_) disarm_undo_at_boot(tree_);  // After a change that failed, and was undone.
 }
 
-Undone SetupRun::remove(const Json& request) {
+Undone SetupRun::answer(const RemoveAll& request) {
   lock();
   std::set<std::string> stores = stores_in_journal(tree_);
-  stores.insert(request.at("store_dir").get<std::string>());
+  stores.insert(request.store_dir);
   Undone all;
   for (std::size_t count = 0;; ++count) {
-    const auto next = [&] {
-      return undo(request.at("keep_edited") ? OnEdited::Keep : OnEdited::Refuse);
-    };
+    const auto next = [&] { return undo(request.keep_edited ? OnEdited::Keep : OnEdited::Refuse); };
     const Undone one =
         count == 0 ? next()
                    : with_context(
@@ -276,17 +279,16 @@ Undone SetupRun::remove(const Json& request) {
   return all;
 }
 
-// The setup is complete by now, so a failure here does not fail it.
-Json SetupRun::drop_old() try {
+Dropped SetupRun::answer(const DropOldContent& /*request*/) try {
   lock();
-  return {{"bytes", content_ ? drop_old_content(tree_, *content_) : 0}};
+  return {content_ ? drop_old_content(tree_, *content_) : 0};
 } catch (const std::exception& failure) {
-  return {{"fault", failure.what()}};
+  return {.fault = failure.what()};
 }
 
-Strings SetupRun::remove_damaged() {
+Strings SetupRun::answer(const RemoveDamagedBlobs& /*request*/) {
   lock();
-  return content_ ? remove_damaged_blobs(tree_, *content_) : Strings{};
+  return content_ ? remove_damaged_blobs(tree_, *content_, supplies_.on_progress) : Strings{};
 }
 
 }  // namespace airgap

@@ -3,7 +3,7 @@
 #include "agent/relay/receiver.hpp"
 #include "agent/setup/live_machine.hpp"
 #include "agent/setup/machine_lock.hpp"
-#include "settings/reports.hpp"
+#include "protocol/setup.hpp"
 
 namespace airgap {
 
@@ -18,30 +18,29 @@ class SetupRun {
   Machine& machine() { return live_ ? static_cast<Machine&>(live_machine_) : mounted_machine_; }
   Fd take_lock();
 
-  // False when the store lacks it; `assess` then brings it.
-  bool find_manifest(const nlohmann::json& request);
-  // "purpose" is "setup", "dry-run" or "status". Only the first may lead to a change.
-  Assessment assess(const nlohmann::json& request);
-  nlohmann::json join_relay(const nlohmann::json& request);
-  void prepare(const nlohmann::json& request);
-  void receive(std::chrono::milliseconds interval);
-  void stage();
-  std::string apply(
-      const nlohmann::json& request);  // Returns the bundle that the mirror then serves.
-  void confirm();                      // Ends a probation.
-  void undo_unconfirmed();             // At the end of the session.
-  Proofs prove(const Login& login);
-  nlohmann::json drop_old();
-  Strings remove_damaged();
-  Undone roll_back_last(const nlohmann::json& request);
-  Undone remove(const nlohmann::json& request);
+  bool answer(const FindManifest& request);
+  Assessment answer(const Assess& request);
+  RelayEntry answer(const JoinRelay& request);
+  void answer(const PrepareSetup& request);
+  void answer(const ReceiveBlobs& request);
+  void answer(const StageBundle& request);
+  std::string answer(const Apply& request);
+  void answer(const ConfirmSetup& request);
+  Proofs answer(const Prove& request);
+  Dropped answer(const DropOldContent& request);
+  Strings answer(const RemoveDamagedBlobs& request);
+  Undone answer(const RollBack& request);
+  Undone answer(const RemoveAll& request);
+
+  void undo_unconfirmed();  // At the end of the session.
 
  private:
   void lock();
   void announce(const std::string& doing);
+  void tell_of_progress();
   Undone undo(OnEdited on_edited);
   void add_absent_debs();
-  void receive_wishes(const nlohmann::json& request);
+  void receive_wishes(const Assess& request);
   Facts gather_facts(Strings& notes, bool records_misses) const;
   std::string installed_generation() const;
 
@@ -54,7 +53,8 @@ class SetupRun {
   Fd lock_;
   std::optional<Content> content_;
   std::optional<Receiver> receiver_;
-  Supplies supplies_;
+  std::chrono::steady_clock::time_point announced_;
+  Supplies supplies_{.on_progress = [this] { tell_of_progress(); }};
   LiveMachine live_machine_{supplies_};
   MountedMachine mounted_machine_{tree_, supplies_};
   Facts facts_;

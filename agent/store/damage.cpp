@@ -6,8 +6,14 @@
 namespace airgap {
 namespace {
 
-bool has_wrong_bytes(const fs::path& path, const Digest& digest) try {
-  return Digest::of_file(path) != digest;
+bool has_wrong_bytes(const fs::path& path, const Digest& digest,
+                     const std::function<void()>& on_progress) try {
+  Hasher hasher;
+  OpenBlob::of_file(path).read([&](std::string_view bytes) {
+    hasher.add(bytes);
+    on_progress();
+  });
+  return hasher.finish() != digest;
 } catch (const Error& error) {
   if (error.code == Code::Interrupted) throw;
   return true;  // A bad sector.
@@ -15,11 +21,12 @@ bool has_wrong_bytes(const fs::path& path, const Digest& digest) try {
 
 }  // namespace
 
-Strings remove_damaged_blobs(const Tree& tree, const Content& content) {
+Strings remove_damaged_blobs(const Tree& tree, const Content& content,
+                             const std::function<void()>& on_progress) {
   std::set<Blob> damaged;
   for (const Blob& blob : content.cargo()) {
     const fs::path path = content.store().path_of(blob.digest);
-    if (fs::exists(path) && has_wrong_bytes(path, blob.digest)) damaged.insert(blob);
+    if (fs::exists(path) && has_wrong_bytes(path, blob.digest, on_progress)) damaged.insert(blob);
   }
   // A shared file is a second name of its blob.
   for (const SharedFile& file : content.manifest().shared) {

@@ -6,6 +6,7 @@ namespace airgap {
 
 // Hashes the content's blobs, and removes those that are wrong: no client gets them any more, and
 // the next setup brings them again. Returns what they were.
-Strings remove_damaged_blobs(const Tree& tree, const Content& content);
+Strings remove_damaged_blobs(const Tree& tree, const Content& content,
+                             const std::function<void()>& on_progress);
 
 }  // namespace airgap

@@ -80,9 +80,9 @@ int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
 int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
                         const SetupArguments& arguments);
 int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
-                          const RollbackChoices& arguments);
+                          const RollBack& arguments);
 int node_remove_command(const CommonOptions& common, const FleetOptions& fleet,
-                        const RollbackChoices& arguments);
+                        const RollBack& arguments);
 int sky_setup_command(const CommonOptions& common, const SkySetupArguments& arguments);
 int cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
                        const std::string& bundle);

@@ -10,15 +10,12 @@
 namespace airgap {
 namespace {
 
-constexpr auto kChecks = {"limits", "dns",  "mirror",   "proxy", "clock",
-                          "disk",   "pods", "services", "gpu",   "ports"};
-
 // "ok", "FAIL", or "-" for a check that did not apply.
-std::string cell_of(const NodeDiagnosis& node, std::string_view check) {
+std::string cell_of(const NodeDiagnosis& node, Check check) {
   std::string result = "-";
   for (const auto& finding : node.findings) {
     if (finding.check != check) continue;
-    if (!finding.fault.empty()) return "FAIL";
+    if (finding.failed()) return "FAIL";
     result = "ok";
   }
   return result;
@@ -32,7 +29,8 @@ Findings faults_of(const NodeDiagnosis& node) {
 
 Json node_json(const NodeDiagnosis& node) {
   Json json{{"host", node.host}, {"hostname", node.hostname}, {"faults", faults_of(node)}};
-  for (const char* check : kChecks) json["checks"][check] = lower(cell_of(node, check));
+  for (const Check check : checks_of_a_node())
+    json["checks"][name_of(check)] = lower(cell_of(node, check));
   put_field(json, "error", node.error);
   return json;
 }
@@ -40,17 +38,17 @@ Json node_json(const NodeDiagnosis& node) {
 void print_diagnosis(const Diagnosis& diagnosis, const std::optional<Findings>& sky_faults,
                      std::size_t fault_count) {
   std::vector<Strings> rows{{"NODE"}};
-  for (const char* check : kChecks) rows[0].push_back(upper(check));
+  for (const Check check : checks_of_a_node()) rows[0].push_back(upper(name_of(check)));
   for (const auto& node : diagnosis.nodes) {
     rows.push_back({node.host});
-    for (const char* check : kChecks)
+    for (const Check check : checks_of_a_node())
       rows.back().push_back(node.error ? "?" : cell_of(node, check));
   }
   print_table(rows);
   for (const auto& node : diagnosis.nodes) {
     for (const auto& fault : faults_of(node)) {
       print_line(fmt::format("\n{} ({}): {}, at the {} layer [{}]", node.host, node.hostname,
-                             fault.check, fault.layer, fault.fault));
+                             name_of(fault.check), name_of(fault.layer), fault.fault));
       print_wrapped(fault.cause);
       print_wrapped("fix: " + fault.remedy);
     }

@@ -65,7 +65,7 @@ int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
 }
 
 int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
-                          const RollbackChoices& arguments) {
+                          const RollBack& arguments) {
   // The journal alone says what to undo, so a mounted system needs no config.
   const Config config = fleet.root.empty() ? Config::load(common.config_file) : Config{};
   const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Progress& progress) {
@@ -75,7 +75,7 @@ int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet
 }
 
 int node_remove_command(const CommonOptions& common, const FleetOptions& fleet,
-                        const RollbackChoices& arguments) {
+                        const RollBack& arguments) {
   const bool has_config = fleet.root.empty() || fs::exists(common.config_file);
   const Config config = has_config ? Config::load(common.config_file) : Config{};
   const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Console& console) {

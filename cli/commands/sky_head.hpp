@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/config/config.hpp"
-#include "settings/reports.hpp"
+#include "protocol/finding.hpp"
 
 namespace airgap {
 

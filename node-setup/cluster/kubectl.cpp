@@ -66,7 +66,7 @@ Kubectl::~Kubectl() {
     if (control_plane_ == nullptr) {
       Child{{command(at_end_)}}.wait();  // Unlike run, it goes on after Ctrl-C.
     } else if (attempt(at_end_).ok()) {
-      control_plane_->ask({{"request", "run-at-end"}, {"argv", Json::array()}});
+      control_plane_->ask(RunAtEnd{});
     }
   } catch (const std::exception& failure) {
     log_debug(failure.what());  // The agent does it, as its session ends.
@@ -81,7 +81,7 @@ Strings Kubectl::command(const Strings& arguments) const {
 }
 
 Outcome Kubectl::attempt(const Strings& arguments, const ScratchFiles& files) {
-  if (control_plane_ != nullptr) return control_plane_->run(command(arguments), files);
+  if (control_plane_ != nullptr) return control_plane_->ask(RunProgram{command(arguments), files});
   const TempDir scratch;
   for (const auto& [name, text] : files) write_file(scratch / name, text);
   return airgap::run({.argv = command(arguments), .directory = scratch.path()});
@@ -109,8 +109,7 @@ std::vector<ClusterNodeInfo> Kubectl::nodes() { return nodes_in(get({"nodes"}));
 
 void Kubectl::run_at_end(const Strings& arguments) {
   at_end_ = arguments;
-  if (control_plane_ != nullptr)
-    control_plane_->ask({{"request", "run-at-end"}, {"argv", command(arguments)}});
+  if (control_plane_ != nullptr) control_plane_->ask(RunAtEnd{command(arguments)});
 }
 
 }  // namespace airgap

@@ -1,4 +1,3 @@
-#include "core/json.hpp"
 #include "node-setup/cluster/cluster.hpp"
 
 namespace airgap {
@@ -36,7 +35,7 @@ Reports reset_cluster(const Fleet& fleet, const std::function<bool(const Strings
   sessions.each([](NodeSession& session) {
     if (!session.greeting().cluster.built_by_us) return;
     session.step("resetting");
-    session.ask({{"request", "cluster-reset"}}).get_to(session.report.notes);
+    session.report.notes = session.ask(ResetMember{});
     session.report.changes_made = true;
   });
   return sessions.finish();

@@ -3,7 +3,6 @@
 #include <thread>
 
 #include "core/address.hpp"
-#include "core/json.hpp"
 #include "node-setup/cluster/cluster.hpp"
 #include "node-setup/setup/firewalls.hpp"
 #include "settings/containers/cluster_node.hpp"
@@ -16,9 +15,9 @@ constexpr const char* kTask = "cluster";
 
 Outcome kubeadm(NodeSession& session, Strings arguments, const std::string& configuration = "") {
   arguments.insert(arguments.begin(), fs::path{kKubernetesBinDir} / "kubeadm");
-  if (configuration.empty()) return session.run(arguments);
+  if (configuration.empty()) return session.ask(RunProgram{arguments});
   arguments.emplace_back("--config=kubeadm.yaml");
-  return session.run(arguments, {{"kubeadm.yaml", configuration}});
+  return session.ask(RunProgram{arguments, {{"kubeadm.yaml", configuration}}});
 }
 
 std::string output_of(const Outcome& outcome) {
@@ -32,10 +31,10 @@ std::string output_of(const Outcome& outcome) {
 void enter_cluster(NodeSession& session, const Strings& arguments,
                    const std::string& configuration) {
   const Outcome outcome = kubeadm(session, arguments, configuration);
-  if (!outcome.ok()) session.ask({{"request", "cluster-reset"}});
+  if (!outcome.ok()) session.ask(ResetMember{});
   output_of(outcome);
-  session.run(
-      {"sync", "--file-system", "/etc/kubernetes", "/var/lib/kubelet"});  // kubeadm does not.
+  session.ask(RunProgram{
+      {"sync", "--file-system", "/etc/kubernetes", "/var/lib/kubelet"}});  // kubeadm does not.
   session.report.changes_made = true;
   session.greet();
 }
@@ -89,7 +88,7 @@ class ClusterBuild {
   // Pods would start with the old limits, and keep them.
   void check_nodes() {
     sessions_.each([&](NodeSession& session) {
-      session.assess(assignment_, "status");
+      session.assess(assignment_, Purpose::Status);
       if (session.report.differs()) {
         throw Error{Code::NotSetUp, "its settings or its bundle are not those of airgap.yaml",
                     "run 'sky-airgap node setup' first"};
@@ -147,8 +146,7 @@ class ClusterBuild {
     sessions_.each([&](NodeSession& session) {
       if (session.greeting().cluster.member) return;
       session.step("checking the host");
-      for (const Json& warning :
-           session.ask({{"request", "cluster-check"}, {"wishes", wishes_of(session)}}))
+      for (const auto& warning : session.ask(CheckMember{wishes_of(session)}))
         session.report.notes.push_back(warning);
     });
     require_open_ports(sessions_, assignment_.wishes, 0);
@@ -187,7 +185,7 @@ class ClusterBuild {
         wishes.routes.push_back({node.pod_subnet, node.address});
       }
     }
-    session.ask({{"request", "cluster-prepare"}, {"wishes", wishes}});
+    session.ask(PrepareMember{wishes});
   }
 
   std::string head_configuration(const NodeSession& head) const {
@@ -233,7 +231,8 @@ class ClusterBuild {
     // The head may have a resolver that the blades, where CoreDNS may run, do not.
     std::atomic<bool> all_have_dns = true;
     sessions_.each([&](NodeSession& session) {
-      if (name_servers_in(session.run({"cat", kPodResolverPath}).out).empty()) all_have_dns = false;
+      if (name_servers_in(session.ask(RunProgram{{"cat", kPodResolverPath}}).out).empty())
+        all_have_dns = false;
     });
     find_head();
     kubectl.run({"apply", "--kustomize=."},
@@ -303,9 +302,7 @@ class ClusterBuild {
       if (session.report.error || node == nullptr) continue;
       const std::string& stated = session.node()->accelerator;
       const std::string label =
-          stated.empty()
-              ? accelerator_label(session.ask({{"request", "accelerator"}}).get<std::string>())
-              : lower(stated);
+          stated.empty() ? accelerator_label(session.ask(NameAccelerator{})) : lower(stated);
       if (!label.empty() && label != node->accelerator) {
         kubectl.run({"label", "--overwrite", "node", node->name,
                      fmt::format("{}={}", kAcceleratorLabel, label)});

@@ -4,7 +4,6 @@
 
 #include <random>
 
-#include "core/json.hpp"
 #include "core/url.hpp"
 #include "node-setup/doctor/probe_pods.hpp"
 #include "node-setup/setup/firewalls.hpp"
@@ -26,19 +25,14 @@ using NodeExams = std::map<const NodeSession*, NodeExam>;
 void examine(NodeSession& session, const Assignment& assignment, NodeExam& exam) {
   session.step("examining");
   session.take(assignment);
-  const Wishes& wishes = session.wishes();
-  const Json reply = session.ask({{"request", "examine"},
-                                  {"wishes", wishes},
-                                  {"login", session.login()},
-                                  {"time_ms", time_ms()}});
-  auto proofs = reply.at("proofs").get<Proofs>();
-  exam.findings = std::move(proofs.findings);
-  session.report.notes = std::move(proofs.notes);
-  exam.pod = {.image = reply.at("image"), .agent = reply.at("agent")};
-  exam.mirror_port = reply.at("mirror_port");
+  Examination found = session.ask(Examine{session.wishes(), session.login(), time_ms()});
+  exam.findings = std::move(found.proofs.findings);
+  session.report.notes = std::move(found.proofs.notes);
+  exam.pod = {.image = found.sandbox_image, .agent = found.agent};
+  exam.mirror_port = found.mirror_port;
   if (exam.mirror_port == 0 && assignment.use_installed) {
-    exam.findings.push_back(
-        {"mirror", "service", "no-mirror", "it has no mirror", "run 'sky-airgap node setup'"});
+    exam.findings.push_back({Check::Mirror, Layer::Service, "no-mirror", "it has no mirror",
+                             "run 'sky-airgap node setup'"});
   }
 }
 
@@ -46,7 +40,8 @@ void examine(NodeSession& session, const Assignment& assignment, NodeExam& exam)
 bool examine_registration(const ClusterNodeInfo* node, NodeExam& exam) {
   Findings& findings = exam.findings;
   if (node == nullptr) {
-    findings.push_back({"pods", "runtime", "not-joined", "it is not a node of the cluster",
+    findings.push_back({Check::Pods, Layer::Runtime, "not-joined",
+                        "it is not a node of the cluster",
                         "run 'sky-airgap cluster up', or join it"});
     return false;
   }
@@ -55,8 +50,8 @@ bool examine_registration(const ClusterNodeInfo* node, NodeExam& exam) {
   if (!node->accelerator.empty()) {
     findings.push_back(
         node->accelerator_count > 0
-            ? Finding{"gpu", "runtime"}
-            : Finding{"gpu", "runtime", "no-allocatable-gpu",
+            ? Finding{Check::Gpu, Layer::Runtime}
+            : Finding{Check::Gpu, Layer::Runtime, "no-allocatable-gpu",
                       "it is labelled " + node->accelerator + ", but has no allocatable GPU",
                       "install the driver and NVIDIA's container toolkit, run 'sky-airgap node "
                       "setup', and "
@@ -64,10 +59,10 @@ bool examine_registration(const ClusterNodeInfo* node, NodeExam& exam) {
   }
   if (!node->ready) {
     findings.push_back(
-        {"pods", "runtime", "not-ready", "the node is not Ready",
+        {Check::Pods, Layer::Runtime, "not-ready", "the node is not Ready",
          "see 'kubectl describe node " + node->name + "' and 'journalctl -u kubelet' there"});
   } else if (exam.pod.image.empty()) {
-    findings.push_back({"pods", "runtime", "unknown-runtime",
+    findings.push_back({Check::Pods, Layer::Runtime, "unknown-runtime",
                         "no running containerd tells its sandbox image, so no probe pod can run",
                         "start containerd, k3s or RKE2 there; other runtimes are not supported"});
   }
@@ -107,7 +102,7 @@ void examine_pods(FleetSession& sessions, const Assignment& assignment, NodeExam
     if (examine_registration(node_of(session, nodes), exam)) pods.push_back(&exam.pod);
     if (!swallowing.contains(exam.pod.node)) continue;
     exam.findings.push_back(
-        {"proxy", "pod", "pod-proxy-swallows",
+        {Check::Proxy, Layer::Pod, "pod-proxy-swallows",
          "these pods send traffic for other pods to their proxy: " +
              join(swallowing[exam.pod.node], ", "),
          fmt::format(
@@ -128,7 +123,7 @@ void examine_pods(FleetSession& sessions, const Assignment& assignment, NodeExam
     NodeExam& exam = exams.at(&session);
     if (std::ranges::find(pods, &exam.pod) == pods.end()) return;
     if (exam.pod.address.empty()) {
-      exam.findings.push_back({"pods", "pod", "pod-not-started",
+      exam.findings.push_back({Check::Pods, Layer::Pod, "pod-not-started",
                                "a pod did not start in 20 s. " + exam.pod.why_not_running,
                                "see 'journalctl -u kubelet -u containerd' there"});
       return;
@@ -136,10 +131,8 @@ void examine_pods(FleetSession& sessions, const Assignment& assignment, NodeExam
     session.step("probing from a pod");
     ProbeOrder order = order_for(session, exams, running);
     order.token = token;
-    for (const Json& finding :
-         session.ask({{"request", "probe"}, {"pod", exam.pod.address}, {"order", order}})) {
-      exam.findings.push_back(finding.get<Finding>());
-    }
+    std::ranges::move(session.ask(ProbeFromPod{exam.pod.address, order}),
+                      std::back_inserter(exam.findings));
   });
 }
 
@@ -173,7 +166,7 @@ Diagnosis diagnose(const Fleet& fleet, const Assignment& assignment, Progress& p
       if (error.code != Code::ClusterFailed) throw;
       for (auto& [session, exam] : exams) {
         exam.findings.push_back(
-            {"pods", "pod", "no-api-server", error.cause,
+            {Check::Pods, Layer::Pod, "no-api-server", error.cause,
              "see 'journalctl -u kubelet' on the control plane, and list it under nodes"});
       }
     }

@@ -5,21 +5,20 @@
 namespace airgap {
 namespace {
 
-bool failed(const Finding& finding) { return !finding.fault.empty(); }
 bool is_between_pods(const Finding& finding) {
-  return finding.check == "pods" && !finding.peer.empty();
+  return finding.check == Check::Pods && !finding.peer.empty();
 }
 
 // It fails with every peer that it tried, and one of those does well with another.
 bool is_cut_off(const NodeDiagnosis& node, const std::vector<NodeDiagnosis>& nodes) {
   const auto passes_with_third = [&](const NodeDiagnosis& other) {
     return std::ranges::any_of(other.findings, [&](const Finding& finding) {
-      return is_between_pods(finding) && !failed(finding) && finding.peer != node.host;
+      return is_between_pods(finding) && !finding.failed() && finding.peer != node.host;
     });
   };
   const auto tried = std::ranges::count_if(node.findings, is_between_pods);
   const auto lost = std::ranges::count_if(
-      node.findings, [](const auto& f) { return is_between_pods(f) && failed(f); });
+      node.findings, [](const auto& f) { return is_between_pods(f) && f.failed(); });
   return tried > 1 && lost == tried && std::ranges::any_of(nodes, passes_with_third);
 }
 
@@ -27,17 +26,17 @@ void drop_inherited(Findings& findings) {
   const Findings all = findings;
   const auto any_failed = [&](auto matches) {
     return std::ranges::any_of(
-        all, [&](const Finding& finding) { return failed(finding) && matches(finding); });
+        all, [&](const Finding& finding) { return finding.failed() && matches(finding); });
   };
   const bool no_traffic =
       any_failed([](const Finding& other) { return other.fault == "no-pod-traffic"; });
   std::erase_if(findings, [&](const Finding& finding) {
-    if (finding.layer != "pod" || !failed(finding) || finding.fault == "pod-proxy-swallows")
+    if (finding.layer != Layer::Pod || !finding.failed() || finding.fault == "pod-proxy-swallows")
       return false;
-    if (no_traffic && finding.check != "pods" && finding.check != "limits") return true;
+    if (no_traffic && finding.check != Check::Pods && finding.check != Check::Limits) return true;
     return any_failed([&](const Finding& other) {
-      const bool feeds_pods =
-          other.layer == "runtime" || (other.layer == "service" && other.check != "limits");
+      const bool feeds_pods = other.layer == Layer::Runtime ||
+                              (other.layer == Layer::Service && other.check != Check::Limits);
       return other.check == finding.check && feeds_pods;
     });
   });
@@ -48,7 +47,7 @@ void merge_peers(Findings& findings) {
   Findings merged;
   for (const Finding& finding : findings) {
     const auto same = std::ranges::find_if(merged, [&](const Finding& other) {
-      return failed(finding) && !finding.peer.empty() && other.fault == finding.fault;
+      return finding.failed() && !finding.peer.empty() && other.fault == finding.fault;
     });
     if (same == merged.end()) {
       merged.push_back(finding);
@@ -56,7 +55,7 @@ void merge_peers(Findings& findings) {
       same->peer += ", " + finding.peer;
     }
   }
-  for (Finding& finding : merged) finding.cause += failed(finding) ? finding.peer : "";
+  for (Finding& finding : merged) finding.cause += finding.failed() ? finding.peer : "";
   findings = std::move(merged);
 }
 

@@ -4,9 +4,9 @@
 
 #include "core/address.hpp"
 #include "core/files.hpp"
-#include "core/json.hpp"
 #include "core/log.hpp"
 #include "core/process.hpp"
+#include "node-setup/ssh/session.hpp"
 #include "node-setup/ssh/shell.hpp"
 #include "settings/paths.hpp"
 
@@ -94,9 +94,8 @@ bool deliver_agent(AgentLink& link, LoginShell& shell, const AgentProgram::Copy&
 // The address is the node's own word, and goes into another node's shell.
 void enlist_as_source(AgentLink& link, const std::string& address, const Digest& file,
                       AgentSpread& spread) {
-  const Json request{{"request", "offer-self"}, {"host", address}, {"port", spread.port()}};
   const bool listens = is_address(address) && !is_loopback(address) &&
-                       link.ask_within(kLongestNodeSilence, request).get<bool>();
+                       link.ask(OfferAgent{{address, spread.port()}});
   spread.add(file, listens ? AgentSpread::Source{{address, spread.port()}} : std::nullopt);
 }
 

@@ -3,7 +3,7 @@
 #include "core/gzip.hpp"
 #include "node-setup/link/agent_link.hpp"
 #include "node-setup/link/agent_spread.hpp"
-#include "settings/reports.hpp"
+#include "node-setup/ssh/access.hpp"
 
 namespace airgap {
 

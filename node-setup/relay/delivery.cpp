@@ -46,7 +46,7 @@ class Delivery::NodeTransfer {
   void run() {
     session_.step("copying " + count_of(session_.report.blob_count, "file"), least_missing_bytes_);
     const auto interval = with_chain([](Chain& chain) { return chain.receipt_interval(); });
-    link_.tell({{"request", "receive"}, {"interval_ms", interval.count()}});
+    link_.begin(ReceiveBlobs{interval.count()});
     while (recipient_.receipt.missing_bytes > 0) {
       throw_if_interrupted();
       delivery_.supply_.require_sound();
@@ -59,7 +59,8 @@ class Delivery::NodeTransfer {
       listen();
     }
     session_.step("flushing its disk");
-    link_.ask({{"end", true}});
+    link_.begin(EndCopy{});
+    link_.await_result();
   }
 
  private:
@@ -74,17 +75,16 @@ class Delivery::NodeTransfer {
   void give_order(Chain::Source source) {
     source_ = source;
     feed_.reset();
-    Json order{{"order", ++order_}};
+    SourceOrder order{++order_};
     if (source != Chain::kHead) {
-      const Endpoint& parent = delivery_.recipients_[source].relay;
+      order.parent = delivery_.recipients_[source].relay;
       recipient_.parents.insert(source);
-      order.update({{"parent", parent.host}, {"port", parent.port}});
     }
     log_debug(fmt::format(
         "{} takes its last {} from {}", session_.report.host,
         human_size(recipient_.receipt.missing_bytes),
         source == Chain::kHead ? "the head" : delivery_.recipients_[source].session->report.host));
-    link_.tell(order);
+    link_.tell(encode(order));
     told_ = relay_now();
   }
 
@@ -93,21 +93,12 @@ class Delivery::NodeTransfer {
       link_.tell(Json::object());
       told_ = relay_now();
     }
-    const auto message = link_.next_message(30ms);
-    if (message) {
-      heard_ = relay_now();
-      if (message->contains("receipt")) take(*message);
-    } else if (relay_now() - heard_ > kLongestNodeSilence) {
-      throw Error{
-          Code::Unreachable,
-          fmt::format("it fell silent for {} s during the copy", kLongestNodeSilence.count()),
-          "check that machine, then run the same command again; the copy resumes"};
-    }
+    if (const auto progress = link_.next_progress(30ms)) take(*progress);
   }
 
-  void take(const Json& message) {
-    const auto receipt = message.at("receipt").get<Receipt>();
-    const bool is_current = message.at("order") == order_;
+  void take(const CopyProgress& progress) {
+    const Receipt& receipt = progress.receipt;
+    const bool is_current = progress.order == order_;
     (acknowledged_ == Chain::kHead ? session_.report.bytes_from_head
                                    : session_.report.bytes_from_peers) +=
         receipt.received_bytes - recipient_.receipt.received_bytes;
@@ -121,7 +112,7 @@ class Delivery::NodeTransfer {
     if (!is_current || !source_) return;
 
     const Chain::Source source = *source_;
-    const RelayFault fault = message.at("fault");
+    const RelayFault fault = progress.fault;
     if (fault == RelayFault::None) {
       if (source == Chain::kHead && !feed_)
         feed_.emplace(delivery_.supply_, recipient_.needs, receipt);
@@ -147,7 +138,7 @@ class Delivery::NodeTransfer {
   Chain::Source acknowledged_ = Chain::kHead;
   std::optional<HeadFeed> feed_;
   std::uint64_t least_missing_bytes_ = recipient_.receipt.missing_bytes;
-  Chain::Time heard_ = relay_now(), told_ = heard_;
+  Chain::Time told_ = relay_now();
   int bad_copies_ = 0;
 };
 
@@ -157,13 +148,11 @@ Delivery::Delivery(FleetSession& sessions, const Assignment& assignment, std::ui
   const std::string token = new_relay_token();
   sessions.each([&](NodeSession& session) {
     Recipient& recipient = *std::ranges::find(recipients_, &session, &Recipient::session);
-    const Json joined = session.link().ask_within(
-        kLongestNodeWork, {{"request", "join-relay"},
-                           {"token", token},
-                           {"port", recipients_.size() > 1 ? relay_port : 0}});
-    recipient.relay = {session.wishes().address, joined.at("port")};
-    recipient.needs = needs_from_json(joined.at("needs"), supply_.cargo().size());
-    joined.at("receipt").get_to(recipient.receipt);
+    const RelayEntry joined =
+        session.ask(JoinRelay{token, recipients_.size() > 1 ? relay_port : std::uint16_t{0}});
+    recipient.relay = {session.wishes().address, joined.port};
+    recipient.needs = needs_from_json(joined.needs, supply_.cargo().size());
+    recipient.receipt = joined.receipt;
     session.report.blob_bytes = recipient.receipt.missing_bytes;
   });
   std::erase_if(recipients_, [](const Recipient& recipient) {

@@ -40,7 +40,7 @@ std::string HeadFeed::next_pieces(std::uint64_t most_bytes) {
   while (next_.index < cargo.size() && pieces.size() < most_bytes) {
     const std::uint64_t left = cargo[next_.index].size_bytes - next_.offset;
     const std::uint64_t size_bytes = std::min(left, most_bytes - pieces.size());
-    const std::string header = dump({{"at", next_}, {"bytes", size_bytes}}) + "\n";
+    const std::string header = dump(encode(Piece{next_, size_bytes})) + "\n";
     pieces += header;
     if (size_bytes < 4 * header.size()) header_bytes_ += header.size();
     supply_.read(next_, size_bytes, [&](std::string_view bytes) { pieces += bytes; });

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/interrupt.hpp"
-#include "core/json.hpp"
 
 namespace airgap {
 namespace {
@@ -62,14 +61,13 @@ void HeadSupply::ask_idle_nodes(const std::vector<const Node*>& nodes,
   for (const Node* node : nodes) {
     if (lost.empty()) return;
     const std::vector<std::size_t> wanted{lost.begin(), lost.end()};
-    Json blobs = Json::array();
-    for (const std::size_t index : wanted) blobs.push_back(cargo_[index]);
+    FindBlobs request{store_dir_};
+    for (const std::size_t index : wanted) request.blobs.push_back(cargo_[index]);
     try {
       Lender lender{node, {}, sessions_.open_second_session(*node)};
-      const Json held = lender.session->link().ask_within(
-          kLongestNodeSilence, {{"request", "holds"}, {"store_dir", store_dir_}, {"blobs", blobs}});
+      const std::vector<bool> held = lender.session->ask(request);
       for (std::size_t i = 0; i < wanted.size(); ++i) {
-        if (held.at(i) && lost.erase(wanted[i]) > 0) lender.holds.insert(wanted[i]);
+        if (i < held.size() && held[i] && lost.erase(wanted[i]) > 0) lender.holds.insert(wanted[i]);
       }
       if (!lender.holds.empty()) lenders_.push_back(std::move(lender));
     } catch (const Error&) {
@@ -103,11 +101,7 @@ void HeadSupply::read(CargoPlace from, std::uint64_t size_bytes, const ByteSink&
     Lender& lender = lender_of(from.index);
     try {
       if (!lender.session) lender.session = sessions_.open_second_session(*lender.node);
-      return sink(lender.session->link().fetch({{"request", "lend"},
-                                                {"store_dir", store_dir_},
-                                                {"digest", blob.digest},
-                                                {"offset", from.offset},
-                                                {"bytes", size_bytes}}));
+      return sink(lender.session->link().fetch({store_dir_, blob.digest, from.offset, size_bytes}));
     } catch (const Error&) {
       throw_if_interrupted();
       lender.holds.clear();

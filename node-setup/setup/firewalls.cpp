@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "core/address.hpp"
-#include "core/json.hpp"
 #include "settings/neighbours/firewall_rule.hpp"
 
 namespace airgap {
@@ -40,14 +39,12 @@ std::vector<NeededPort> ports_of(const NodeSession& session, const Wishes& wishe
 
 // Keeps the ports at which something listens: any other would refuse with no firewall too.
 void open_ports(NodeSession& session, PortTrial& trial) {
-  Json asked = Json::array();
-  for (const auto& port : trial.ports) asked.push_back({port.endpoint, port.may_stand_in});
-  const Json reply =
-      session.link().ask_within(kLongestNodeSilence, {{"request", "open-ports"}, {"ports", asked}});
-  trial.firewall = reply.at("firewall");
-  const auto listening = reply.at("listening").get<std::set<std::uint16_t>>();
+  OpenPorts request;
+  for (const auto& port : trial.ports) request.ports.push_back({port.endpoint, port.may_stand_in});
+  const OpenedPorts opened = session.ask(request);
+  trial.firewall = opened.firewall;
   std::erase_if(trial.ports,
-                [&](const auto& port) { return !listening.contains(port.endpoint.port); });
+                [&](const auto& port) { return !opened.listening.contains(port.endpoint.port); });
 }
 
 bool is_on_own_subnet(const std::string& address) {
@@ -76,11 +73,7 @@ void try_ports(NodeSession* prober, std::map<const NodeSession*, PortTrial>& tri
   }
   if (endpoints.empty()) return;
   const Strings silent =
-      prober == nullptr
-          ? silent_among(endpoints)
-          : prober->link()
-                .ask_within(kLongestNodeWork, {{"request", "try-ports"}, {"endpoints", endpoints}})
-                .get<Strings>();
+      prober == nullptr ? silent_among(endpoints) : prober->ask(TryPorts{endpoints});
   for (auto& [session, trial] : trials) {
     if (trial.prober != prober) continue;
     std::ranges::copy_if(trial.ports, std::back_inserter(trial.blocked),
@@ -90,7 +83,7 @@ void try_ports(NodeSession* prober, std::map<const NodeSession*, PortTrial>& tri
 
 PortReport report_of(const PortTrial& trial) {
   if (trial.ports.empty()) return {};
-  if (trial.blocked.empty()) return {{{"ports", "service"}}};
+  if (trial.blocked.empty()) return {{{Check::Ports, Layer::Service}}};
   Strings named;
   Strings rules;
   for (const auto& port : trial.blocked) {
@@ -103,7 +96,7 @@ PortReport report_of(const PortTrial& trial) {
   const std::string remedy = "run there:\n  " + join(rules, "\n  ");
   if (std::ranges::none_of(trial.blocked, &NeededPort::is_required))
     return {.notes = {cause + ". So that other machines can use it, " + remedy}};
-  return {{{"ports", "service", "port-blocked", cause, remedy}}};
+  return {{{Check::Ports, Layer::Service, "port-blocked", cause, remedy}}};
 }
 
 }  // namespace
@@ -136,7 +129,7 @@ void require_open_ports(FleetSession& sessions, const Wishes& wishes, std::uint1
     if (!reports.contains(&session)) return;
     for (const auto& note : reports.at(&session).notes) session.report.notes.push_back(note);
     for (const Finding& finding : reports.at(&session).findings) {
-      if (finding.fault.empty()) continue;
+      if (!finding.failed()) continue;
       session.report.faults.push_back(finding);
       throw Error{Code::PortBlocked, finding.cause, finding.remedy};
     }

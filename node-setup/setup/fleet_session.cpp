@@ -6,13 +6,12 @@
 
 #include "core/address.hpp"
 #include "core/interrupt.hpp"
-#include "core/json.hpp"
 
 namespace airgap {
 namespace {
 
 bool answers_ping(NodeSession& session) try {
-  session.link().ask_within(kLongestNodeSilence, {{"request", "ping"}});
+  session.ask(Ping{});
   return true;
 } catch (const std::exception&) {
   return false;  // Its next request, if there is one, reports that.

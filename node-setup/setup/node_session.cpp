@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "core/address.hpp"
-#include "core/json.hpp"
 #include "wheelhouse/store/image_name.hpp"
 
 namespace airgap {
@@ -29,11 +28,6 @@ bool is_bundled(const std::string& name, const std::vector<Image>& images) {
   });
 }
 
-// No login reads what these settings write.
-bool only_moves_content(const Change& change) {
-  return has({"mirror", "shared", "pip", "conda", "apt", "pods"}, change.setting);
-}
-
 }  // namespace
 
 NodeSession::NodeSession(const Node* node, const Fleet& fleet, SshAccess& access,
@@ -44,7 +38,7 @@ NodeSession::NodeSession(const Node* node, const Fleet& fleet, SshAccess& access
       access_(access),
       progress_(progress) {}
 
-std::uint64_t time_ms() {
+std::int64_t time_ms() {
   return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds{1};
 }
 
@@ -66,13 +60,6 @@ AgentLink& NodeSession::link() {
     throw Error{Code::AgentFailed, "the agent on " + report.host + " has ended",
                 "run the same command again"};
   return *link_;
-}
-
-Json NodeSession::ask(const Json& request) { return link().ask(request); }
-
-Outcome NodeSession::run(const Strings& argv, const ScratchFiles& files) {
-  const Json reply = ask({{"request", "run"}, {"argv", argv}, {"files", files}});
-  return {reply.at(0), reply.at(1), reply.at(2)};
 }
 
 void NodeSession::advance(std::uint64_t more_bytes) { progress_.advance(report.host, more_bytes); }
@@ -100,7 +87,7 @@ void NodeSession::connect(const AgentPrograms& programs, AgentSpread& spread) {
 }
 
 void NodeSession::greet() {
-  link().ask_within(kLongestNodeSilence, {{"request", "greet"}}).get_to(greeting_);
+  greeting_ = ask(Greet{});
   report.hostname = greeting_.hostname;
 }
 
@@ -116,28 +103,22 @@ void NodeSession::take(const Assignment& assignment) {
   }
 }
 
-void NodeSession::assess(const Assignment& assignment, const char* purpose) {
+void NodeSession::assess(const Assignment& assignment, Purpose purpose) {
   step("checking");
   take(assignment);
   const auto& shipment = assignment.shipment;
-  const bool lacks_manifest =
-      shipment && !link()
-                       .ask_within(kLongestNodeWork, {{"request", "find-manifest"},
-                                                      {"store_dir", wishes_.store_dir},
-                                                      {"id", shipment->id}})
-                       .get<bool>();
+  const bool lacks_manifest = shipment && !ask(FindManifest{wishes_.store_dir, shipment->id});
   const std::string_view packed =
       lacks_manifest ? std::string_view{shipment->manifest.packed()} : "";
-  const Json request{{"request", "assess"},
-                     {"purpose", purpose},
-                     {"wishes", wishes_},
-                     {"time_ms", time_ms()},
-                     {"use_installed", assignment.use_installed},
-                     {"trust", shipment ? fleet_.trust : PublicKeys{}},
-                     {"signature", shipment && !fleet_.trust.empty() ? shipment->signature : ""},
-                     {"packed_bytes", packed.size()},
-                     {"manifest_bytes", shipment ? assignment.bundle->manifest_text().size() : 0}};
-  auto found = link().ask_within(kLongestNodeWork, request, packed).get<Assessment>();
+  Assess request{purpose, wishes_, time_ms(), assignment.use_installed};
+  if (shipment) {
+    request.trust = fleet_.trust;
+    request.signature = fleet_.trust.empty() ? "" : shipment->signature;
+    request.manifest_bytes = assignment.bundle->manifest_text().size();
+    request.packed_bytes = packed.size();
+  }
+  Assessment found = link().ask(request, packed);
+  risk_ = found.risk;
   report.changes = std::move(found.changes);
   report.notes = std::move(found.notes);
   report.generation = found.installed_generation;
@@ -155,22 +136,15 @@ void NodeSession::assess(const Assignment& assignment, const char* purpose) {
 
 void NodeSession::prepare(std::uint64_t run) {
   if (missing_blobs_.empty()) return;
-  link().ask_within(kLongestNodeSilence,
-                    {{"request", "prepare"}, {"run", run}, {"on_probation", could_lock_out()}});
+  ask(PrepareSetup{run, could_lock_out()});
 }
 
-void NodeSession::stage() { ask({{"request", "stage"}}); }
-
-bool NodeSession::could_lock_out() const {
-  return node_ != nullptr && !std::ranges::all_of(report.changes, only_moves_content);
-}
+void NodeSession::stage() { ask(StageBundle{}); }
 
 void NodeSession::apply(std::uint64_t run) {
   if (report.changes.empty()) return;
   step("applying " + count_of(report.changes.size(), "change"));
-  report.generation =
-      link_->ask({{"request", "apply"}, {"run", run}, {"on_probation", could_lock_out()}})
-          .get<std::string>();
+  report.generation = ask(Apply{run, could_lock_out()});
   report.changes_made = true;
 }
 
@@ -179,10 +153,7 @@ void NodeSession::confirm_login() {
   if (!report.changes_made || !could_lock_out()) return;
   step("checking a fresh login");
   try {
-    // The proxy has a file in sudoers.d.
-    const bool touches_sudo =
-        std::ranges::find(report.changes, "proxy", &Change::setting) != report.changes.end();
-    login_ = try_fresh_login(route_, access_, touches_sudo ? Until::Root : Until::Shell);
+    login_ = try_fresh_login(route_, access_, risk_ == Risk::Sudo ? Until::Root : Until::Shell);
     report.login_limit = login_.limit;
   } catch (Error& error) {
     if (error.code == Code::Interrupted) throw;
@@ -191,38 +162,37 @@ void NodeSession::confirm_login() {
     error.context.emplace_back("logging in after the changes, which were therefore rolled back");
     throw;
   }
-  ask({{"request", "confirm"}});
+  ask(ConfirmSetup{});
 }
 
 void NodeSession::prove() {
   // While a change is still to make, its effect is not expected yet.
   if (!report.changes.empty() && !report.changes_made) return;
   step("proving its settings");
-  const auto proofs =
-      link().ask_within(kLongestNodeWork, {{"request", "prove"}, {"login", login_}}).get<Proofs>();
+  const Proofs proofs = ask(Prove{login_});
   report.service_limit = proofs.service_limit;
   for (const auto& note : proofs.notes) add_once(report.notes, note);
   std::ranges::copy_if(proofs.findings, std::back_inserter(report.faults),
-                       [](const Finding& finding) { return !finding.fault.empty(); });
+                       [](const Finding& finding) { return finding.failed(); });
   if (!report.faults.empty()) throw error_of(report.faults);
 }
 
 void NodeSession::drop_old_content() {
   if (!report.changes_made) return;
-  const Json dropped = ask({{"request", "drop-old"}});
-  report.dropped_bytes = dropped.value("bytes", std::uint64_t{0});
-  if (dropped.contains("fault"))
-    report.notes.push_back("old content was not dropped: " + dropped["fault"].get<std::string>());
+  const Dropped dropped = ask(DropOldContent{});
+  report.dropped_bytes = dropped.size_bytes;
+  if (!dropped.fault.empty())
+    report.notes.push_back("old content was not dropped: " + dropped.fault);
 }
 
 void NodeSession::remove_damaged_blobs() {
   step("hashing its store");
-  ask({{"request", "remove-damaged"}}).get_to(report.damaged);
+  report.damaged = ask(RemoveDamagedBlobs{});
 }
 
 void NodeSession::count_pods(const Assignment& assignment) {
   if (node_ == nullptr || (!greeting_.cluster.member && !wishes_.builds_cluster)) return;
-  const auto census = ask({{"request", "pod-census"}}).get<PodCensus>();
+  const PodCensus census = ask(CountPods{});
   for (const auto& pod : census.pods) {
     if (wishes_.nofile && pod.limit.hard != *wishes_.nofile)
       report.pods_with_old_limits.push_back(pod.name);
@@ -239,26 +209,21 @@ void NodeSession::count_pods(const Assignment& assignment) {
   }
 }
 
-void NodeSession::read_misses() { link_->ask({{"request", "misses"}}).get_to(report.misses); }
+void NodeSession::read_misses() { report.misses = ask(ReadMisses{}); }
 
-void NodeSession::roll_back(const RollbackChoices& choices) {
+void NodeSession::roll_back(const RollBack& request) {
   step("rolling back");
-  report_undone(ask({{"request", "rollback"},
-                     {"keep_edited", choices.keep_edited},
-                     {"without_bundle", choices.without_bundle}})
-                    .get<Undone>());
+  report_undone(ask(request));
 }
 
-void NodeSession::remove_all(const std::string& store_dir, const RollbackChoices& choices) {
+void NodeSession::remove_all(const RemoveAll& request) {
   if (greeting_.cluster.built_by_us) {
     throw Error{Code::Busy,
                 "nothing was removed, as it is a node of the cluster that 'cluster up' built",
                 "take it out first with 'sky-airgap cluster reset'"};
   }
   step("removing");
-  report_undone(
-      ask({{"request", "remove"}, {"keep_edited", choices.keep_edited}, {"store_dir", store_dir}})
-          .get<Undone>());
+  report_undone(ask(request));
 }
 
 void NodeSession::report_undone(Undone undone) {

@@ -7,9 +7,7 @@
 
 namespace airgap {
 
-using ScratchFiles = std::map<std::string, std::string>;  // Content by name.
-
-std::uint64_t time_ms();
+std::int64_t time_ms();
 
 // The connection to one machine's agent. Each phase of a rollout is a method, and adds to the
 // report.
@@ -21,7 +19,7 @@ class NodeSession {
   void connect(const AgentPrograms& programs, AgentSpread& spread);
   void greet();
   void take(const Assignment& assignment);  // Works out the wishes for this machine.
-  void assess(const Assignment& assignment, const char* purpose);
+  void assess(const Assignment& assignment, Purpose purpose);
   void prepare(std::uint64_t run);  // Starts what can be done while blobs arrive.
   void stage();                     // Once its store has the blobs.
   void apply(std::uint64_t run);
@@ -31,14 +29,15 @@ class NodeSession {
   void remove_damaged_blobs();  // Of the bundle that it was assessed for.
   void count_pods(const Assignment& assignment);
   void read_misses();
-  void roll_back(const RollbackChoices& choices);
-  void remove_all(const std::string& store_dir, const RollbackChoices& choices);
+  void roll_back(const RollBack& request);
+  void remove_all(const RemoveAll& request);
   void leave();
 
   AgentLink& link();
-  nlohmann::json ask(const nlohmann::json& request);
-  // Runs a program there as root, in a private folder that holds `files`.
-  Outcome run(const Strings& argv, const ScratchFiles& files = {});
+  template <AgentRequest Request>
+  typename Request::Reply ask(const Request& request) {
+    return link().ask(request);
+  }
   void step(std::string_view doing, std::uint64_t total_bytes = 0);
   void advance(std::uint64_t more_bytes);
   void rest();
@@ -53,7 +52,7 @@ class NodeSession {
   NodeReport report;
 
  private:
-  bool could_lock_out() const;
+  bool could_lock_out() const { return node_ != nullptr && risk_ != Risk::None; }
   void report_undone(Undone undone);
 
   const Node* node_;
@@ -66,6 +65,7 @@ class NodeSession {
   Login login_;
   Greeting greeting_;
   Wishes wishes_;
+  Risk risk_ = Risk::None;
   std::vector<std::size_t> missing_blobs_;  // Their places in the cargo.
 };
 

@@ -21,7 +21,7 @@ Reports set_up_nodes(const Fleet& fleet, const Assignment& assignment, Progress&
   const Assignment informed = sessions.inform(assignment);
   // Later than every earlier run, also when this machine's clock was set back.
   const std::uint64_t run = std::max<std::uint64_t>(time_ms(), sessions.newest_run() + 1);
-  sessions.each([&](NodeSession& session) { session.assess(informed, "setup"); });
+  sessions.each([&](NodeSession& session) { session.assess(informed, Purpose::Setup); });
   std::optional<Delivery> delivery;
   if (any_lacks_blobs(sessions)) delivery.emplace(sessions, informed, fleet.relay_port);
   sessions.each([&](NodeSession& session) {
@@ -58,7 +58,7 @@ Reports preview_setup(const Fleet& fleet, const Assignment& assignment, Progress
   FleetSession sessions{fleet, progress};
   const Assignment informed = sessions.inform(assignment);
   sessions.each([&](NodeSession& session) {
-    session.assess(informed, "dry-run");
+    session.assess(informed, Purpose::DryRun);
     session.count_pods(informed);
   });
   if (any_lacks_blobs(sessions)) const HeadSupply refuses_a_delta_with_no_base{sessions, informed};
@@ -70,9 +70,9 @@ Reports read_status(const Fleet& fleet, const Assignment& assignment, Progress& 
   const Assignment informed = sessions.inform(assignment);
   sessions.each([&](NodeSession& session) {
     session.read_misses();
-    session.assess(informed, "status");
+    session.assess(informed, Purpose::Status);
     if (informed.verify) session.remove_damaged_blobs();
-    if (!session.report.damaged.empty()) session.assess(informed, "status");
+    if (!session.report.damaged.empty()) session.assess(informed, Purpose::Status);
     session.count_pods(informed);
     session.prove();
   });
@@ -86,15 +86,16 @@ Reports read_misses(const Fleet& fleet, Progress& progress) {
   return sessions.finish();
 }
 
-Reports remove_from_nodes(const Fleet& fleet, const Wishes& wishes, const RollbackChoices& choices,
+Reports remove_from_nodes(const Fleet& fleet, const Wishes& wishes, const RollBack& choices,
                           Progress& progress) {
   FleetSession sessions{fleet, progress};
-  sessions.each([&](NodeSession& session) { session.remove_all(wishes.store_dir, choices); });
+  sessions.each(
+      [&](NodeSession& session) { session.remove_all({choices.keep_edited, wishes.store_dir}); });
   return sessions.finish();
 }
 
 // A node that the last setup did not change keeps what an earlier one gave it.
-Reports roll_back_nodes(const Fleet& fleet, const RollbackChoices& choices, Progress& progress) {
+Reports roll_back_nodes(const Fleet& fleet, const RollBack& choices, Progress& progress) {
   FleetSession sessions{fleet, progress};
   const std::uint64_t run = sessions.newest_run();
   sessions.each([&](NodeSession& session) {

@@ -4,7 +4,7 @@
 #include "core/gzip.hpp"
 #include "node-setup/inventory.hpp"
 #include "node-setup/ssh/access.hpp"
-#include "settings/reports.hpp"
+#include "protocol/setup.hpp"
 #include "settings/wishes.hpp"
 #include "wheelhouse/bundle/bundle_file.hpp"
 #include "wheelhouse/mirror/misses.hpp"
@@ -42,11 +42,6 @@ struct Assignment {
       bundle != nullptr ? std::make_shared<Shipment>(*bundle) : nullptr;
 };
 
-struct RollbackChoices {
-  bool keep_edited = false;
-  bool without_bundle = false;  // Go on also to a bundle that the node no longer has.
-};
-
 struct NodeReport {
   std::string host, hostname;
   bool is_head = false;
@@ -63,7 +58,7 @@ struct NodeReport {
   Strings damaged;  // What its store had with wrong bytes, and now lacks.
 
   std::string generation;
-  std::optional<FeltLimit> login_limit, service_limit;
+  std::optional<FileLimit> login_limit, service_limit;
   std::vector<Miss> misses;
   Strings packages_left, pods_with_old_limits, unbundled_system_images;
 
@@ -80,8 +75,8 @@ Reports preview_setup(const Fleet& fleet, const Assignment& assignment, Progress
 Reports read_status(const Fleet& fleet, const Assignment& assignment, Progress& progress);
 Reports read_misses(const Fleet& fleet, Progress& progress);
 // Undoes every setup, and deletes the store and all else of ours.
-Reports remove_from_nodes(const Fleet& fleet, const Wishes& wishes, const RollbackChoices& choices,
+Reports remove_from_nodes(const Fleet& fleet, const Wishes& wishes, const RollBack& choices,
                           Progress& progress);
-Reports roll_back_nodes(const Fleet& fleet, const RollbackChoices& choices, Progress& progress);
+Reports roll_back_nodes(const Fleet& fleet, const RollBack& choices, Progress& progress);
 
 }  // namespace airgap

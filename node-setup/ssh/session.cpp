@@ -19,7 +19,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kConnectTimeout = 10s;
-constexpr auto kSilenceTimeout = 30s;
 constexpr std::size_t kMaxBufferedBytes = 1UL << 20;
 
 // libssh2 1.11's ChaCha20 is plain C and slow, and its AES-GCM is reported to crash on bad lengths.
@@ -176,15 +175,15 @@ void SshSession::start_shell() {
 }
 
 long SshSession::finish(const std::function<long()>& call) {
-  const auto deadline = std::chrono::steady_clock::now() + kSilenceTimeout;
+  const auto deadline = std::chrono::steady_clock::now() + longest_wait_;
   for (;;) {
     throw_if_interrupted();
     const long result = call();
     if (result != LIBSSH2_ERROR_EAGAIN) return result;
-    if (!silence_allowed_ && std::chrono::steady_clock::now() > deadline) {
+    if (std::chrono::steady_clock::now() > deadline) {
       throw Error{Code::Unreachable,
                   fmt::format("it accepted the connection, then was silent for {} s",
-                              kSilenceTimeout.count()),
+                              longest_wait_.count()),
                   "check that sshd runs on that port and that a login with ssh works"};
     }
     await_socket(100ms);

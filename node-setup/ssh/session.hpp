@@ -3,8 +3,8 @@
 #include <chrono>
 
 #include "core/error.hpp"
-#include "core/messages.hpp"
 #include "core/process.hpp"
+#include "node-setup/link/remote_program.hpp"
 #include "node-setup/ssh/access.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): libssh2's own names.
@@ -13,13 +13,6 @@ struct _LIBSSH2_CHANNEL;
 // NOLINTEND(bugprone-reserved-identifier)
 
 namespace airgap {
-
-// A program at the far end of a stream.
-class RemoteProgram : public Stream {
- public:
-  // The end of what it wrote to standard error.
-  virtual std::string complaint() = 0;
-};
 
 // One SSH login, with strict host key checking, that runs `sh`. The stream is that shell's.
 class SshSession : public RemoteProgram {
@@ -32,9 +25,8 @@ class SshSession : public RemoteProgram {
   // Empty behind a jump host.
   std::string peer_address() const { return proxy_ ? "" : peer_endpoint(socket_.get()).host; }
 
-  // Until this call, 30 s of silence is an error. An install may rightly be silent for far longer;
-  // TCP's keep-alive then notices a machine that is gone.
-  void allow_silence() { silence_allowed_ = true; }
+  // Until this call, a read or write may wait for 30 s. An agent gets longer to take its input.
+  void allow_silence() { longest_wait_ = std::chrono::minutes{5}; }
 
   std::size_t read(std::span<char> buffer) override;
   void write(std::string_view bytes) override;
@@ -65,7 +57,7 @@ class SshSession : public RemoteProgram {
   std::unique_ptr<_LIBSSH2_SESSION, FreeSession> session_;
   _LIBSSH2_CHANNEL* channel_ = nullptr;  // The session owns it.
   std::string output_, errors_;
-  bool silence_allowed_ = false;
+  std::chrono::seconds longest_wait_{30};
 };
 
 // Tries keys, ssh-agent, and at last a password. Throws Code::LoginRefused.

@@ -27,7 +27,7 @@ LoginShell::Facts LoginShell::run(std::string_view script) {
                 fmt::format("{} may log in, but gets no shell: {}", user_, link_.complaint()),
                 "use a user whose login shell runs commands"};
   }
-  return {{user_, FeltLimit::parse(*limits), variables_in(assignments)},
+  return {{user_, FileLimit::parse(*limits), variables_in(assignments)},
           connection.size() > 2 ? connection[2] : ""};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "node-setup/link/agent_link.hpp"
-#include "settings/reports.hpp"
+#include "node-setup/ssh/access.hpp"
 
 namespace airgap {
 

@@ -8,9 +8,10 @@
 
 namespace airgap {
 
-AIRGAP_JSON_FIELDS(PodRoute, subnet, via)
-AIRGAP_JSON_FIELDS(MemberWishes, address, pod_cidr, service_cidr, isolate, bridge_network,
-                   allows_swap, is_control_plane, ignored_checks, pod_subnet, routes)
+AIRGAP_JSON_EVERY_FIELD(extern, PodRoute, subnet, via)
+AIRGAP_JSON_EVERY_FIELD(extern, MemberWishes, address, pod_cidr, service_cidr, isolate,
+                        bridge_network, allows_swap, is_control_plane, ignored_checks, pod_subnet,
+                        routes)
 
 namespace {
 

@@ -53,9 +53,13 @@ struct Change {
 void to_json(nlohmann::json& json, const Change& change);
 void from_json(const nlohmann::json& json, Change& change);
 
+// What a change could take from the operator. The head then tries that before it confirms a setup.
+enum class Risk : std::uint8_t { None, Login, Sudo };
+
 struct Plan {
   std::vector<Change> changes;
   Strings notes;  // What the operator should know, and that we cannot change.
+  Risk risk = Risk::None;
 };
 
 // One line, such as "write /etc/hosts" or "restart chrony.service".

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "settings/facts.hpp"
 #include "settings/neighbours/config_files.hpp"
-#include "settings/reports.hpp"
 
 namespace airgap {
 

@@ -15,7 +15,7 @@ namespace {
 constexpr const char* kRunSkySetup = "run 'sky-airgap sky setup', then 'sky api stop'";
 
 Finding head_fault(std::string fault, std::string cause, std::string remedy) {
-  return {"skypilot", "head", std::move(fault), std::move(cause), std::move(remedy)};
+  return {Check::SkyPilot, Layer::Head, std::move(fault), std::move(cause), std::move(remedy)};
 }
 
 bool has_any_image_catalog(const fs::path& catalogs) {

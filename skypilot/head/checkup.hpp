@@ -1,6 +1,6 @@
 #pragma once
 
-#include "settings/reports.hpp"
+#include "protocol/finding.hpp"
 #include "skypilot/config/merge.hpp"
 #include "skypilot/head/installation.hpp"
 

@@ -46,7 +46,7 @@ bool listens_on_loopback(const ReplicaProbe& probe) {
 std::optional<Finding> why_not_ready(const ReplicaProbe& probe) {
   const auto fault = [&](const char* name, const std::string& why, std::string remedy) {
     return Finding{
-        "skypilot", "pod", name,
+        Check::SkyPilot, Layer::Pod, name,
         fmt::format("replica {} of {} is STARTING because {}", probe.replica, probe.service, why),
         std::move(remedy)};
   };
@@ -89,7 +89,7 @@ Findings check_starting_replicas() {
     const Json probes = Json::parse(last_lines(outcome.out, 1), nullptr, false);
     if (!probes.is_array()) {
       faults.push_back(
-          {"skypilot", "pod", "controller-silent",
+          {Check::SkyPilot, Layer::Pod, "controller-silent",
            fmt::format("{} does not tell of its replicas: {}", pod.name, outcome.complaint()),
            "if it is still being set up, wait and run this again"});
       continue;

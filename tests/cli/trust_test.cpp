@@ -1,6 +1,6 @@
 #include <catch2/generators/catch_generators.hpp>
 
-#include "core/json.hpp"
+#include "protocol/setup.hpp"
 #include "settings/wishes.hpp"
 #include "tests/cli/site.hpp"
 #include "wheelhouse/bundle/bundle_file.hpp"
@@ -87,16 +87,12 @@ TEST_CASE_METHOD(SigningSite, "trust: the agent checks for itself, whatever the 
   const BundleFile bundle{dir / "airgap.bundle"};
   const bool is_signed = GENERATE(true, false);
   const std::string packed = run({.argv = {"gzip"}, .input = bundle.manifest_text()}).out;
-  const Json request{
-      {"request", "assess"},
-      {"purpose", "dry-run"},
-      {"wishes", Wishes{}},
-      {"time_ms", 0},
-      {"use_installed", false},
-      {"trust", PublicKeys{PublicKey::parse(read_file(dir / "release.pub"), "the key")}},
-      {"signature", is_signed ? bundle.signature() : ""},
-      {"packed_bytes", packed.size()},
-      {"manifest_bytes", bundle.manifest_text().size()}};
+  const Json request =
+      encode(Assess{.purpose = Purpose::DryRun,
+                    .trust = {PublicKey::parse(read_file(dir / "release.pub"), "the key")},
+                    .signature = is_signed ? bundle.signature() : "",
+                    .manifest_bytes = bundle.manifest_text().size(),
+                    .packed_bytes = packed.size()});
   const Json reply =
       Json::parse(run({.argv = {built_program("sky-airgap-agent"), "session", "--root", root},
                        .input = dump(request) + "\n" + packed})

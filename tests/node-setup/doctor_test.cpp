@@ -21,8 +21,10 @@ Strings blamed_for(const std::set<std::string>& broken) {
     for (const std::string peer : {"a", "b", "c"}) {
       if (peer == node.host) continue;
       const bool lost = broken.contains(node.host + peer) || broken.contains(peer + node.host);
-      node.findings.push_back(
-          {.check = "pods", .layer = "pod", .fault = lost ? "small-mtu" : "", .peer = peer});
+      node.findings.push_back({.check = Check::Pods,
+                               .layer = Layer::Pod,
+                               .fault = lost ? "small-mtu" : "",
+                               .peer = peer});
     }
   }
   keep_root_causes(nodes);
@@ -71,14 +73,14 @@ TEST_CASE("doctor: a broken node is blamed, and not those that cannot reach it")
 }
 
 TEST_CASE("doctor: a pod's limit is the runtime's fault, and never the login's") {
-  const auto layers_left = [](const char* also_low) {
+  const auto layers_left = [](Layer also_low) {
     std::vector<NodeDiagnosis> nodes{{.findings = {judge_limit(also_low, {1024, 4096}, 8192),
-                                                   judge_limit("pod", {1024, 4096}, 8192)}}};
+                                                   judge_limit(Layer::Pod, {1024, 4096}, 8192)}}};
     keep_root_causes(nodes);
     return nodes[0].findings.size();
   };
-  CHECK(layers_left("runtime") == 1);
-  CHECK(layers_left("login") == 2);
+  CHECK(layers_left(Layer::Runtime) == 1);
+  CHECK(layers_left(Layer::Login) == 2);
 }
 
 TEST_CASE("doctor: a pod's no_proxy must cover the whole of each range, in each spelling") {

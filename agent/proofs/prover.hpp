@@ -1,5 +1,6 @@
 #pragma once
 
+#include "protocol/node.hpp"
 #include "settings/neighbours/rivals.hpp"
 
 namespace airgap {

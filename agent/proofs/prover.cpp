@@ -1,4 +1,4 @@
-#include "settings/proofs.hpp"
+#include "agent/proofs/prover.hpp"
 
 #include <fmt/format.h>
 
@@ -15,26 +15,28 @@ namespace {
 // Where a subject stands in doctor's table, and the code of its usual fault.
 struct Heading {
   Subject subject;
-  const char *check, *layer, *fault;
+  Check check;
+  Layer layer;
+  const char* fault;
 };
 constexpr auto kHeadings = std::to_array<Heading>({
-    {Subject::LoginLimit, "limits", "login", "low-limit"},
-    {Subject::ServiceLimit, "limits", "service", "low-limit"},
-    {Subject::RuntimeLimit, "limits", "runtime", "low-limit"},
-    {Subject::KernelLimit, "limits", "service", "low-limit"},
-    {Subject::Inotify, "limits", "service", "low-inotify"},
-    {Subject::LoginProxy, "proxy", "login", "proxy-not-set"},
-    {Subject::ServiceProxy, "proxy", "service", "proxy-not-set"},
-    {Subject::RuntimeProxy, "proxy", "runtime", "proxy-not-set"},
-    {Subject::AptProxy, "proxy", "login", "proxy-not-set"},
-    {Subject::Dns, "dns", "login", "dns-not-used"},
-    {Subject::Hosts, "dns", "login", "wrong-node-address"},
-    {Subject::PodDns, "dns", "runtime", "wrong-resolver"},
-    {Subject::Ntp, "clock", "service", "ntp-not-followed"},
-    {Subject::Pip, "mirror", "login", "mirror-not-used"},
-    {Subject::Uv, "mirror", "login", "mirror-not-used"},
-    {Subject::Apt, "mirror", "login", "mirror-not-used"},
-    {Subject::Images, "mirror", "runtime", "mirror-not-used"},
+    {Subject::LoginLimit, Check::Limits, Layer::Login, "low-limit"},
+    {Subject::ServiceLimit, Check::Limits, Layer::Service, "low-limit"},
+    {Subject::RuntimeLimit, Check::Limits, Layer::Runtime, "low-limit"},
+    {Subject::KernelLimit, Check::Limits, Layer::Service, "low-limit"},
+    {Subject::Inotify, Check::Limits, Layer::Service, "low-inotify"},
+    {Subject::LoginProxy, Check::Proxy, Layer::Login, "proxy-not-set"},
+    {Subject::ServiceProxy, Check::Proxy, Layer::Service, "proxy-not-set"},
+    {Subject::RuntimeProxy, Check::Proxy, Layer::Runtime, "proxy-not-set"},
+    {Subject::AptProxy, Check::Proxy, Layer::Login, "proxy-not-set"},
+    {Subject::Dns, Check::Dns, Layer::Login, "dns-not-used"},
+    {Subject::Hosts, Check::Dns, Layer::Login, "wrong-node-address"},
+    {Subject::PodDns, Check::Dns, Layer::Runtime, "wrong-resolver"},
+    {Subject::Ntp, Check::Clock, Layer::Service, "ntp-not-followed"},
+    {Subject::Pip, Check::Mirror, Layer::Login, "mirror-not-used"},
+    {Subject::Uv, Check::Mirror, Layer::Login, "mirror-not-used"},
+    {Subject::Apt, Check::Mirror, Layer::Login, "mirror-not-used"},
+    {Subject::Images, Check::Mirror, Layer::Runtime, "mirror-not-used"},
 });
 
 const Heading& heading_of(Subject subject) {
@@ -117,7 +119,7 @@ void Prover::judge_runtime_support() {
   const std::string name = unsupported_runtime_of(facts.tree);
   if (name.empty() || (wishes.is_head && !is_cluster_member(facts.tree))) return;
   proofs.findings.push_back(
-      {"mirror", "runtime", "unsupported-runtime",
+      {Check::Mirror, Layer::Runtime, "unsupported-runtime",
        name + " is unsupported and was left untouched, so its pods do not get the bundle's images",
        "use containerd, k3s or RKE2 there, or set this node up from a bundle without images"});
 }
