@@ -4,6 +4,8 @@
 
 #include "cli/commands/installation.hpp"
 #include "cli/terminal/output.hpp"
+#include "node-setup/link/local_connector.hpp"
+#include "node-setup/ssh/connector.hpp"
 
 namespace airgap {
 namespace {
@@ -22,23 +24,33 @@ KnownHosts::Confirm confirmation(const FleetOptions& options, Console& console) 
 }  // namespace
 
 Fleet fleet_of(const Config& config, const FleetOptions& options, Console& console) {
-  Fleet fleet{
-      .nodes = config.nodes,
-      .selected = options.limit.empty() ? std::vector<bool>(config.nodes.size(), true)
-                                        : select_nodes(config.nodes, options.limit),
-      .agents = own_agents(),
-      .ssh = config.ssh,
-      .person = {confirmation(options, console), Console::can_ask(),
-                 [&console](const std::string& question) { return console.ask_unseen(question); }},
-      .trust = config.trust,
-      .relay_port = config.relay_port};
-  fleet.ssh.accept_new = options.accept_new;
-  if (!options.root.empty()) {
-    fleet.root = options.root;
-  } else if (config.nodes.empty()) {
+  if (options.root.empty() && config.nodes.empty()) {
     throw Error{Code::Config, fmt::format("{}: there are no nodes", config.file.string()),
                 "list the blades under 'nodes:', or act on a mounted system with --root"};
   }
+  Fleet fleet{.nodes = config.nodes,
+              .selected = options.limit.empty() ? std::vector<bool>(config.nodes.size(), true)
+                                                : select_nodes(config.nodes, options.limit),
+              .trust = config.trust,
+              .relay_port = config.relay_port};
+  const auto agents = own_agents();
+  for (const auto& [arch, file] : agents) {
+    if (fs::exists(file)) continue;
+    throw Error{Code::ToolMissing, fmt::format("the agent '{}' is missing", file.string()),
+                "keep sky-airgap-agent in the same folder as sky-airgap"};
+  }
+  if (!options.root.empty()) {
+    fleet.root = options.root;
+    fleet.connector = make_local_connector(options.root, agents.at(this_arch()));
+    return fleet;
+  }
+  SshOptions ssh = config.ssh;
+  ssh.accept_new = options.accept_new;
+  fleet.connector = make_ssh_connector(
+      ssh,
+      {confirmation(options, console), Console::can_ask(),
+       [&console](const std::string& question) { return console.ask_unseen(question); }},
+      agents);
   return fleet;
 }
 

@@ -19,18 +19,15 @@ bool answers_ping(NodeSession& session) try {
 
 }  // namespace
 
-FleetSession::FleetSession(const Fleet& fleet, Progress& progress)
-    : fleet_(fleet),
-      access_(fleet.ssh, fleet.person),
-      agents_(fleet.agents.begin(), fleet.agents.end()) {
+FleetSession::FleetSession(const Fleet& fleet, Progress& progress) : fleet_(fleet) {
   std::vector<const NodeSession*> session_of(fleet.nodes.size());
-  if (fleet.root) sessions_.emplace_back(nullptr, fleet, access_, progress);
+  if (fleet.root) sessions_.emplace_back(nullptr, fleet, progress);
   for (std::size_t i = 0; i < fleet.nodes.size() && !fleet.root; ++i) {
     if (fleet.selected.at(i))
-      session_of[i] = &sessions_.emplace_back(&fleet.nodes[i], fleet, access_, progress);
+      session_of[i] = &sessions_.emplace_back(&fleet.nodes[i], fleet, progress);
   }
   AgentSpread spread{sessions_.size() > 1 ? fleet.relay_port : std::uint16_t{0}};
-  each([&](NodeSession& session) { session.connect(agents_, spread); });
+  each([&](NodeSession& session) { session.connect(spread); });
   for (std::size_t i = 0; i < fleet.nodes.size(); ++i) {
     found_nodes_.push_back(session_of[i] != nullptr ? session_of[i]->as_found()
                                                     : FoundNode{fleet.nodes[i].host});
@@ -103,9 +100,9 @@ std::vector<const Node*> FleetSession::idle_nodes() const {
 }
 
 std::unique_ptr<NodeSession> FleetSession::open_second_session(const Node& node) {
-  auto session = std::make_unique<NodeSession>(&node, fleet_, access_, no_progress_);
+  auto session = std::make_unique<NodeSession>(&node, fleet_, no_progress_);
   AgentSpread from_head{0};
-  session->connect(agents_, from_head);
+  session->connect(from_head);
   return session;
 }
 

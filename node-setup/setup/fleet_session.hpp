@@ -32,8 +32,6 @@ class FleetSession {
 
  private:
   const Fleet& fleet_;
-  SshAccess access_;
-  AgentPrograms agents_;
   Progress no_progress_;
   std::list<NodeSession> sessions_;
   std::vector<FoundNode> found_nodes_;  // Of every node, also those that have no session.

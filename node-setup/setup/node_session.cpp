@@ -30,12 +30,10 @@ bool is_bundled(const std::string& name, const std::vector<Image>& images) {
 
 }  // namespace
 
-NodeSession::NodeSession(const Node* node, const Fleet& fleet, SshAccess& access,
-                         Progress& progress)
+NodeSession::NodeSession(const Node* node, const Fleet& fleet, Progress& progress)
     : report{.host = node != nullptr ? node->label() : fleet.root.value_or("").string()},
       node_(node),
       fleet_(fleet),
-      access_(access),
       progress_(progress) {}
 
 std::int64_t time_ms() {
@@ -70,14 +68,9 @@ void NodeSession::step(std::string_view doing, std::uint64_t total_bytes) {
   progress_.step(report.host, doing, total_bytes);
 }
 
-void NodeSession::connect(const AgentPrograms& programs, AgentSpread& spread) {
-  if (node_ != nullptr) {
-    step("connecting");
-    route_ = access_.route_to(*node_);
-  }
-  RunningAgent agent =
-      node_ != nullptr ? start_agent_over_ssh(route_, access_, programs, spread)
-                       : start_agent_on_root(fleet_.root.value_or(""), programs.at(this_arch()));
+void NodeSession::connect(AgentSpread& spread) {
+  if (node_ != nullptr) step("connecting");
+  RunningAgent agent = fleet_.connector->start_agent(node_ != nullptr ? *node_ : Node{}, spread);
   link_ = std::move(agent.link);
   link_->on_step = [this](std::string_view doing) { step(doing); };
   greet();
@@ -153,7 +146,7 @@ void NodeSession::confirm_login() {
   if (!report.changes_made || !could_lock_out()) return;
   step("checking a fresh login");
   try {
-    login_ = try_fresh_login(route_, access_, risk_ == Risk::Sudo ? Until::Root : Until::Shell);
+    login_ = fleet_.connector->log_in_again(*node_, risk_);
     report.login_limit = login_.limit;
   } catch (Error& error) {
     if (error.code == Code::Interrupted) throw;

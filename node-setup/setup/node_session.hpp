@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/process.hpp"
-#include "node-setup/link/agent_start.hpp"
 #include "node-setup/setup/rollout.hpp"
 #include "node-setup/setup/topology.hpp"
 
@@ -14,9 +13,9 @@ std::int64_t time_ms();
 class NodeSession {
  public:
   // `node` is null for a mounted system.
-  NodeSession(const Node* node, const Fleet& fleet, SshAccess& access, Progress& progress);
+  NodeSession(const Node* node, const Fleet& fleet, Progress& progress);
 
-  void connect(const AgentPrograms& programs, AgentSpread& spread);
+  void connect(AgentSpread& spread);
   void greet();
   void take(const Assignment& assignment);  // Works out the wishes for this machine.
   void assess(const Assignment& assignment, Purpose purpose);
@@ -57,8 +56,6 @@ class NodeSession {
 
   const Node* node_;
   const Fleet& fleet_;
-  SshAccess& access_;
-  SshRoute route_;
   Progress& progress_;
   std::unique_ptr<AgentLink> link_;
   std::string peer_address_;

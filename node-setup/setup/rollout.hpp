@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "core/gzip.hpp"
 #include "node-setup/inventory.hpp"
-#include "node-setup/ssh/access.hpp"
+#include "node-setup/link/connector.hpp"
 #include "protocol/setup.hpp"
 #include "settings/wishes.hpp"
 #include "wheelhouse/bundle/bundle_file.hpp"
@@ -16,9 +16,7 @@ struct Fleet {
   std::vector<Node> nodes;
   std::vector<bool> selected;
   std::optional<fs::path> root;
-  std::map<std::string, fs::path> agents;  // By architecture.
-  SshOptions ssh;
-  SshOperator person;
+  std::shared_ptr<Connector> connector;
   PublicKeys trust;  // When there are any, each agent checks the bundle's signature too.
   std::uint16_t relay_port = kDefaultRelayPort;  // With 0, the head sends each node its own copy.
 };

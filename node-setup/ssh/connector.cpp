@@ -1,9 +1,10 @@
-#include "node-setup/link/agent_start.hpp"
+#include "node-setup/ssh/connector.hpp"
 
 #include <fmt/format.h>
 
 #include "core/address.hpp"
 #include "core/files.hpp"
+#include "core/gzip.hpp"
 #include "core/log.hpp"
 #include "core/process.hpp"
 #include "node-setup/ssh/session.hpp"
@@ -29,39 +30,24 @@ constexpr const char* kStartScript =
     R"sh($z <$d/packed >$d/agent || exit 1; )sh"
     R"sh(exec 3<$d/agent 4<$d/packed; rm -r $d; echo {mark}ready; exec /proc/self/fd/3 session)sh";
 
-class LocalProgram : public RemoteProgram {
- public:
-  explicit LocalProgram(const Command& command)
-      : child_(command), pipes_(child_.out.get(), child_.in.get()) {}
-  LocalProgram(const LocalProgram&) = delete;
-  LocalProgram& operator=(const LocalProgram&) = delete;
-  // The agent ends at the end of its input, once what it has begun is finished.
-  ~LocalProgram() override {
-    child_.in.close();
-    child_.out.close();
-    child_.wait();
+struct AgentProgram {
+  explicit AgentProgram(const fs::path& file) : bytes(read_file(file)) {}
+
+  struct Copy {
+    std::string_view bytes;
+    Digest digest;
+  };
+  // For a node that unpacks with that command.
+  Copy copy_for(const Strings& unpacker) const {
+    if (!has(unpacker, "gzip")) return {bytes, digest};
+    return {gzipped.packed(), Digest::of(gzipped.packed())};
   }
 
-  std::size_t read(std::span<char> buffer) override { return pipes_.read(buffer); }
-  void write(std::string_view bytes) override { pipes_.write(bytes); }
-  bool wait_for_input(std::chrono::milliseconds patience) override {
-    return pipes_.wait_for_input(patience);
-  }
-  std::string complaint() override {
-    std::array<char, 4096> buffer{};
-    return {buffer.data(), read_some(child_.err.get(), buffer, "the agent's errors")};
-  }
-
- private:
-  Child child_;
-  PipeStream pipes_;
+  std::string bytes;
+  Digest digest = Digest::of(bytes);
+  LazyGzip gzipped{bytes};
 };
-
-std::string read_agent(const fs::path& file) {
-  if (fs::exists(file)) return read_file(file);
-  throw Error{Code::ToolMissing, fmt::format("the agent '{}' is missing", file.string()),
-              "keep sky-airgap-agent in the same folder as sky-airgap"};
-}
+using AgentPrograms = std::map<std::string, AgentProgram>;  // By architecture.
 
 const AgentProgram& agent_for(const std::string& arch, const AgentPrograms& agents) {
   if (agents.contains(arch)) return agents.at(arch);
@@ -99,23 +85,28 @@ void enlist_as_source(AgentLink& link, const std::string& address, const Digest&
   spread.add(file, listens ? AgentSpread::Source{{address, spread.port()}} : std::nullopt);
 }
 
-}  // namespace
+class SshConnector : public Connector {
+ public:
+  SshConnector(SshOptions options, SshOperator person,
+               const std::map<std::string, fs::path>& agents)
+      : access_(std::move(options), std::move(person)), agents_(agents.begin(), agents.end()) {}
 
-AgentProgram::AgentProgram(const fs::path& file) : path(file), bytes(read_agent(file)) {}
+  RunningAgent start_agent(const Node& node, AgentSpread& spread) override;
+  Login log_in_again(const Node& node, Risk risk) override;
 
-AgentProgram::Copy AgentProgram::copy_for(const Strings& unpacker) const {
-  if (!has(unpacker, "gzip")) return {bytes, digest};
-  return {gzipped.packed(), Digest::of(gzipped.packed())};
-}
+ private:
+  SshAccess access_;
+  AgentPrograms agents_;
+};
 
-RunningAgent start_agent_over_ssh(const SshRoute& route, SshAccess& access,
-                                  const AgentPrograms& agents, AgentSpread& spread) {
-  auto owned = SshSession::open(route, access);
+RunningAgent SshConnector::start_agent(const Node& node, AgentSpread& spread) {
+  const SshRoute route = access_.route_to(node);
+  auto owned = SshSession::open(route, access_);
   SshSession& session = *owned;
   auto link = std::make_unique<AgentLink>(std::move(owned));
-  LoginShell shell{*link, route.user, access};
+  LoginShell shell{*link, route.user, access_};
   std::string cases;
-  for (const auto& [arch, agent] : agents) {
+  for (const auto& [arch, agent] : agents_) {
     cases += fmt::format("{}) h={}; a={};; ", arch, agent.digest.hex(),
                          agent_path(agent.digest.short_hex()));
   }
@@ -124,7 +115,7 @@ RunningAgent start_agent_over_ssh(const SshRoute& route, SshAccess& access,
 
   if (const auto word = shell.next_marked(); word && word->starts_with("upload ")) {
     const Strings words = words_of(*word);
-    const AgentProgram::Copy copy = agent_for(words.at(1), agents).copy_for(words);
+    const AgentProgram::Copy copy = agent_for(words.at(1), agents_).copy_for(words);
     if (deliver_agent(*link, shell, copy, spread))
       enlist_as_source(*link, facts.own_address, copy.digest, spread);
   } else if (word != "ready") {
@@ -135,18 +126,21 @@ RunningAgent start_agent_over_ssh(const SshRoute& route, SshAccess& access,
   return {std::move(link), address.empty() ? facts.own_address : address, facts.login};
 }
 
-RunningAgent start_agent_on_root(const fs::path& root, const AgentProgram& agent) {
-  const Command command{.argv = {agent.path, "session", "--root", root}};
-  return {std::make_unique<AgentLink>(std::make_unique<LocalProgram>(command))};
-}
-
-Login try_fresh_login(const SshRoute& route, SshAccess& access, Until until) {
-  AgentLink link{SshSession::open(route, access)};
-  LoginShell shell{link, route.user, access};
-  if (until == Until::Shell) return shell.run("exit").login;
+Login SshConnector::log_in_again(const Node& node, Risk risk) {
+  const SshRoute route = access_.route_to(node);
+  AgentLink link{SshSession::open(route, access_)};
+  LoginShell shell{link, route.user, access_};
+  if (risk != Risk::Sudo) return shell.run("exit").login;
   const LoginShell::Facts facts = shell.run_as_root(fmt::format("echo {}root", LoginShell::kMark));
   if (shell.next_marked() != "root") shell.refuse();
   return facts.login;
+}
+
+}  // namespace
+
+std::unique_ptr<Connector> make_ssh_connector(SshOptions options, SshOperator person,
+                                              const std::map<std::string, fs::path>& agents) {
+  return std::make_unique<SshConnector>(std::move(options), std::move(person), agents);
 }
 
 }  // namespace airgap
