@@ -7,4 +7,4 @@ set_source_files_properties(platform.cpp PROPERTIES
 # Libraries are named plainly, so that the static agent gets the .a and the head the .so.
 target_link_libraries(airgap_core
   PUBLIC fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE crypto z :libsodium.a)
+  PRIVATE Boost::headers crypto z :libsodium.a)

@@ -4,8 +4,8 @@
 #include <sodium/utils.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
+#include <boost/endian/arithmetic.hpp>
+#include <boost/locale/encoding_utf.hpp>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -28,31 +28,11 @@ std::size_t edit_distance(std::string_view left, std::string_view right) {
   return row.back();
 }
 
-void append_utf8(std::string& text, char32_t point) {
-  constexpr std::array<char32_t, 4> kLeads{0, 0xC0, 0xE0, 0xF0};
-  const int trailing = int{point >= 0x80} + int{point >= 0x800} + int{point >= 0x10000};
-  text += static_cast<char>(kLeads.at(trailing) | point >> (6 * trailing));
-  for (int i = trailing - 1; i >= 0; --i) {
-    text += static_cast<char>(0x80 | (point >> (6 * i) & 0x3F));
-  }
-}
-
 // iconv would load a module at run time, which a static program cannot.
-std::string from_utf16(std::string_view bytes, std::size_t high_byte) {
-  const auto unit = [&](std::size_t at) -> char32_t {
-    return static_cast<unsigned char>(bytes[at + high_byte]) << 8 |
-           static_cast<unsigned char>(bytes[at + 1 - high_byte]);
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t point = unit(at);
-    if ((point & 0xFC00) == 0xD800 && at + 3 < bytes.size()) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3FF) << 10 | (unit(at) & 0x3FF));
-    }
-    append_utf8(text, point);
-  }
-  return text;
+template <typename Unit>
+std::string from_utf16(std::string_view bytes) {
+  const auto* units = reinterpret_cast<const Unit*>(bytes.data());
+  return boost::locale::conv::utf_to_utf<char>(std::u16string(units, units + bytes.size() / 2));
 }
 
 }  // namespace
@@ -208,20 +188,9 @@ std::optional<std::string> from_base64(std::string_view text) {
   return bytes;
 }
 
+// The conversion leaves out what is not well-formed.
 bool is_utf8(std::string_view bytes) {
-  for (std::size_t at = 0; at < bytes.size();) {
-    const auto lead = static_cast<unsigned char>(bytes[at]);
-    const auto length = static_cast<std::size_t>(std::max(1, std::countl_one(lead)));
-    if (length > 4 || at + length > bytes.size()) return false;
-    char32_t point = length == 1 ? lead : lead & (0x7F >> length);
-    for (std::size_t i = 1; i < length; ++i) point = point << 6 | (bytes[at + i] & 0x3F);
-    if (point > 0x10FFFF || (point >= 0xD800 && point < 0xE000)) return false;
-    std::string canonical;
-    append_utf8(canonical, point);
-    if (canonical != bytes.substr(at, length)) return false;
-    at += length;
-  }
-  return true;
+  return boost::locale::conv::utf_to_utf<char>(std::string{bytes}) == bytes;
 }
 
 std::string human_size(std::uint64_t bytes) {
@@ -251,9 +220,9 @@ std::optional<std::string> nearest(std::string_view word, const Strings& candida
 std::string decode_text(std::string_view bytes) {
   std::string text;
   if (bytes.starts_with("\xFF\xFE")) {
-    text = from_utf16(bytes.substr(2), 1);
+    text = from_utf16<boost::endian::little_uint16_t>(bytes.substr(2));
   } else if (bytes.starts_with("\xFE\xFF")) {
-    text = from_utf16(bytes.substr(2), 0);
+    text = from_utf16<boost::endian::big_uint16_t>(bytes.substr(2));
   } else {
     text = bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0);
   }
