@@ -5,6 +5,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/terminal/complaints.hpp"
 #include "cli/terminal/manual.hpp"
+#include "cli/terminal/output.hpp"
 #include "core/interrupt.hpp"
 #include "core/json.hpp"
 #include "core/log.hpp"
@@ -50,6 +51,11 @@ class CommandLine {
   bool wants_json() const { return common_.json; }
 
  private:
+  int finish(const CommandResult& result) const {
+    if (common_.json) print_json(result.json);
+    return result.ok ? 0 : 1;
+  }
+
   Error usage_error(const CLI::ParseError& error) {
     std::string path = "sky-airgap";
     CLI::App* deepest = &app_;
@@ -106,7 +112,7 @@ class CommandLine {
 
   void add_up() {
     CLI::App& command = add(app_, "up", "Do the whole job, from bundle to doctor", "up", [this] {
-      return up_command(common_, fleet_, {setup_.bundle, bundle_});
+      return finish(up_command(common_, fleet_, {setup_.bundle, bundle_}));
     });
     CLI::Option* given =
         command.add_option("--bundle", setup_.bundle, "Take this one; never resolve or download")
@@ -166,7 +172,7 @@ class CommandLine {
   void add_bundle() {
     CLI::App& command =
         add(app_, "bundle", "Resolve, download and pack into one file", "bundle --update ray",
-            [this] { return bundle_command(common_, bundle_); });
+            [this] { return finish(bundle_command(common_, bundle_)); });
     command.add_option("-o,--output", bundle_.output, "Default: airgap.bundle, beside the config")
         ->type_name("FILE");
     command.add_option("--lock", bundle_.lock_file, "Default: airgap.lock, beside the config")
@@ -280,7 +286,7 @@ class CommandLine {
   void add_setup(CLI::App& node) {
     CLI::App& command =
         add(node, "setup", "Copy the bundle and apply the settings", "node setup --dry-run",
-            [this] { return node_setup_command(common_, fleet_, setup_); });
+            [this] { return finish(node_setup_command(common_, fleet_, setup_)); });
     add_bundle_option(command);
     command.add_flag("--dry-run", setup_.dry_run, "Print a diff of each file; change nothing");
     command.add_flag("--set-clock", setup_.set_clock, "Copy this machine's time to the blades");
@@ -290,7 +296,7 @@ class CommandLine {
   void add_status(CLI::App& node) {
     CLI::App& command =
         add(node, "status", "Show drift, and what the mirrors lacked", "node status --json",
-            [this] { return node_status_command(common_, fleet_, setup_); });
+            [this] { return finish(node_status_command(common_, fleet_, setup_)); });
     add_bundle_option(command);
     command.add_flag("--verify", setup_.verify, "Hash each store, and remove damaged files");
     add_fleet(command);
@@ -298,8 +304,9 @@ class CommandLine {
 
   void add_rollback(CLI::App& node) {
     CLI::App& command = add(node, "rollback", "Undo the last setup that changed anything",
-                            "node rollback --limit 10.0.0.12",
-                            [this] { return node_rollback_command(common_, fleet_, rollback_); });
+                            "node rollback --limit 10.0.0.12", [this] {
+                              return finish(node_rollback_command(common_, fleet_, rollback_));
+                            });
     command.add_flag("--keep-edited", rollback_.keep_edited, "Leave files that were edited since");
     command.add_flag("--without-bundle", rollback_.without_bundle,
                      "Stop a mirror whose bundle is dropped");
@@ -307,9 +314,9 @@ class CommandLine {
   }
 
   void add_remove(CLI::App& node) {
-    CLI::App& command = add(node, "remove", "Undo every setup, and delete the store",
-                            "node remove --limit 10.0.0.12",
-                            [this] { return node_remove_command(common_, fleet_, rollback_); });
+    CLI::App& command = add(
+        node, "remove", "Undo every setup, and delete the store", "node remove --limit 10.0.0.12",
+        [this] { return finish(node_remove_command(common_, fleet_, rollback_)); });
     command.add_flag("--keep-edited", rollback_.keep_edited, "Leave files that were edited since");
     command.add_flag("-y,--yes", fleet_.yes, "Do not ask");
     add_fleet(command);
@@ -318,8 +325,9 @@ class CommandLine {
   void add_cluster() {
     CLI::App& cluster =
         add_group("cluster", "Build, show or remove the Kubernetes cluster", "cluster up");
-    CLI::App& up = add(cluster, "up", "Build the cluster, or join new blades", "cluster up",
-                       [this] { return cluster_up_command(common_, fleet_, setup_.bundle); });
+    CLI::App& up =
+        add(cluster, "up", "Build the cluster, or join new blades", "cluster up",
+            [this] { return finish(cluster_up_command(common_, fleet_, setup_.bundle)); });
     add_bundle_option(up);
     add_accept_new(up);
     add_accept_new(add(cluster, "status", "List the nodes and their accelerators", "cluster status",
@@ -333,8 +341,9 @@ class CommandLine {
 
   void add_sky() {
     CLI::App& sky = add_group("sky", "Make SkyPilot work on the blades", "sky setup");
-    CLI::App& setup = add(sky, "setup", "Install or adapt SkyPilot, then run 'sky config'",
-                          "sky setup", [this] { return sky_setup_command(common_, sky_setup_); });
+    CLI::App& setup =
+        add(sky, "setup", "Install or adapt SkyPilot, then run 'sky config'", "sky setup",
+            [this] { return finish(sky_setup_command(common_, sky_setup_)); });
     setup.add_option("--bundle", sky_setup_.bundle, "Default: airgap.bundle, beside the config")
         ->type_name("FILE");
     CLI::Option* install =
@@ -353,7 +362,7 @@ class CommandLine {
   void add_doctor() {
     CLI::App& command = add(app_, "doctor", "Find what would stop a pod, and name the remedy",
                             "doctor --log provision.log",
-                            [this] { return doctor_command(common_, fleet_, file_); });
+                            [this] { return finish(doctor_command(common_, fleet_, file_)); });
     command.add_option("--log", file_, "Read a provisioning log instead; - for stdin")
         ->type_name("FILE");
     add_limit(command);

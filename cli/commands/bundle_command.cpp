@@ -55,16 +55,16 @@ void print_next_step(const CommonOptions& common, const Config& config, const Bu
   }
 }
 
-int print_forecast(const CommonOptions& common, const Forecast& forecast,
-                   std::uint64_t downloaded_bytes) {
+CommandResult report_forecast(const CommonOptions& common, const Forecast& forecast,
+                              std::uint64_t downloaded_bytes) {
   if (common.json) {
-    print_json({{"ok", true},
-                {"dry_run", true},
-                {"to_download", {{"files", forecast.files}, {"bytes", forecast.download_bytes}}},
-                {"size", forecast.bundle_bytes},
-                {"downloaded", downloaded_bytes},
-                {"lacks_pod_image", forecast.is_partial}});
-    return 0;
+    return {true,
+            {{"ok", true},
+             {"dry_run", true},
+             {"to_download", {{"files", forecast.files}, {"bytes", forecast.download_bytes}}},
+             {"size", forecast.bundle_bytes},
+             {"downloaded", downloaded_bytes},
+             {"lacks_pod_image", forecast.is_partial}}};
   }
   print_line(fmt::format("To download: {} ({}). The bundle would have about {}.",
                          count_of(forecast.files, "file"), human_size(forecast.download_bytes),
@@ -75,11 +75,12 @@ int print_forecast(const CommonOptions& common, const Forecast& forecast,
         fmt::format("Resolving took {}, which stays in the cache.", human_size(downloaded_bytes)));
   print_line("Dry run: no bundle and no lock was written.");
   print_next(common, "bundle");
-  return 0;
+  return {};
 }
 
-void print_result(const CommonOptions& common, const Config& config, const BundleOptions& options,
-                  const BundleResult& result, const Additions& additions) {
+CommandResult report_bundle(const CommonOptions& common, const Config& config,
+                            const BundleOptions& options, const BundleResult& result,
+                            const Additions& additions) {
   const BundleFile bundle{options.output};
   if (common.json) {
     Json json = contents_of(bundle);
@@ -94,8 +95,7 @@ void print_result(const CommonOptions& common, const Config& config, const Bundl
                                      {"old", pin.old_version},
                                      {"new", pin.new_version}});
     }
-    print_json(json);
-    return;
+    return {true, json};
   }
   for (const auto& [kind, names] : additions) {
     print_line(
@@ -112,6 +112,7 @@ void print_result(const CommonOptions& common, const Config& config, const Bundl
                          options.lock_file.string(),
                          result.lock_written ? "written" : "unchanged"));
   print_next_step(common, config, bundle);
+  return {};
 }
 
 }  // namespace
@@ -127,7 +128,7 @@ std::optional<std::uint64_t> part_bytes_in(const std::string& text) {
   return size == kFat32Limit ? kFat32Limit - 1 : size;  // Whoever asks for this has FAT32 in mind.
 }
 
-int bundle_command(const CommonOptions& common, const BundleArguments& arguments) {
+CommandResult bundle_command(const CommonOptions& common, const BundleArguments& arguments) {
   Config config = Config::load(common.config_file);
   config.sky.allow_unknown = arguments.allow_unknown;
   require_something_to_bundle(config);
@@ -157,10 +158,9 @@ int bundle_command(const CommonOptions& common, const BundleArguments& arguments
     if (arguments.with_self) options.carried = self_to_carry(config, console);
     return bundle_with(additions, config, options, console);
   }();
-  if (result.forecast) return print_forecast(common, *result.forecast, result.downloaded_bytes);
+  if (result.forecast) return report_forecast(common, *result.forecast, result.downloaded_bytes);
   result.manifest = {};  // It may be large, and is about to be read again from the file.
-  print_result(common, config, options, result, additions);
-  return 0;
+  return report_bundle(common, config, options, result, additions);
 }
 
 }  // namespace airgap

@@ -31,8 +31,8 @@ Tally print_errors(const Reports& reports) {
 
 }  // namespace
 
-int cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
-                       const std::string& bundle_file) {
+CommandResult cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
+                                 const std::string& bundle_file) {
   const Config config = Config::load(common.config_file);
   const auto bundle = config.cluster ? bundle_for(config, bundle_file) : std::nullopt;
   if (!config.cluster || !bundle || config.wishes.head.empty()) {
@@ -62,24 +62,22 @@ int cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
                  {"errors", tally.errors},
                  {"warnings", tally.warnings},
                  {"kubeconfig", kubeconfig}});
-    print_json(json);
-  } else {
-    for (const auto& report : outcome.reports) {
-      for (const auto& note : report.notes)
-        print_wrapped(fmt::format("warning: {}: {}", report.host, note));
-    }
-    print_cluster(outcome.nodes);
-    print_line(tally.changed.empty() ? "No node had to join."
-                                     : "Joined: " + join(tally.changed, ", "));
-    print_line(
-        is_default
-            ? "kubectl finds the cluster through ~/.kube/config."
-            : "Your ~/.kube/config is left as it is. For this cluster:\n  export KUBECONFIG=" +
-                  kubeconfig);
-    if (tally.failed.empty()) print_next(common, config.sky.version ? "sky setup" : "doctor");
-    if (!tally.failed.empty()) print_line("Failed: " + join(tally.failed, ", "));
+    return {tally.failed.empty(), json};
   }
-  return tally.failed.empty() ? 0 : 1;
+  for (const auto& report : outcome.reports) {
+    for (const auto& note : report.notes)
+      print_wrapped(fmt::format("warning: {}: {}", report.host, note));
+  }
+  print_cluster(outcome.nodes);
+  print_line(tally.changed.empty() ? "No node had to join."
+                                   : "Joined: " + join(tally.changed, ", "));
+  print_line(is_default
+                 ? "kubectl finds the cluster through ~/.kube/config."
+                 : "Your ~/.kube/config is left as it is. For this cluster:\n  export KUBECONFIG=" +
+                       kubeconfig);
+  if (tally.failed.empty()) print_next(common, config.sky.version ? "sky setup" : "doctor");
+  if (!tally.failed.empty()) print_line("Failed: " + join(tally.failed, ", "));
+  return {tally.failed.empty()};
 }
 
 int cluster_status_command(const CommonOptions& common, const FleetOptions& fleet) {

@@ -10,7 +10,11 @@
 
 namespace airgap {
 
-// Each command returns the exit status.
+// A command returns its exit status or, where `up` builds on it, this.
+struct CommandResult {
+  bool ok = true;
+  Json json;  // With --json, which the caller prints. Without it, the command has printed text.
+};
 
 struct CommonOptions {
   std::string config_file = "airgap.yaml";
@@ -68,29 +72,30 @@ struct SkyConfigArguments {
 };
 
 int init_command(const CommonOptions& common, const std::string& nodes);
-int up_command(const CommonOptions& common, const FleetOptions& fleet, UpArguments arguments);
-int bundle_command(const CommonOptions& common, const BundleArguments& arguments);
+CommandResult up_command(const CommonOptions& common, const FleetOptions& fleet,
+                         UpArguments arguments);
+CommandResult bundle_command(const CommonOptions& common, const BundleArguments& arguments);
 int verify_command(const CommonOptions& common, const ReaderArguments& arguments);
 int inspect_command(const CommonOptions& common, const ReaderArguments& arguments);
 int serve_command(const CommonOptions& common, const ReaderArguments& arguments);
 int keygen_command(const CommonOptions& common, const std::string& name);
 int task_scan_command(const CommonOptions& common, const std::string& file);
-int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
-                       const SetupArguments& arguments);
-int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
-                        const SetupArguments& arguments);
-int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
-                          const RollBack& arguments);
-int node_remove_command(const CommonOptions& common, const FleetOptions& fleet,
-                        const RollBack& arguments);
-int sky_setup_command(const CommonOptions& common, const SkySetupArguments& arguments);
-int cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
-                       const std::string& bundle);
+CommandResult node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
+                                 const SetupArguments& arguments);
+CommandResult node_status_command(const CommonOptions& common, const FleetOptions& fleet,
+                                  const SetupArguments& arguments);
+CommandResult node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
+                                    const RollBack& arguments);
+CommandResult node_remove_command(const CommonOptions& common, const FleetOptions& fleet,
+                                  const RollBack& arguments);
+CommandResult sky_setup_command(const CommonOptions& common, const SkySetupArguments& arguments);
+CommandResult cluster_up_command(const CommonOptions& common, const FleetOptions& fleet,
+                                 const std::string& bundle);
 int cluster_status_command(const CommonOptions& common, const FleetOptions& fleet);
 int cluster_reset_command(const CommonOptions& common, const FleetOptions& fleet);
 int sky_config_command(const CommonOptions& common, const SkyConfigArguments& arguments);
-int doctor_command(const CommonOptions& common, const FleetOptions& fleet,
-                   const std::string& log_file);
+CommandResult doctor_command(const CommonOptions& common, const FleetOptions& fleet,
+                             const std::string& log_file);
 
 // The value of --split.
 std::optional<std::uint64_t> part_bytes_in(const std::string& text);

@@ -64,7 +64,7 @@ void print_diagnosis(const Diagnosis& diagnosis, const std::optional<Findings>& 
   print_line(fault_count == 0 ? "No fault found." : count_of(fault_count, "fault") + " found.");
 }
 
-int read_log(const CommonOptions& common, const std::string& file) {
+CommandResult read_log(const CommonOptions& common, const std::string& file) {
   const auto causes = causes_in_log(read_file(file == "-" ? "/dev/stdin" : file));
   if (common.json) {
     Json list = Json::array();
@@ -75,8 +75,7 @@ int read_log(const CommonOptions& common, const std::string& file) {
                       {"cause", found.cause},
                       {"remedy", found.remedy}});
     }
-    print_json({{"ok", causes.empty()}, {"causes", list}});
-    return causes.empty() ? 0 : 1;
+    return {causes.empty(), {{"ok", causes.empty()}, {"causes", list}}};
   }
   for (const auto& found : causes) {
     print_line(fmt::format("{}, line {} [{}]", found.fatal ? "Fatal" : "Not fatal", found.line,
@@ -86,13 +85,13 @@ int read_log(const CommonOptions& common, const std::string& file) {
   }
   if (causes.empty())
     print_line("The log shows no known cause. 'sky-airgap doctor' checks the cluster itself.");
-  return causes.empty() ? 0 : 1;
+  return {causes.empty()};
 }
 
 }  // namespace
 
-int doctor_command(const CommonOptions& common, const FleetOptions& fleet,
-                   const std::string& log_file) {
+CommandResult doctor_command(const CommonOptions& common, const FleetOptions& fleet,
+                             const std::string& log_file) {
   if (!log_file.empty()) return read_log(common, log_file);
   const Config config = Config::load(common.config_file);
   const Diagnosis diagnosis = with_fleet(config, fleet, [&](const Fleet& nodes, Console& console) {
@@ -109,12 +108,11 @@ int doctor_command(const CommonOptions& common, const FleetOptions& fleet,
   if (common.json) {
     Json json{{"ok", fault_count == 0}, {"nodes", nodes}, {"notes", diagnosis.notes}};
     if (sky_faults) json["skypilot"]["faults"] = *sky_faults;
-    print_json(json);
-  } else {
-    print_diagnosis(diagnosis, sky_faults, fault_count);
-    if (fault_count == 0) print_next_when_ready(common, config);
+    return {fault_count == 0, json};
   }
-  return fault_count == 0 ? 0 : 1;
+  print_diagnosis(diagnosis, sky_faults, fault_count);
+  if (fault_count == 0) print_next_when_ready(common, config);
+  return {fault_count == 0};
 }
 
 }  // namespace airgap

@@ -28,8 +28,8 @@ void warn_if_stale(const BundleRequest& request, const BundleFile& bundle, Progr
 
 }  // namespace
 
-int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
-                       const SetupArguments& arguments) {
+CommandResult node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
+                                 const SetupArguments& arguments) {
   const Config config = Config::load(common.config_file);
   const auto bundle = bundle_for(config, arguments.bundle);
   Assignment assignment{config.wishes, bundle ? &*bundle : nullptr};
@@ -38,20 +38,20 @@ int node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
     if (bundle) warn_if_stale(config.bundle, *bundle, progress);
     return (arguments.dry_run ? preview_setup : set_up_nodes)(nodes, assignment, progress);
   });
-  const int status =
+  CommandResult result =
       print_reports(arguments.dry_run ? NodeTask::DryRun : NodeTask::Setup, reports, common);
-  if (status != 0 || common.json || !fleet.root.empty()) return status;
+  if (!result.ok || common.json || !fleet.root.empty()) return result;
   const char* next = arguments.dry_run    ? "node setup"
                      : config.cluster     ? "cluster up"
                      : config.sky.version ? "sky setup"
                                           : "doctor";
   const bool reads_bundle = !arguments.bundle.empty() && next != std::string_view{"doctor"};
   print_next(common, next, reads_bundle ? " --bundle " + shell_quoted(arguments.bundle) : "");
-  return 0;
+  return result;
 }
 
-int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
-                        const SetupArguments& arguments) {
+CommandResult node_status_command(const CommonOptions& common, const FleetOptions& fleet,
+                                  const SetupArguments& arguments) {
   const Config config = Config::load(common.config_file);
   const std::string& bundle_file = arguments.bundle;
   const bool at_hand = !bundle_file.empty() || fs::exists(config.beside(kDefaultBundleName));
@@ -64,8 +64,8 @@ int node_status_command(const CommonOptions& common, const FleetOptions& fleet,
   return print_reports(NodeTask::Status, reports, common);
 }
 
-int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
-                          const RollBack& arguments) {
+CommandResult node_rollback_command(const CommonOptions& common, const FleetOptions& fleet,
+                                    const RollBack& arguments) {
   // The journal alone says what to undo, so a mounted system needs no config.
   const Config config = fleet.root.empty() ? Config::load(common.config_file) : Config{};
   const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Progress& progress) {
@@ -74,8 +74,8 @@ int node_rollback_command(const CommonOptions& common, const FleetOptions& fleet
   return print_reports(NodeTask::Rollback, reports, common);
 }
 
-int node_remove_command(const CommonOptions& common, const FleetOptions& fleet,
-                        const RollBack& arguments) {
+CommandResult node_remove_command(const CommonOptions& common, const FleetOptions& fleet,
+                                  const RollBack& arguments) {
   const bool has_config = fleet.root.empty() || fs::exists(common.config_file);
   const Config config = has_config ? Config::load(common.config_file) : Config{};
   const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Console& console) {

@@ -99,26 +99,25 @@ Strings notes_after(const SkySetupResult& result) {
   return notes;
 }
 
-int undo_sky_setup(const CommonOptions& common) {
+CommandResult undo_sky_setup(const CommonOptions& common) {
   auto edits = undoing_edits(find_skypilot(), sky_home() / "catalogs");
   apply_head_edits(edits);
   for (const auto& program : restore_displaced_programs()) {
     edits.push_back({"programs", program, {}, "Your own program is back"});
   }
   if (common.json) {
-    print_json({{"ok", true}, {"changes", edits_json(edits)}});
-    return 0;
+    return {true, {{"ok", true}, {"changes", edits_json(edits)}}};
   }
   print_edits(edits);
   print_line(edits.empty()
                  ? "There was nothing to undo."
                  : "SkyPilot and its config.yaml stay; the config's backup lies beside it.");
-  return 0;
+  return {};
 }
 
 }  // namespace
 
-int sky_setup_command(const CommonOptions& common, const SkySetupArguments& arguments) {
+CommandResult sky_setup_command(const CommonOptions& common, const SkySetupArguments& arguments) {
   if (arguments.undo) return undo_sky_setup(common);
   const Config config = Config::load(common.config_file);
   const Strings mirrors = mirrors_for_skypilot(config);
@@ -134,15 +133,15 @@ int sky_setup_command(const CommonOptions& common, const SkySetupArguments& argu
   const Strings notes = notes_after(result);
   const bool ok = merged.ok() && faults.empty();
   if (common.json) {
-    print_json({{"ok", ok},
-                {"version", result.sky.version},
-                {"python", result.sky.python.string()},
-                {"installed", result.installed},
-                {"changes", edits_json(result.edits)},
-                {"faults", faults},
-                {"notes", notes},
-                {"config", sky_config_json(merged)}});
-    return ok ? 0 : 1;
+    return {ok,
+            {{"ok", ok},
+             {"version", result.sky.version},
+             {"python", result.sky.python.string()},
+             {"installed", result.installed},
+             {"changes", edits_json(result.edits)},
+             {"faults", faults},
+             {"notes", notes},
+             {"config", sky_config_json(merged)}}};
   }
   print_line(fmt::format("{} SkyPilot {}{}", result.installed ? "Installed" : "Using",
                          result.sky.version,
@@ -156,7 +155,7 @@ int sky_setup_command(const CommonOptions& common, const SkySetupArguments& argu
     print_wrapped("fix: " + fault.remedy);
   }
   if (ok) print_next(common, "doctor");
-  return ok ? 0 : 1;
+  return {ok};
 }
 
 }  // namespace airgap

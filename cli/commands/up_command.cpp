@@ -10,7 +10,7 @@ namespace {
 struct UpStep {
   const char* name;
   std::string why_skipped;
-  std::function<int()> run;
+  std::function<CommandResult()> run;
 };
 
 // The steps that read the bundle itself, where a delta lacks what they read. They have been done
@@ -53,10 +53,8 @@ std::vector<UpStep> steps_of_up(const CommonOptions& common, const FleetOptions&
 }
 
 Json result_of_step(const UpStep& step) try {
-  Json result;
-  const JsonCapture capture{result};
-  const bool ok = step.run() == 0;
-  return {{"state", ok ? "done" : "failed"}, {"result", result}};
+  const CommandResult result = step.run();
+  return {{"state", result.ok ? "done" : "failed"}, {"result", result.json}};
 } catch (Error& error) {
   error.context.push_back(fmt::format("running '{}'", step.name));
   throw;
@@ -64,7 +62,8 @@ Json result_of_step(const UpStep& step) try {
 
 }  // namespace
 
-int up_command(const CommonOptions& common, const FleetOptions& fleet, UpArguments arguments) {
+CommandResult up_command(const CommonOptions& common, const FleetOptions& fleet,
+                         UpArguments arguments) {
   CommonOptions within = common;
   within.names_next_step = false;
   arguments.bundling.keep_unchanged = true;
@@ -81,14 +80,13 @@ int up_command(const CommonOptions& common, const FleetOptions& fleet, UpArgumen
     ok = steps.back()["state"] != "failed";
     if (!ok) break;
   }
-  if (common.json) {
-    print_json({{"ok", ok}, {"steps", steps}});
-  } else if (!ok) {
+  if (common.json) return {ok, {{"ok", ok}, {"steps", steps}}};
+  if (!ok) {
     print_line("Stopped. Mend that, then run the same command again.");
   } else {
     print_next_when_ready(common, Config::load(common.config_file));
   }
-  return ok ? 0 : 1;
+  return {ok};
 }
 
 }  // namespace airgap

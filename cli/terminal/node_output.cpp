@@ -193,7 +193,7 @@ std::string conclusion(NodeTask task, const Reports& reports) {
 
 }  // namespace
 
-int print_reports(NodeTask task, const Reports& reports, const CommonOptions& common) {
+CommandResult print_reports(NodeTask task, const Reports& reports, const CommonOptions& common) {
   const bool ok = hosts_in_state(task, reports, "failed").empty() &&
                   hosts_in_state(task, reports, "drifted").empty();
   if (!common.json) print_details(task, reports);
@@ -202,17 +202,16 @@ int print_reports(NodeTask task, const Reports& reports, const CommonOptions& co
   if (common.json) {
     Json nodes = Json::array();
     for (const auto& report : reports) nodes.push_back(json_of(task, report));
-    print_json({{"ok", ok}, {"nodes", nodes}});
-  } else {
-    std::vector<Strings> rows{{"NODE", "NAME", "RESULT"}};
-    for (const auto& report : reports) {
-      rows.push_back(
-          {report.host, report.hostname.empty() ? "-" : report.hostname, result_of(task, report)});
-    }
-    print_table(rows);
-    print_line(conclusion(task, reports));
+    return {ok, {{"ok", ok}, {"nodes", nodes}}};
   }
-  return ok ? 0 : 1;
+  std::vector<Strings> rows{{"NODE", "NAME", "RESULT"}};
+  for (const auto& report : reports) {
+    rows.push_back(
+        {report.host, report.hostname.empty() ? "-" : report.hostname, result_of(task, report)});
+  }
+  print_table(rows);
+  print_line(conclusion(task, reports));
+  return {ok};
 }
 
 }  // namespace airgap

@@ -7,7 +7,7 @@ namespace airgap {
 
 enum class NodeTask : std::uint8_t { Setup, DryRun, Status, Rollback, Remove };
 
-// Prints what a node command found and did, and returns its exit status.
-int print_reports(NodeTask task, const Reports& reports, const CommonOptions& common);
+// Prints what a node command found and did.
+CommandResult print_reports(NodeTask task, const Reports& reports, const CommonOptions& common);
 
 }  // namespace airgap

@@ -11,11 +11,6 @@
 #include "skypilot/task/shell_text.hpp"
 
 namespace airgap {
-namespace {
-
-Json* captured_json = nullptr;
-
-}  // namespace
 
 void print_line(std::string_view line) {
   // A reader that has had enough, such as `head`, ends us quietly, as it does any other program.
@@ -35,13 +30,7 @@ void print_wrapped(std::string_view paragraph) {
   print_line(line);
 }
 
-JsonCapture::JsonCapture(Json& into) { captured_json = &into; }
-JsonCapture::~JsonCapture() { captured_json = nullptr; }
-
-void print_json(const Json& json) {
-  if (captured_json == nullptr) return print_line(dump(json, 2));
-  *captured_json = json;
-}
+void print_json(const Json& json) { print_line(dump(json, 2)); }
 
 void print_next(const CommonOptions& common, const std::string& command, const std::string& rest) {
   if (!common.names_next_step) return;

@@ -13,15 +13,6 @@ void print_wrapped(std::string_view paragraph);  // Indented, within 80 columns.
 void print_json(const nlohmann::json& json);
 void print_table(const std::vector<Strings>& rows);  // The first row is the heading.
 
-// While it lives, print_json fills `into` and prints nothing, so that one command can run another.
-class JsonCapture {
- public:
-  explicit JsonCapture(nlohmann::json& into);
-  JsonCapture(const JsonCapture&) = delete;
-  JsonCapture& operator=(const JsonCapture&) = delete;
-  ~JsonCapture();
-};
-
 // "Next: sky-airgap COMMAND", with the user's -f.
 struct CommonOptions;
 void print_next(const CommonOptions& common, const std::string& command,
