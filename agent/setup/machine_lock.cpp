@@ -14,7 +14,24 @@
 namespace airgap {
 namespace {
 
-constexpr const char* kWindingDownMark = "/var/lib";
+constexpr const char* kMachineLock = "/run/sky-airgap.lock";
+constexpr const char* kWindingDownMark = "/run/sky-airgap-ending.lock";
+
+// Whoever can open a file can lock it, so only root may open these.
+Fd open_lock_file(const char* path) {
+  return open_file(path, O_RDONLY | O_CREAT | O_NOFOLLOW, 0600);
+}
+
+Fd await_lock(const char* path, int kind) {
+  Fd file = open_lock_file(path);
+  check_errno(TEMP_FAILURE_RETRY(::flock(file.get(), kind)), "lock", path);
+  return file;
+}
+
+std::optional<Fd> try_lock_file(const char* path) {
+  open_lock_file(path);
+  return try_lock(path);
+}
 
 }  // namespace
 
@@ -24,8 +41,9 @@ Fd take_machine_lock(const fs::path& root, const std::function<void()>& on_wait)
   bool told = false;
   // A run that was just interrupted may need a moment to notice.
   for (std::chrono::milliseconds waited{}, patience = 2s; waited < patience; waited += 50ms) {
-    if (auto held = try_lock(root)) return std::move(*held);
-    if (root == "/" && waited < kLongestWindingDown && !try_lock(kWindingDownMark)) {
+    if (auto held = root == "/" ? try_lock_file(kMachineLock) : try_lock(root))
+      return std::move(*held);
+    if (root == "/" && waited < kLongestWindingDown && !try_lock_file(kWindingDownMark)) {
       patience = waited + 2s;
       if (!std::exchange(told, true)) on_wait();
     }
@@ -35,12 +53,10 @@ Fd take_machine_lock(const fs::path& root, const std::function<void()>& on_wait)
               "wait for it to end, then run the same command again"};
 }
 
-Fd mark_as_winding_down() {
-  Fd mark = open_file(kWindingDownMark, O_RDONLY);
-  // Shared, and it waits, as a run that looks for the mark holds it for an instant.
-  check_errno(TEMP_FAILURE_RETRY(::flock(mark.get(), LOCK_SH)), "lock", kWindingDownMark);
-  return mark;
-}
+Fd await_machine_lock() { return await_lock(kMachineLock, LOCK_EX); }
+
+// Shared, and it waits, as a run that looks for the mark holds it for an instant.
+Fd mark_as_winding_down() { return await_lock(kWindingDownMark, LOCK_SH); }
 
 HeadWatch::HeadWatch()
     : stop_(::eventfd(0, EFD_CLOEXEC)), watcher_([this](const std::stop_token& stop) {

@@ -8,12 +8,14 @@
 
 namespace airgap {
 
-// One setup or rollback works on a machine at a time. Its locks are on folders that are always
-// there, so they leave nothing behind.
+// One setup or rollback works on a machine at a time. The lock of a running system is a file in
+// /run. That of a mounted one is on its top folder, and so leaves nothing behind.
 
 // Throws Code::Busy while another head is at work. A run whose head is gone is waited for, and
 // `on_wait` is told so.
 Fd take_machine_lock(const fs::path& root, const std::function<void()>& on_wait);
+// For the running system, however long it takes.
+Fd await_machine_lock();
 
 // For whoever holds this machine's lock with no head: tells the next run that it is worth the wait.
 Fd mark_as_winding_down();

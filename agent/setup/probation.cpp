@@ -1,8 +1,6 @@
 #include "agent/setup/probation.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <thread>
@@ -30,12 +28,6 @@ RequiresMountsFor={}
 [Service]
 ExecStart={} undo-at-boot
 )";
-
-Fd await_machine_lock() {
-  Fd root = open_file("/", O_RDONLY);
-  check_errno(TEMP_FAILURE_RETRY(::flock(root.get(), LOCK_EX)), "lock", "/");
-  return root;
-}
 
 bool is_pending(std::uint64_t run) {
   const Journal journal{Tree{}};
