@@ -64,14 +64,10 @@ void read_settings(const YamlValue& section, Wishes& wishes) {
 }
 
 std::uint64_t read_size(const YamlValue& value) {
-  const std::string text = replace_all(value.text(), " ", "");
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const auto count = parse_number(text.substr(0, digits));
-  if (count == 0 && digits == text.size()) return 0;
-  for (const auto& [unit, shift] : {std::pair{"mib", 20}, {"gib", 30}, {"tib", 40}}) {
-    if (count && *count < 1000000 && lower(text.substr(digits)) == unit) return *count << shift;
-  }
-  throw value.fault(fmt::format("is '{}'", value.text()), "write a size such as 500MiB or 20GiB");
+  // A few bytes are a number that has lost its unit.
+  const auto size = parse_size(value.text());
+  if (size && (*size == 0 || *size >= 1 << 16)) return *size;
+  throw value.fault(fmt::format("is '{}'", value.text()), "write a size such as 500MB or 20GiB");
 }
 
 std::string read_store_dir(const YamlValue& value) {
