@@ -32,7 +32,11 @@ FleetSession::FleetSession(const Fleet& fleet, Progress& progress) : fleet_(flee
     found_nodes_.push_back(session_of[i] != nullptr ? session_of[i]->as_found()
                                                     : FoundNode{fleet.nodes[i].host});
   }
+  drop_implied_head_if_listed();
+  require_distinct_machines();
+}
 
+void FleetSession::drop_implied_head_if_listed() {
   // The head that the config implies may be among the listed nodes, under a name.
   if (sessions_.empty() || sessions_.front().node() == nullptr ||
       !sessions_.front().node()->implied)
@@ -46,33 +50,59 @@ FleetSession::FleetSession(const Fleet& fleet, Progress& progress) : fleet_(flee
   }
 }
 
+// Cloned containers may share an identity, but not their addresses too.
+void FleetSession::require_distinct_machines() const {
+  std::map<std::pair<std::string, Strings>, std::string> hosts;
+  for (const NodeSession& session : sessions_) {
+    const Greeting& greeting = session.greeting();
+    if (greeting.identity.empty()) continue;
+    const auto [first, is_new] =
+        hosts.try_emplace({greeting.identity, greeting.addresses}, session.report.host);
+    if (is_new) continue;
+    throw Error{Code::Config,
+                "these are one machine: " + first->second + " and " + session.report.host,
+                "list it only once under 'nodes:'"};
+  }
+}
+
 void FleetSession::each(const std::function<void(NodeSession&)>& work) {
   std::mutex mutex;
   std::condition_variable all_done;
   auto busy = std::ranges::count_if(
       sessions_, [](const NodeSession& session) { return !session.report.error; });
   std::vector<std::jthread> threads;
-  for (NodeSession& session : sessions_) {
-    if (session.report.error) continue;
-    threads.emplace_back([&] {
-      try {
-        work(session);
-        session.rest();
-      } catch (const std::exception& failure) {
-        session.report.error = as_error(failure);
-        session.leave();
-      }
-      std::unique_lock lock{mutex};
-      if (--busy == 0) all_done.notify_all();
-      // Its agent must outlast the slowest node, which may be pulling from it.
-      while (!session.report.error &&
-             !all_done.wait_for(lock, kLongestHeadSilence / 3, [&] { return busy == 0; })) {
-        lock.unlock();
-        if (!answers_ping(session)) return;
-        lock.lock();
-      }
-    });
+  // They wait for each other, so none begins until all exist.
+  std::promise<bool> all_started;
+  const std::shared_future<bool> may_begin = all_started.get_future().share();
+  const auto attend = [&, may_begin](NodeSession& session) {
+    if (!may_begin.get()) return;
+    try {
+      work(session);
+      session.rest();
+    } catch (const std::exception& failure) {
+      session.report.error = as_error(failure);
+      session.leave();
+    }
+    std::unique_lock lock{mutex};
+    if (--busy == 0) all_done.notify_all();
+    // Its agent must outlast the slowest node, which may be pulling from it.
+    while (!session.report.error &&
+           !all_done.wait_for(lock, kLongestHeadSilence / 3, [&] { return busy == 0; })) {
+      lock.unlock();
+      if (!answers_ping(session)) return;
+      lock.lock();
+    }
+  };
+  try {
+    for (NodeSession& session : sessions_) {
+      if (!session.report.error) threads.emplace_back(attend, std::ref(session));
+    }
+  } catch (const std::system_error& failure) {
+    all_started.set_value(false);
+    throw Error{Code::Io, std::string{"cannot start a thread for each node: "} + failure.what(),
+                "raise 'ulimit -u' on this machine, or name fewer nodes with --limit"};
   }
+  all_started.set_value(true);
   threads.clear();
   if (interrupted()) {
     throw Error{Code::Interrupted,

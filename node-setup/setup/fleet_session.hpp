@@ -31,6 +31,9 @@ class FleetSession {
   Reports finish();
 
  private:
+  void drop_implied_head_if_listed();
+  void require_distinct_machines() const;
+
   const Fleet& fleet_;
   Progress no_progress_;
   std::list<NodeSession> sessions_;
