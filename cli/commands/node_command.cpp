@@ -1,3 +1,4 @@
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -24,6 +25,18 @@ void warn_if_stale(const BundleRequest& request, const BundleFile& bundle, Progr
       progress.warn(origin.says(name + " is not in the bundle; run 'sky-airgap bundle' again"));
     }
   }
+}
+
+bool approve(const RollbackPlan& plan, Console& console) {
+  const std::string setup =
+      fmt::format("the setup of {:%F %T} UTC on {}",
+                  fmt::gmtime(static_cast<std::time_t>(plan.run / 1000)), join(plan.hosts, ", "));
+  if (plan.silent_hosts.empty()) {
+    console.say("Undoing " + setup + ".");
+    return true;
+  }
+  return console.confirm(fmt::format("No answer from {}, which may have a later setup.\nUndo {}?",
+                                     join(plan.silent_hosts, ", "), setup));
 }
 
 }  // namespace
@@ -68,8 +81,10 @@ CommandResult node_rollback_command(const CommonOptions& common, const FleetOpti
                                     const RollBack& arguments) {
   // The journal alone says what to undo, so a mounted system needs no config.
   const Config config = fleet.root.empty() ? Config::load(common.config_file) : Config{};
-  const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Progress& progress) {
-    return roll_back_nodes(nodes, arguments, progress);
+  const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Console& console) {
+    return roll_back_nodes(
+        nodes, arguments, [&](const RollbackPlan& plan) { return approve(plan, console); },
+        console);
   });
   return print_reports(NodeTask::Rollback, reports, common);
 }

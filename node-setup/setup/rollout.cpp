@@ -95,11 +95,27 @@ Reports remove_from_nodes(const Fleet& fleet, const Wishes& wishes, const RollBa
 }
 
 // A node that the last setup did not change keeps what an earlier one gave it.
-Reports roll_back_nodes(const Fleet& fleet, const RollBack& choices, Progress& progress) {
+Reports roll_back_nodes(const Fleet& fleet, const RollBack& choices,
+                        const std::function<bool(const RollbackPlan&)>& approve,
+                        Progress& progress) {
   FleetSession sessions{fleet, progress};
-  const std::uint64_t run = sessions.newest_run();
+  RollbackPlan plan{sessions.newest_run()};
+  for (const NodeSession& session : sessions.all()) {
+    if (session.report.error) {
+      plan.silent_hosts.push_back(session.report.host);
+    } else if (session.greeting().last_run == plan.run) {
+      plan.hosts.push_back(session.report.host);
+    }
+  }
+  const bool approved = plan.run == 0 || approve(plan);
   sessions.each([&](NodeSession& session) {
-    if (session.greeting().last_run == run) session.roll_back(choices);
+    if (!has(plan.hosts, session.report.host)) return;
+    if (approved) return session.roll_back(choices);
+    throw Error{Code::Unreachable,
+                "nothing was rolled back, as the last setup may have changed only what does not "
+                "answer: " +
+                    join(plan.silent_hosts, ", "),
+                "run this again when all nodes answer, or name those to roll back with --limit"};
   });
   return sessions.finish();
 }

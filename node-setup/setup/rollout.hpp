@@ -75,6 +75,17 @@ Reports read_misses(const Fleet& fleet, Progress& progress);
 // Undoes every setup, and deletes the store and all else of ours.
 Reports remove_from_nodes(const Fleet& fleet, const Wishes& wishes, const RollBack& choices,
                           Progress& progress);
-Reports roll_back_nodes(const Fleet& fleet, const RollBack& choices, Progress& progress);
+
+// The newest setup on the nodes that answer.
+struct RollbackPlan {
+  std::uint64_t run = 0;  // The head's time at its start, in ms.
+  Strings hosts;
+  Strings
+      silent_hosts;  // Any of them may have a newer setup, which would be the one that is meant.
+};
+// `approve` is asked before anything changes, if there is a setup to undo.
+Reports roll_back_nodes(const Fleet& fleet, const RollBack& choices,
+                        const std::function<bool(const RollbackPlan&)>& approve,
+                        Progress& progress);
 
 }  // namespace airgap
