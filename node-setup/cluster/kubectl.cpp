@@ -52,12 +52,29 @@ Kubectl::Kubectl(FleetSession& sessions) {
     if (!session.report.error && !session.greeting().cluster.kubectl.empty())
       control_plane_ = &session;
   }
-  if (control_plane_ == nullptr && !find_on_path("kubectl")) {
-    throw Error{
-        Code::ClusterFailed,
-        "no node that answers is a cluster's control plane, and this machine has no kubectl",
-        "run 'sky-airgap cluster up', or list your cluster's control plane under nodes"};
+  if (control_plane_ != nullptr) return;
+  std::string silent;
+  for (const NodeSession& session : sessions.all()) {
+    if (session.report.error)
+      silent += "\n  " + session.report.host + ": " + session.report.error->cause;
   }
+  const auto refuse = [&](const std::string& why) {
+    throw Error{Code::ClusterFailed,
+                "no node that answers is a cluster's control plane, and " + why + silent,
+                "run 'sky-airgap cluster up', or list your cluster's control plane under nodes"};
+  };
+  if (std::ranges::all_of(sessions.all(),
+                          [](const auto& one) { return one.report.error.has_value(); })) {
+    throw Error{Code::Unreachable, "no node answers:" + silent,
+                "check those machines, then run the same command again"};
+  }
+  if (!find_on_path("kubectl")) refuse("this machine has no kubectl");
+  const auto theirs = nodes();
+  const auto is_in_it = [&](const NodeSession& session) {
+    return node_of(session, theirs) != nullptr;
+  };
+  if (std::ranges::none_of(sessions.all(), is_in_it))
+    refuse("none is in the cluster that this machine's kubectl reaches");
 }
 
 Kubectl::~Kubectl() {

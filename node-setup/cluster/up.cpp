@@ -64,7 +64,7 @@ class ClusterBuild {
     find_head();
     apply_manifests(kubectl);
     label_accelerators(kubectl);
-    await_ready(kubectl);
+    await_ready(head, kubectl);
 
     ClusterOutcome outcome{.nodes = kubectl.nodes(),
                            .kubeconfig = kubectl.run({"config", "view", "--raw"})};
@@ -272,18 +272,22 @@ class ClusterBuild {
   void connect_pods(Kubectl& kubectl) {
     step("connecting the pod network");
     auto nodes = kubectl.nodes();
-    const auto lacks_subnet = [](const ClusterNodeInfo& node) {
-      return node.pod_subnet.empty() || node.address.empty();
+    const auto lacks_subnet = [&](const NodeSession& session) {
+      const ClusterNodeInfo* node = node_of(session, nodes);
+      return !session.report.error && (node == nullptr || node->pod_subnet.empty());
     };
-    for (int attempt = 0; std::ranges::any_of(nodes, lacks_subnet); ++attempt) {
-      if (attempt == 120) {
-        throw Error{Code::ClusterFailed, "a node got no range for its pods",
-                    "see 'kubectl describe nodes' on the head"};
-      }
+    for (int attempt = 0; attempt < 120 && std::ranges::any_of(sessions_.all(), lacks_subnet);
+         ++attempt) {
       std::this_thread::sleep_for(std::chrono::milliseconds{500});
       nodes = kubectl.nodes();
     }
-    sessions_.each([&](NodeSession& session) { prepare(session, nodes); });
+    sessions_.each([&](NodeSession& session) {
+      if (lacks_subnet(session)) {
+        throw Error{Code::ClusterFailed, "it got no range for its pods",
+                    "see 'kubectl describe nodes' on the head"};
+      }
+      prepare(session, nodes);
+    });
   }
 
   void apply_manifests(Kubectl& kubectl) {
@@ -296,13 +300,19 @@ class ClusterBuild {
   }
 
   void label_accelerators(Kubectl& kubectl) {
+    std::map<const NodeSession*, std::string> labels;
+    for (const NodeSession& session : sessions_.all())
+      labels[&session] = lower(session.node()->accelerator);
+    sessions_.each([&](NodeSession& session) {
+      std::string& label = labels.at(&session);
+      if (label.empty()) label = accelerator_label(session.ask(NameAccelerator{}));
+    });
+    find_head();
     const auto nodes = kubectl.nodes();
     for (NodeSession& session : sessions_.all()) {
       const ClusterNodeInfo* node = node_of(session, nodes);
       if (session.report.error || node == nullptr) continue;
-      const std::string& stated = session.node()->accelerator;
-      const std::string label =
-          stated.empty() ? accelerator_label(session.ask(NameAccelerator{})) : lower(stated);
+      const std::string& label = labels.at(&session);
       if (!label.empty() && label != node->accelerator) {
         kubectl.run({"label", "--overwrite", "node", node->name,
                      fmt::format("{}={}", kAcceleratorLabel, label)});
@@ -313,7 +323,7 @@ class ClusterBuild {
     }
   }
 
-  void await_ready(Kubectl& kubectl) {
+  void await_ready(NodeSession& head, Kubectl& kubectl) {
     step("waiting for the nodes and CoreDNS");
     const auto nodes = kubectl.nodes();
     Strings wait{"wait", "--for=condition=Ready", "--timeout=180s"};
@@ -321,9 +331,25 @@ class ClusterBuild {
       const ClusterNodeInfo* node = node_of(session, nodes);
       if (node != nullptr && !session.report.error) wait.push_back("node/" + node->name);
     }
-    kubectl.run(wait);
-    kubectl.run({"wait", "--for=condition=Available", "--timeout=180s", "--namespace=kube-system",
-                 "deployment/coredns"});
+    if (!kubectl.attempt(wait).ok()) fail_nodes_that_are_not_ready(kubectl.nodes());
+    // The cluster stands by now, so the operator gets its kubeconfig whatever follows.
+    try {
+      kubectl.run({"wait", "--for=condition=Available", "--timeout=180s", "--namespace=kube-system",
+                   "deployment/coredns"});
+    } catch (const Error& error) {
+      if (error.code != Code::ClusterFailed) throw;
+      if (!head.report.error) head.report.error = error;
+    }
+  }
+
+  void fail_nodes_that_are_not_ready(const std::vector<ClusterNodeInfo>& nodes) {
+    for (NodeSession& session : sessions_.all()) {
+      const ClusterNodeInfo* node = node_of(session, nodes);
+      if (session.report.error || (node != nullptr && node->ready)) continue;
+      session.report.error =
+          Error{Code::ClusterFailed, "it did not become Ready in 180 s",
+                "see 'journalctl -u kubelet -u containerd' there, then run the same command again"};
+    }
   }
 
   FleetSession sessions_;
