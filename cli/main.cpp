@@ -360,11 +360,13 @@ class CommandLine {
   }
 
   void add_doctor() {
-    CLI::App& command = add(app_, "doctor", "Find what would stop a pod, and name the remedy",
-                            "doctor --log provision.log",
-                            [this] { return finish(doctor_command(common_, fleet_, file_)); });
+    CLI::App& command =
+        add(app_, "doctor", "Find what would stop a pod, and name the remedy",
+            "doctor --log provision.log",
+            [this] { return finish(doctor_command(common_, fleet_, {setup_.bundle, file_})); });
     command.add_option("--log", file_, "Read a provisioning log instead; - for stdin")
         ->type_name("FILE");
+    add_bundle_option(command);
     add_limit(command);
   }
 

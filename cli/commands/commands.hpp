@@ -59,6 +59,10 @@ struct SetupArguments {
   bool verify = false;
 };
 
+struct DoctorArguments {
+  std::string bundle, log_file;
+};
+
 struct SkySetupArguments {
   std::string bundle;
   bool install = false;
@@ -95,7 +99,7 @@ int cluster_status_command(const CommonOptions& common, const FleetOptions& flee
 int cluster_reset_command(const CommonOptions& common, const FleetOptions& fleet);
 int sky_config_command(const CommonOptions& common, const SkyConfigArguments& arguments);
 CommandResult doctor_command(const CommonOptions& common, const FleetOptions& fleet,
-                             const std::string& log_file);
+                             const DoctorArguments& arguments);
 
 // The value of --split.
 std::optional<std::uint64_t> part_bytes_in(const std::string& text);

@@ -91,13 +91,15 @@ CommandResult read_log(const CommonOptions& common, const std::string& file) {
 }  // namespace
 
 CommandResult doctor_command(const CommonOptions& common, const FleetOptions& fleet,
-                             const std::string& log_file) {
-  if (!log_file.empty()) return read_log(common, log_file);
+                             const DoctorArguments& arguments) {
+  if (!arguments.log_file.empty()) return read_log(common, arguments.log_file);
   const Config config = Config::load(common.config_file);
   const Diagnosis diagnosis = with_fleet(config, fleet, [&](const Fleet& nodes, Console& console) {
-    return diagnose(nodes, {config.wishes, nullptr, config.wants_bundle()}, console);
+    return diagnose(nodes,
+                    {config.wishes, nullptr, config.wants_bundle() || !arguments.bundle.empty()},
+                    console);
   });
-  const auto sky_faults = skypilot_faults(config);
+  const auto sky_faults = skypilot_faults(config, arguments.bundle);
   std::size_t fault_count = sky_faults ? sky_faults->size() : 0;
   Json nodes = Json::array();
   print_errors_of(diagnosis.nodes);

@@ -22,7 +22,7 @@ Strings mirrors_for_skypilot(const Config& config) {
               "list the blades under 'nodes:'; SkyPilot's internet check will ask their mirrors"};
 }
 
-std::optional<Findings> skypilot_faults(const Config& config) {
+std::optional<Findings> skypilot_faults(const Config& config, const std::string& named) {
   const auto sky = find_skypilot();
   if (!sky && !config.sky.version) return {};
   Findings faults = check_head_programs();
@@ -30,11 +30,17 @@ std::optional<Findings> skypilot_faults(const Config& config) {
     faults.insert(faults.end(), more.begin(), more.end());
   };
   SkyConfigWishes wishes = sky_config_wishes(config);
-  const fs::path path = config.beside(kDefaultBundleName);
+  const fs::path path = named.empty() ? config.beside(kDefaultBundleName) : fs::path{named};
   const bool has_mirror = config.wants_bundle() || fs::exists(path);
   if (!has_mirror) wishes.mirror_port.reset();
   if (config.sky.version) {
-    const auto bundle = fs::exists(path) ? std::make_unique<BundleFile>(path) : nullptr;
+    std::unique_ptr<BundleFile> bundle;
+    try {
+      if (!named.empty() || fs::exists(path)) bundle = std::make_unique<BundleFile>(path);
+    } catch (const Error& error) {
+      add({{Check::SkyPilot, Layer::Head, std::string{name_of(error.code)}, error.cause,
+            error.remedy}});
+    }
     add(check_sky_installation(sky, bundle.get(), mirrors_for_skypilot(config)));
   }
   add(check_sky_config(sky_config_path(), wishes));

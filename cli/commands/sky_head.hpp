@@ -9,7 +9,7 @@ namespace airgap {
 Strings mirrors_for_skypilot(const Config& config);
 
 // What is wrong with this machine's SkyPilot and its services. Absent when it neither has one nor
-// is meant to.
-std::optional<Findings> skypilot_faults(const Config& config);
+// is meant to. `named` is --bundle.
+std::optional<Findings> skypilot_faults(const Config& config, const std::string& named);
 
 }  // namespace airgap

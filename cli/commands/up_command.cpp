@@ -49,7 +49,7 @@ std::vector<UpStep> steps_of_up(const CommonOptions& common, const FleetOptions&
        [=] { return cluster_up_command(common, fleet, file); }},
       {"sky setup", config.sky.version ? skip_if(beyond.sky_setup) : "bundle.skypilot is not set",
        [=] { return sky_setup_command(common, {file}); }},
-      {"doctor", "", [=] { return doctor_command(common, fleet, ""); }}};
+      {"doctor", "", [=] { return doctor_command(common, fleet, {file}); }}};
 }
 
 Json result_of_step(const UpStep& step) try {
