@@ -78,10 +78,25 @@ void check_target(const Facts& facts, const Target& target) {
 bool is_image_layout(const fs::path& folder) { return fs::exists(folder / "oci-layout"); }
 
 void check_store(const Facts& facts, const Wishes& wishes) {
-  if (!is_image_layout(facts.tree.locate(wishes.store_dir))) return;
-  throw Error{Code::SettingRefused,
-              fmt::format("store_dir, {}, holds an OCI image layout", wishes.store_dir),
-              "give store_dir a folder of its own"};
+  const auto refuse = [&](const std::string& problem, const std::string& remedy) {
+    throw Error{Code::SettingRefused, fmt::format("store_dir, {}, {}", wishes.store_dir, problem),
+                remedy};
+  };
+  if (is_image_layout(facts.tree.locate(wishes.store_dir)))
+    refuse("holds an OCI image layout", "give store_dir a folder of its own");
+  // The mirror runs as a user of its own, with a private /tmp and /var/tmp.
+  for (fs::path folder = facts.tree.resolve(wishes.store_dir); folder != "/";
+       folder = folder.parent_path()) {
+    if (folder == facts.tree.resolve("/tmp") || folder == facts.tree.resolve("/var/tmp")) {
+      refuse("is under " + folder.string() + ", which the mirror cannot see and the system cleans",
+             "choose another folder, such as /srv/sky-airgap");
+    }
+    const auto entry = facts.tree.read(folder);
+    if (entry && entry->kind == Entry::Kind::Folder && (entry->mode & S_IXOTH) == 0) {
+      refuse("is closed to the mirror's user at " + folder.string(),
+             fmt::format("choose another folder, or run 'chmod o+x {}' there", folder.string()));
+    }
+  }
 }
 
 void check_servers(const Wishes& wishes) {
