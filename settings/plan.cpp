@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "settings/engine/withdraw.hpp"
 #include "settings/settings.hpp"
 
 namespace airgap {
@@ -55,6 +56,7 @@ Plan make_plan(const Facts& facts, const Wishes& wishes) {
   for (const auto& setting : kSettings) {
     if (wishes.is_head && setting.scope == Scope::BladesOnly) continue;
     draft.begin_setting(setting.name);
+    if (has(wishes.turned_off, setting.name)) withdraw_setting(setting.name, facts, draft);
     setting.plan(facts, wishes, draft);
   }
   Plan plan = std::move(draft).finish();

@@ -35,6 +35,7 @@ struct Wishes {
   std::optional<bool> fuse;
   std::optional<bool> inotify;
   bool set_clock = false;
+  Strings turned_off;  // Settings that are to be taken back, by name.
 
   Strings install_apt;
   Strings head_apt;  // Must be present on the head, in any version.

@@ -11,8 +11,8 @@ namespace airgap {
 
 std::set<std::string> stores_in_journal(const Tree& tree) {
   std::set<std::string> stores;
-  const auto collect = [&](const std::vector<Change>& setup) {
-    for (const Change& change : setup) {
+  const auto collect = [&](const Journal::Setup& setup) {
+    for (const Change& change : setup.changes) {
       const auto* made = std::get_if<PathChange>(&change.what);
       if (made == nullptr || !made->after || made->path != tree.resolve_parent(kMirrorConfigPath))
         continue;
@@ -22,7 +22,7 @@ std::set<std::string> stores_in_journal(const Tree& tree) {
     return true;
   };
   const Journal journal{tree};
-  collect(journal.pending().value_or(std::vector<Change>{}));
+  collect({.changes = journal.pending().value_or(std::vector<Change>{})});
   journal.walk_back(collect);
   return stores;
 }

@@ -48,7 +48,8 @@ Kept find_kept(const Tree& tree, const MirrorConfig& current) {
       kept.folders.insert(fs::path{link->bytes}.filename());
   };
   for (const char* link : {kSharedDir, kPythonRuntimePath}) keep_target(tree.read(link));
-  Journal{tree}.walk_back([&](const std::vector<Change>& setup) {
+  Journal{tree}.walk_back([&](const Journal::Setup& one) {
+    const std::vector<Change>& setup = one.changes;
     const auto before = mirror_before(setup, tree);
     if (before && before->generation != kept.bundles.back().generation) {
       if (kept.bundles.size() == 2) return false;
@@ -90,7 +91,8 @@ bool is_in_use(const fs::path& folder) {
 // A store may share its folder with the operator's files, so only the journal tells what is ours.
 std::set<fs::path> names_of_built_folders(const Tree& tree) {
   std::set<fs::path> names;
-  Journal{tree}.walk_back([&](const std::vector<Change>& setup) {
+  Journal{tree}.walk_back([&](const Journal::Setup& one) {
+    const std::vector<Change>& setup = one.changes;
     for (const Change& change : setup) {
       const auto* step = std::get_if<ActionChange>(&change.what);
       if (step != nullptr &&
@@ -134,7 +136,8 @@ std::uint64_t drop_old_content(const Tree& tree, const Content& served) {
     dropped_bytes += fs::file_size(path);
     fs::remove(path);
   };
-  Journal{tree}.walk_back([&](const std::vector<Change>& setup) {
+  Journal{tree}.walk_back([&](const Journal::Setup& one) {
+    const std::vector<Change>& setup = one.changes;
     const auto before = mirror_before(setup, tree);
     if (before && before->store_dir == current->store_dir) drop(manifest_path(*before, tree));
     return true;

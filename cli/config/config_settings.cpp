@@ -50,15 +50,28 @@ std::string read_proxy(const YamlValue& value) {
   return text;
 }
 
+// "false" in any of YAML's spellings, "none", or an empty list.
+bool is_off(const YamlValue& value) {
+  if (value.kind() == YamlValue::Kind::List) return value.children().empty();
+  return value.kind() == YamlValue::Kind::Scalar &&
+         has({"false", "no", "off", "none"}, lower(value.lines()));
+}
+
 void read_settings(const YamlValue& section, Wishes& wishes) {
   section.allow_only({"nofile", "proxy", "no_proxy", "dns", "hosts", "ntp", "fuse", "inotify"});
-  if (const auto& nofile = section["nofile"]) wishes.nofile = nofile.number(1024, kHighestNofile);
-  if (const auto& proxy = section["proxy"]) wishes.proxy = read_proxy(proxy);
+  for (const char* key : {"nofile", "proxy", "dns", "hosts", "ntp", "inotify"}) {
+    if (is_off(section[key])) wishes.turned_off.emplace_back(key);
+  }
+  const auto is_on = [&](const char* key) { return section[key] && !is_off(section[key]); };
+  if (is_on("nofile")) wishes.nofile = section["nofile"].number(1024, kHighestNofile);
+  if (is_on("proxy")) wishes.proxy = read_proxy(section["proxy"]);
   wishes.no_proxy = checked_words(section["no_proxy"], is_proxy_exception,
                                   "write names, .domains, addresses or ranges such as 10.0.0.0/8");
-  wishes.dns = checked_words(section["dns"], is_address, "write each DNS server's IP address");
+  if (is_on("dns"))
+    wishes.dns = checked_words(section["dns"], is_address, "write each DNS server's IP address");
   wishes.hosts = section["hosts"] ? section["hosts"].flag() : !wishes.dns.empty();
-  wishes.ntp = checked_words(section["ntp"], is_host, "write each time server's name or address");
+  if (is_on("ntp"))
+    wishes.ntp = checked_words(section["ntp"], is_host, "write each time server's name or address");
   if (const auto& fuse = section["fuse"]) wishes.fuse = fuse.flag();
   if (const auto& inotify = section["inotify"]) wishes.inotify = inotify.flag();
 }

@@ -4,6 +4,7 @@
 
 #include "core/address.hpp"
 #include "settings/containers/container_host.hpp"
+#include "settings/engine/block.hpp"
 #include "settings/neighbours/yaml_file.hpp"
 #include "settings/settings.hpp"
 
@@ -26,13 +27,22 @@ bool needs_our_resolver(const Facts& facts, const Wishes& wishes) {
          std::ranges::any_of(name_servers_in(facts.tree.text(path)), is_loopback);
 }
 
+// With settings.dns turned off, the servers that it had named are about to go.
+Strings lasting_servers_in(const char* file, const Facts& facts, const Wishes& wishes) {
+  if (!has(wishes.turned_off, "dns")) return name_servers_in(facts.tree.text(file));
+  Strings servers = name_servers_in(without_block(facts.tree.text(file)));
+  const Strings ours = words_of(replace_all(facts.tree.text(kResolvedDropIn), "=", " "));
+  std::erase_if(servers, [&](const std::string& server) { return has(ours, server); });
+  return servers;
+}
+
 }  // namespace
 
 Strings pod_name_servers(const Facts& facts, const Wishes& wishes) {
   Strings servers = wishes.dns;
   for (const char* file : {"/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"}) {
     std::erase_if(servers, is_loopback);
-    if (servers.empty()) servers = name_servers_in(facts.tree.text(file));
+    if (servers.empty()) servers = lasting_servers_in(file, facts, wishes);
   }
   std::erase_if(servers, is_loopback);
   servers.resize(std::min<std::size_t>(servers.size(), 3));

@@ -31,14 +31,19 @@ void plan_runtime_unit(const Facts& facts, const Wishes& wishes, Draft& draft) {
     }
     return;
   }
+  const auto drop_in = [&](const char* name) {
+    return fmt::format("/etc/systemd/system/{}.d/90-sky-airgap-{}.conf", unit, name);
+  };
   const auto configure = [&](const char* name, const std::string& body) {
     // With any other KillMode, the restart would take the running pods along.
-    if (draft.drop_in(fmt::format("/etc/systemd/system/{}.d/90-sky-airgap-{}.conf", unit, name),
-                      "[Service]\nKillMode=process\n" + body)) {
+    if (draft.drop_in(drop_in(name), "[Service]\nKillMode=process\n" + body)) {
       draft.reload_systemd();
       restart_runtime(facts, unit, draft);
     }
   };
+  for (const auto& [setting, name] : {std::pair{"nofile", "limits"}, {"proxy", "proxy"}}) {
+    if (has(wishes.turned_off, setting) && facts.tree.exists(drop_in(name))) configure(name, "");
+  }
   if (wishes.nofile) {
     configure("limits", fmt::format("LimitNOFILE={}\nLimitNPROC=infinity\nTasksMax=infinity\n",
                                     *wishes.nofile));

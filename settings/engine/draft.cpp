@@ -46,8 +46,7 @@ bool Draft::file(const fs::path& path, std::string bytes, mode_t mode) {
 }
 
 bool Draft::drop_in(const fs::path& path, std::string_view body, mode_t mode) {
-  return file(path, fmt::format("# Written by sky-airgap. Change airgap.yaml instead.\n{}", body),
-              mode);
+  return file(path, kDropInHeader + std::string{body}, mode);
 }
 
 bool Draft::edit(const fs::path& path,
@@ -73,6 +72,10 @@ bool Draft::remove(const fs::path& path) {
   const auto before = facts_.tree.read(resolved);
   if (before) files_.push_back({setting_, PathChange{resolved, before, std::nullopt}});
   return before.has_value();
+}
+
+bool Draft::entry(const fs::path& path, const std::optional<Entry>& wanted) {
+  return wanted ? put(path, *wanted, files_) : remove(path);
 }
 
 void Draft::symlink_after_actions(const fs::path& path, const fs::path& target) {

@@ -5,6 +5,9 @@
 
 namespace airgap {
 
+inline constexpr const char* kDropInHeader =
+    "# Written by sky-airgap. Change airgap.yaml instead.\n";
+
 // A plan in the making. A setting says how things should be; the draft keeps only what differs.
 // Files and kernel values come first, then one reload of systemd, then the actions in order.
 // For a mounted system it keeps the files alone. Each `bool` result says whether anything differs.
@@ -22,6 +25,7 @@ class Draft {
   bool block(const fs::path& path, std::string_view body);
   bool symlink(const fs::path& path, const fs::path& target);
   bool remove(const fs::path& path);
+  bool entry(const fs::path& path, const std::optional<Entry>& wanted);  // Absent: removes it.
   void folder(const fs::path& path);
   void kernel_value(const std::string& key, std::uint64_t value);
 

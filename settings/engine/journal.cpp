@@ -12,15 +12,21 @@ namespace {
 
 constexpr int kJournalFormat = 1;
 
-std::optional<std::vector<Change>> read_changes(const fs::path& path) try {
+std::optional<Journal::Setup> read_setup(const fs::path& path) try {
   const auto text = read_file_if_present(path);
   if (!text) return {};
   const Json json = Json::parse(*text);
   require_format(json, kJournalFormat, fmt::format("the journal '{}'", path.string()));
-  return json.at("changes").get<std::vector<Change>>();
+  return Journal::Setup{json.value("run", std::uint64_t{0}),
+                        json.at("changes").get<std::vector<Change>>()};
 } catch (const Json::exception& error) {
   throw Error{Code::Io, fmt::format("the journal '{}' is damaged: {}", path.string(), error.what()),
               "move that file away; the setup that it records can then not be rolled back"};
+}
+
+std::optional<std::vector<Change>> read_changes(const fs::path& path) {
+  auto setup = read_setup(path);
+  return setup ? std::optional{std::move(setup->changes)} : std::nullopt;
 }
 
 }  // namespace
@@ -49,10 +55,10 @@ std::optional<std::vector<Change>> Journal::last() const {
   return read_changes(numbered(last_number()));
 }
 
-void Journal::walk_back(const std::function<bool(const std::vector<Change>&)>& visit) const {
+void Journal::walk_back(const std::function<bool(const Setup&)>& visit) const {
   for (std::uint64_t number = last_number(); number > 0; --number) {
-    const auto changes = read_changes(numbered(number));
-    if (changes && !visit(*changes)) return;
+    const auto setup = read_setup(numbered(number));
+    if (setup && !visit(*setup)) return;
   }
 }
 

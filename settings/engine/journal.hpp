@@ -16,8 +16,12 @@ class Journal {
 
   std::optional<std::vector<Change>> pending() const;
   std::optional<std::vector<Change>> last() const;
+  struct Setup {
+    std::uint64_t run = 0;
+    std::vector<Change> changes;
+  };
   // From the last setup to the first, for as long as `visit` returns true.
-  void walk_back(const std::function<bool(const std::vector<Change>&)>& visit) const;
+  void walk_back(const std::function<bool(const Setup&)>& visit) const;
 
   // A run is one `node setup`, on all of its nodes; a later run has a higher number.
   std::uint64_t last_run() const;

@@ -69,10 +69,10 @@ std::string apt_proxy_options(const std::string& proxy) {
 
 void plan_proxy(const Facts& facts, const Wishes& wishes, Draft& draft) {
   if (!wishes.proxy) {
-    if (facts.offer && facts.tree.exists(kServiceProxyDropIn)) {
+    if (facts.offer && !has(wishes.turned_off, "proxy") && facts.tree.exists(kServiceProxyDropIn)) {
       draft.note(
           "an earlier setup's proxy stays for logins, services and apt, but the mirror no longer "
-          "uses it");
+          "uses it; 'proxy: false' takes it away");
     }
     return;
   }
