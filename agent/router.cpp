@@ -85,7 +85,7 @@ class Router : SetupRun {
 
   void answer(const RunAtEnd& request) { last_command_ = request.argv; }
 
-  std::vector<Miss> answer(const ReadMisses& /*request*/) {
+  LoggedMisses answer(const ReadMisses& /*request*/) {
     return MissLog::parse(tree().text(kMissLogPath));
   }
 

@@ -110,10 +110,12 @@ struct RemoveDamagedBlobs : NoFields {
   using Reply = Strings;  // What they were.
 };
 
+AIRGAP_WIRE_FIELDS(LoggedMisses, misses, is_full)
+
 struct ReadMisses : NoFields {
   static constexpr const char* kName = "read-misses";
   static constexpr auto kLongestSilence = kQuickAnswer;
-  using Reply = std::vector<Miss>;
+  using Reply = LoggedMisses;
 };
 
 AIRGAP_WIRE_FIELDS(Undone, found_setup, changes, packages_left, notes, failures)

@@ -46,6 +46,7 @@ struct Facts {
 
   std::set<std::string> active_units;  // Of those in kUnitsOfInterest.
   std::map<std::string, std::uint64_t> kernel{{"fs.nr_open", 1048576}};
+  bool mirror_is_stuck = false;  // It runs, but does not serve what its config names.
   bool in_container = false;
   bool can_raise_limits = true;
   std::uint64_t nofile_ceiling = kHighestNofile;

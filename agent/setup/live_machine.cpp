@@ -31,9 +31,13 @@ bool is_there(const std::string& unit) {
   return !contains(state.out, "=not-found") || contains(state.out, "=active");
 }
 
-void start_mirror() {
+void start_mirror(bool in_place) {
   const MirrorConfig config = MirrorConfig::parse(read_file(kMirrorConfigPath));
-  systemctl("restart", {kMirrorUnit});
+  if (in_place && mirror_health({"127.0.0.1", config.port}).starts_with("ok ")) {
+    systemctl("kill", {"--signal=HUP", kMirrorUnit});
+  } else {
+    systemctl("restart", {kMirrorUnit});
+  }
   const auto deadline = std::chrono::steady_clock::now() + 20s;
   // Asking systemd costs more than the start itself, so that is done only now and then.
   for (int looks = 1; mirror_health({"127.0.0.1", config.port}) != "ok " + config.generation;
@@ -106,7 +110,7 @@ void LiveMachine::perform(const Action& action) {
     case Verb::RestartRuntime:
       return restart_runtime_unit(arguments.at(0));
     case Verb::StartMirror:
-      return start_mirror();
+      return start_mirror(has(arguments, kInPlace));
     case Verb::RefreshApt:
       return refresh_apt_lists();
     case Verb::InstallDebs:

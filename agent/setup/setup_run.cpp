@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <fstream>
+
 #include "agent/cluster/pods.hpp"
+#include "agent/doctor/probes.hpp"
 #include "agent/proofs/proofs.hpp"
 #include "agent/setup/checks.hpp"
 #include "agent/setup/debs.hpp"
@@ -126,6 +129,10 @@ Facts SetupRun::gather_facts(Strings& notes, bool records_misses) const {
   check_target(facts, target);
   facts.offer = content_->offer();
   if (live_) gather_image_facts(facts);
+  if (const auto config = installed_mirror_config(tree_);
+      config && facts.active_units.contains(kMirrorUnit))
+    facts.mirror_is_stuck =
+        mirror_health({"127.0.0.1", config->port}) != "ok " + config->generation;
   if (const Strings& wished = supplies_.wishes.install_apt; live_ && !wished.empty()) {
     if (foreign_head) {
       notes.push_back("the bundle's debs are for another OS; install these with its own apt: " +
@@ -216,26 +223,42 @@ void SetupRun::answer(const StageBundle& /*request*/) {
   content_->store_manifest();
 }
 
+// What the old bundle lacked says nothing of the new one. So the log of misses is emptied, just
+// before the mirror takes the new bundle: the installs that follow may miss something.
+void SetupRun::make_changes(Journal& journal, bool on_probation) {
+  const bool is_new_bundle = content_ && content_->generation().hex() != installed_generation();
+  std::string old_misses;
+  const auto forget_misses = [&] {
+    if (is_new_bundle) old_misses = tree_.text(kMissLogPath);
+    if (!old_misses.empty()) fs::resize_file(tree_.locate(kMissLogPath), 0);
+  };
+  try {
+    apply_on_probation(changes_, journal, machine(), [&](const Change& change) {
+      // With no head to confirm it, all would be undone anyway.
+      if (on_probation && head_watch_ && head_watch_->head_is_gone())
+        throw Error{Code::Interrupted, "the head is gone", "run the same command again"};
+      const auto* step = std::get_if<ActionChange>(&change.what);
+      if (step == nullptr) return;
+      announce(summary_of(change));
+      if (step->action.verb == Verb::StartMirror) forget_misses();
+    });
+  } catch (const std::exception&) {
+    if (!old_misses.empty()) std::ofstream{tree_.locate(kMissLogPath), std::ios::app} << old_misses;
+    throw;
+  }
+  if (!live_) forget_misses();
+}
+
 std::string SetupRun::answer(const Apply& request) {
   lock();
-  const std::string old_generation = installed_generation();
   const std::uint64_t run = request.run;
   const bool on_probation = request.on_probation;
   if (live_ && on_probation && !is_guarded_) start_guard(run);
   Journal journal = Journal{tree_}.for_run(run);
   if (live_ && on_probation) arm_undo_at_boot();
-  apply_on_probation(changes_, journal, machine(), [&](const Change& change) {
-    // With no head to confirm it, all would be undone anyway.
-    if (on_probation && head_watch_ && head_watch_->head_is_gone())
-      throw Error{Code::Interrupted, "the head is gone", "run the same command again"};
-    if (std::holds_alternative<ActionChange>(change.what)) announce(summary_of(change));
-  });
+  make_changes(journal, on_probation);
   on_probation_ = true;
   if (!on_probation) answer(ConfirmSetup{});
-  // What the old bundle lacked says nothing of the new one.
-  if (installed_generation() != old_generation && tree_.exists(kMissLogPath)) {
-    fs::resize_file(tree_.locate(kMissLogPath), 0);
-  }
   return installed_generation();
 }
 

@@ -40,6 +40,7 @@ class SetupRun {
   void tell_of_progress();
   Undone undo(OnEdited on_edited);
   void add_absent_debs();
+  void make_changes(Journal& journal, bool on_probation);
   void receive_wishes(const Assess& request);
   Facts gather_facts(Strings& notes, bool records_misses) const;
   std::string installed_generation() const;

@@ -1,45 +1,74 @@
 #include "agent/store/mirror_daemon.hpp"
 
+#include <malloc.h>
 #include <unistd.h>
 
+#include <csignal>
+
+#include "agent/store/store_mirror.hpp"
 #include "core/error.hpp"
+#include "core/files.hpp"
 #include "core/log.hpp"
-#include "settings/clients/mirror_service.hpp"
-#include "wheelhouse/mirror/mirror_server.hpp"
-#include "wheelhouse/store/store.hpp"
 
 namespace airgap {
+namespace {
+
+// How long the packages of the bundle before can still be fetched.
+constexpr timespec kGrace{.tv_sec = 600};
+
+// A full disk must not cost a client its answer, nor a bad config end the mirror that runs.
+void warn_on_failure(const std::function<void()>& work) try {
+  work();
+} catch (const std::exception& failure) {
+  log_warning(failure.what());
+}
+
+std::vector<Endpoint> endpoints_of(const MirrorConfig& config) {
+  std::vector<Endpoint> endpoints;
+  for (const Strings& addresses : {config.addresses, config.pod_addresses.value_or(Strings{})}) {
+    for (const auto& address : addresses) endpoints.push_back({address, config.port});
+  }
+  return endpoints;
+}
+
+}  // namespace
 
 void run_mirror_daemon(const fs::path& config_path) {
-  const MirrorConfig config = MirrorConfig::parse(read_file(config_path));
-  const Store store{config.store_dir};
-  const Digest generation = Digest::parse(config.generation).value_or(Digest{});
-  MissLog log{STDOUT_FILENO};
-  const auto record = [&](const Miss& miss) {
-    try {
-      log.record(miss);
-    } catch (const Error& error) {
-      log_warning(error.cause);  // A full disk must not cost the client its answer.
-    }
-  };
-  const Manifest manifest =
-      Manifest::parse(read_file(store.path_of(generation)), "the blade's store");
+  sigset_t reload;
+  ::sigemptyset(&reload);
+  ::sigaddset(&reload, SIGHUP);
+  ::pthread_sigmask(SIG_BLOCK, &reload, nullptr);
 
-  std::vector<Endpoint> endpoints;
-  endpoints.reserve(config.addresses.size());
-  for (const auto& address : config.addresses) endpoints.push_back({address, config.port});
-  for (const auto& address : config.pod_addresses.value_or(Strings{}))
-    endpoints.push_back({address, config.port});
-  const MirrorServer mirror{manifest,
-                            store,
-                            {generation, Url::parse(config.proxy.value_or("")), record},
-                            endpoints,
-                            [&](int socket) {
-                              return !config.pod_addresses ||
-                                     config.admits(local_endpoint(socket).host,
-                                                   peer_endpoint(socket).host);
-                            }};
-  for (;;) ::pause();
+  MissLog log{STDOUT_FILENO};
+  StoreMirror mirror{[&](const Miss& miss) { warn_on_failure([&] { log.record(miss); }); }};
+  const auto load = [&](const MirrorConfig& config) {
+    warn_on_failure([&] {
+      const fs::path output = "/proc/self/fd/1";
+      log.resume_after(fs::is_regular_file(output) ? read_file(output) : "");
+    });
+    mirror.load(config);
+    ::malloc_trim(0);
+  };
+  const MirrorConfig first = MirrorConfig::parse(read_file(config_path));
+  load(first);
+  const HttpServer server{
+      endpoints_of(first), [&](const HttpRequest& request) { return mirror.answer(request); },
+      [&](int socket) {
+        return !first.pod_addresses ||
+               first.admits(local_endpoint(socket).host, peer_endpoint(socket).host);
+      }};
+
+  MirrorConfig served = first;
+  for (bool in_grace = false;;) {
+    const bool signalled = ::sigtimedwait(&reload, nullptr, in_grace ? &kGrace : nullptr) == SIGHUP;
+    if (!signalled && errno == EINTR) continue;
+    in_grace = signalled;
+    warn_on_failure([&] {
+      const MirrorConfig next = signalled ? MirrorConfig::parse(read_file(config_path)) : served;
+      load(next);
+      served = next;
+    });
+  }
 }
 
 }  // namespace airgap

@@ -112,6 +112,7 @@ std::vector<Miss> misses_of_nodes(const Config& config, Console& console) {
   std::size_t failed = 0;
   for (const auto& report : reports) {
     misses.insert(misses.end(), report.misses.begin(), report.misses.end());
+    if (report.lost_misses) console.warn(report.host + ": " + kLostMissesNote);
     if (!report.error) continue;
     if (++failed == reports.size()) throw Error{*report.error};
     console.warn(

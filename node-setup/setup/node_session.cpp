@@ -202,7 +202,11 @@ void NodeSession::count_pods(const Assignment& assignment) {
   }
 }
 
-void NodeSession::read_misses() { report.misses = ask(ReadMisses{}); }
+void NodeSession::read_misses() {
+  LoggedMisses logged = ask(ReadMisses{});
+  report.misses = std::move(logged.misses);
+  report.lost_misses = logged.is_full;
+}
 
 void NodeSession::roll_back(const RollBack& request) {
   step("rolling back");

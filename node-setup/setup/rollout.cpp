@@ -73,6 +73,7 @@ Reports read_status(const Fleet& fleet, const Assignment& assignment, Progress& 
     session.assess(informed, Purpose::Status);
     if (informed.verify) session.remove_damaged_blobs();
     if (!session.report.damaged.empty()) session.assess(informed, Purpose::Status);
+    if (session.report.lost_misses) session.report.notes.emplace_back(kLostMissesNote);
     session.count_pods(informed);
     session.prove();
   });

@@ -40,6 +40,9 @@ struct Assignment {
       bundle != nullptr ? std::make_shared<Shipment>(*bundle) : nullptr;
 };
 
+inline constexpr const char* kLostMissesNote =
+    "its log of misses is full, so some are not listed; the next new bundle empties it";
+
 struct NodeReport {
   std::string host, hostname;
   bool is_head = false;
@@ -58,6 +61,7 @@ struct NodeReport {
   std::string generation;
   std::optional<FileLimit> login_limit, service_limit;
   std::vector<Miss> misses;
+  bool lost_misses = false;  // Its log is full.
   Strings packages_left, pods_with_old_limits, unbundled_system_images;
 
   bool differs() const {

@@ -63,6 +63,16 @@ void serve_pods_at_host_ip(const Facts& facts, const Wishes& wishes, MirrorConfi
   config.pod_ranges = ranges;
 }
 
+// A reload keeps the mirror's sockets, and only a new generation shows that it is done.
+bool can_reload_to(const MirrorConfig& next, const Tree& tree) try {
+  const MirrorConfig now = MirrorConfig::parse(tree.text(kMirrorConfigPath));
+  return now.generation != next.generation && now.addresses == next.addresses &&
+         now.port == next.port && now.pod_addresses == next.pod_addresses &&
+         now.pod_ranges == next.pod_ranges;
+} catch (const Error&) {
+  return false;
+}
+
 }  // namespace
 
 MirrorConfig MirrorConfig::parse(std::string_view text) try {
@@ -109,10 +119,11 @@ void plan_mirror_service(const Facts& facts, const Wishes& wishes, Draft& draft)
   draft.symlink(fs::path{"/etc/systemd/system/multi-user.target.wants"} / kMirrorUnit, unit);
 
   const bool running = facts.active_units.contains(kMirrorUnit);
-  if (new_config || new_unit || !running) {
-    draft.act({Verb::StartMirror},
-              running ? Action{Verb::StartMirror} : Action{Verb::Stop, {kMirrorUnit}});
-  }
+  if (!new_config && !new_unit && running && !facts.mirror_is_stuck) return;
+  Action start{Verb::StartMirror};
+  if (running && !new_unit && !facts.mirror_is_stuck && can_reload_to(config, facts.tree))
+    start.arguments = {kInPlace};
+  draft.act(start, running ? start : Action{Verb::Stop, {kMirrorUnit}});
 }
 
 }  // namespace airgap

@@ -7,6 +7,9 @@
 
 namespace airgap {
 
+// The argument of Verb::StartMirror that spares a running mirror the restart.
+inline constexpr const char* kInPlace = "in place";
+
 // What the mirror service reads at its start.
 struct MirrorConfig {
   std::string store_dir;

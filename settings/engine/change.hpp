@@ -25,7 +25,7 @@ enum class Verb : std::uint8_t {
   Reload,               // UNIT
   Stop,                 // UNIT
   RestartRuntime,       // UNIT. Checks its configuration before, and its CRI plugin after.
-  StartMirror,          // Restarts it, and waits until it serves the configured generation.
+  StartMirror,          // [in place]. Waits until it serves the configured generation.
   RefreshApt,           // Replaces apt's lists of our sources.
   InstallDebs,          // NAME=VERSION...
   BuildPythonRuntime,   // PREFIX

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <csignal>
@@ -19,7 +20,6 @@ namespace {
 namespace http = boost::beast::http;
 using Parser = http::request_parser<http::empty_body>;
 
-constexpr std::size_t kMaxConnections = 2048;
 constexpr std::uint32_t kMaxRequestBytes = 16384;
 constexpr std::chrono::seconds kIdleTimeout{60};
 
@@ -121,7 +121,7 @@ HttpServer::~HttpServer() {
   for (const auto& listener : listeners_) ::shutdown(listener.get(), SHUT_RDWR);
   acceptor_.join();
   std::unique_lock lock{mutex_};
-  for (const int socket : connections_) ::shutdown(socket, SHUT_RDWR);
+  for (const auto& [socket, peer] : connections_) ::shutdown(socket, SHUT_RDWR);
   connection_ended_.wait(lock, [&] { return connections_.empty(); });
 }
 
@@ -134,7 +134,8 @@ void HttpServer::accept_until(const std::stop_token& stop) {
     for (const pollfd& listener : waiting) {
       if (listener.revents == 0) continue;
       if (Fd socket{::accept4(listener.fd, nullptr, nullptr, SOCK_CLOEXEC)}) {
-        if (!admits_ || admits_(socket.get())) start_connection(std::move(socket));
+        const std::string peer = peer_endpoint(socket.get()).host;
+        if (!admits_ || admits_(socket.get())) start_connection(std::move(socket), peer);
       } else if (errno == EMFILE || errno == ENFILE) {
         std::this_thread::sleep_for(std::chrono::milliseconds{50});
       }
@@ -142,10 +143,26 @@ void HttpServer::accept_until(const std::stop_token& stop) {
   }
 }
 
-void HttpServer::start_connection(Fd socket) {
+bool HttpServer::make_room_for(const std::string& peer) {
+  if (connections_.size() < kMaxConnections) return true;
+  std::map<std::string_view, std::size_t> counts{{peer, 0}};
+  for (const auto& [socket, holder] : connections_) ++counts[holder];
+  const std::size_t own = counts[peer];
+  counts.erase("");
+  const auto greediest =
+      std::ranges::max_element(counts, {}, [](const auto& one) { return one.second; });
+  if (greediest == counts.end() || greediest->second <= own + 1) return false;
+  const auto ended = std::ranges::find_if(
+      connections_, [&](const auto& one) { return one.second == greediest->first; });
+  ::shutdown(ended->first, SHUT_RDWR);
+  ended->second.clear();
+  return true;
+}
+
+void HttpServer::start_connection(Fd socket, const std::string& peer) {
   const std::scoped_lock lock{mutex_};
   const int number = socket.get();
-  if (connections_.size() >= kMaxConnections) {
+  if (!make_room_for(peer)) {
     send_reply(number, {.status = 503, .text = "too many connections\n"}, {});
     return;
   }
@@ -160,7 +177,7 @@ void HttpServer::start_connection(Fd socket) {
       connections_.erase(owned.get());
       connection_ended_.notify_all();
     }}.detach();
-    connections_.insert(number);
+    connections_.emplace(number, peer);
   } catch (const std::system_error& error) {
     log_warning(fmt::format("refused a connection: {}", error.what()));
   }

@@ -31,8 +31,10 @@ struct HttpReply {
 
 // HTTP/1.1 with keep-alive, for requests without a body. Serves from construction to destruction.
 // Each connection has a thread, so a handler may block, and blobs go out through sendfile.
+// When all connections are taken, the peer that has the most gives one up to a newcomer.
 class HttpServer {
  public:
+  static constexpr std::size_t kMaxConnections = 2048;
   using Handler = std::function<HttpReply(const HttpRequest&)>;
 
   // Asked of each new connection. One that it turns away is closed unread.
@@ -48,14 +50,15 @@ class HttpServer {
 
  private:
   void accept_until(const std::stop_token& stop);
-  void start_connection(Fd socket);
+  void start_connection(Fd socket, const std::string& peer);
+  bool make_room_for(const std::string& peer);
 
   Handler handler_;
   Admits admits_;
   std::vector<Fd> listeners_;
   std::mutex mutex_;
   std::condition_variable connection_ended_;
-  std::set<int> connections_;
+  std::map<int, std::string> connections_;  // Each socket's peer; empty once it is told to end.
   std::jthread acceptor_;
 };
 

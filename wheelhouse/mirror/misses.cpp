@@ -51,22 +51,37 @@ bool is_optional_probe(std::string_view path) {
   return path == "/favicon.ico";
 }
 
+void MissLog::resume_after(std::string_view text) {
+  const LoggedMisses logged = parse(text);
+  const std::scoped_lock lock{mutex_};
+  named_ = unnamed_ = {};
+  for (const Miss& miss : logged.misses) (miss.name.empty() ? unnamed_ : named_).insert(miss.path);
+  is_full_ = logged.is_full;
+}
+
 void MissLog::record(const Miss& miss) {
-  constexpr std::size_t kMaxMisses = 10000;
   constexpr std::size_t kMaxPathBytes = 512;
   if (miss.path.size() > kMaxPathBytes) return;
   const std::scoped_lock lock{mutex_};
-  if (seen_.size() >= kMaxMisses || !seen_.insert(miss.path).second) return;
-  write_all(fd_, dump(miss) + "\n", "the log of misses");
+  std::set<std::string>& seen = miss.name.empty() ? unnamed_ : named_;
+  if (seen.contains(miss.path)) return;
+  if (seen.size() < (miss.name.empty() ? kMostUnnamed : kMostNamed)) {
+    seen.insert(miss.path);
+    write_all(fd_, dump(miss) + "\n", "the log of misses");
+  } else if (!std::exchange(is_full_, true)) {
+    write_all(fd_, dump({{"full", true}}) + "\n", "the log of misses");
+  }
 }
 
-std::vector<Miss> MissLog::parse(std::string_view text) {
+LoggedMisses MissLog::parse(std::string_view text) {
   std::set<Miss> misses;
+  bool is_full = false;
   for (const auto& line : lines_of(text)) {
     const Json json = Json::parse(line, nullptr, false);
-    if (json.is_object() && json.contains("path")) misses.insert(json.get<Miss>());
+    if (json.contains("path")) misses.insert(json.get<Miss>());
+    is_full = is_full || json.contains("full");
   }
-  return {misses.begin(), misses.end()};
+  return {{misses.begin(), misses.end()}, is_full};
 }
 
 }  // namespace airgap

@@ -24,19 +24,29 @@ Miss classify_miss(const std::string& path, const std::string& kind);
 // Clients try these variants of an index on the off chance, and do well without them.
 bool is_optional_probe(std::string_view path);
 
+struct LoggedMisses {
+  std::vector<Miss> misses;
+  bool is_full = false;  // Some were left out.
+};
+
 // Writes each distinct miss once, as a line of JSON. Bounded, so that no client can fill a disk.
+// Misses that no entry can bring have a bound of their own, and so never crowd out the others.
 class MissLog {
  public:
+  static constexpr std::size_t kMostNamed = 9000, kMostUnnamed = 1000;
+
   explicit MissLog(int fd) : fd_(fd) {}
+  void resume_after(std::string_view text);  // What the log holds now.
   void record(const Miss& miss);
 
   // Passes over lines that are damaged or repeated.
-  static std::vector<Miss> parse(std::string_view text);
+  static LoggedMisses parse(std::string_view text);
 
  private:
   int fd_;
   std::mutex mutex_;
-  std::set<std::string> seen_;
+  std::set<std::string> named_, unnamed_;  // By path.
+  bool is_full_ = false;
 };
 
 }  // namespace airgap
