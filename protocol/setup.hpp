@@ -26,11 +26,12 @@ struct Assessment {
   std::vector<std::size_t> missing_blobs;  // Their places among the manifest's, sorted.
   std::uint64_t missing_bytes = 0;
   std::string installed_generation;
+  std::uint64_t replaced_by_run = 0;  // Not 0 when the node has left this bundle for another.
   bool lacks_bundle = false;
   bool unfinished = false;  // A setup or rollback was cut short, and is not undone yet.
 };
 AIRGAP_WIRE_FIELDS(Assessment, changes, risk, notes, missing_blobs, missing_bytes,
-                   installed_generation, lacks_bundle, unfinished)
+                   installed_generation, replaced_by_run, lacks_bundle, unfinished)
 
 // Only a setup may lead to a change.
 enum class Purpose : std::uint8_t { Setup, DryRun, Status };

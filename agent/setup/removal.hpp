@@ -6,9 +6,6 @@
 
 namespace airgap {
 
-// Every store that a setup in the journal has used, as that machine names them.
-std::set<std::string> stores_in_journal(const Tree& tree);
-
 // For a machine whose setups are all rolled back. Of a store, only our own folders go.
 // Returns whether there was anything.
 bool remove_own_files(const Tree& tree, const std::set<std::string>& stores);

@@ -65,9 +65,18 @@ Undone SetupRun::answer(const RollBack& request) {
                 "install that bundle with 'node setup --bundle FILE', or add --without-bundle to "
                 "roll back all the same and stop the mirror"};
   }
+  // Rollback is not given keep_free, and only puts back what that disk had before.
+  const CopyTerms terms{.on_progress = supplies_.on_progress};
+  fill_store_for_rollback(tree_, terms);
   Undone undone = undo(request.keep_edited ? OnEdited::Keep : OnEdited::Refuse);
-  if (undone.found_setup && serves_dropped_bundle(tree_)) {
+  if (!undone.found_setup) return undone;
+  if (serves_dropped_bundle(tree_))
     undone.notes.emplace_back("its mirror has no bundle until the next 'node setup'");
+  std::ranges::move(restore_dropped_folders(tree_), std::back_inserter(undone.notes));
+  try {
+    free_other_stores(tree_, terms);
+  } catch (const std::exception& failure) {
+    undone.notes.push_back(std::string{"the other store was not freed: "} + failure.what());
   }
   return undone;
 }
@@ -176,6 +185,9 @@ Assessment SetupRun::answer(const Assess& request) {
   }
   found.lacks_bundle = !content_ && request.use_installed;
   found.installed_generation = installed_generation();
+  if (content_ && !found.installed_generation.empty() &&
+      content_->generation().hex() != found.installed_generation)
+    found.replaced_by_run = run_that_replaced(tree_, content_->generation());
   return found;
 }
 
@@ -186,6 +198,7 @@ std::string SetupRun::installed_generation() const {
 RelayEntry SetupRun::answer(const JoinRelay& request) {
   lock();
   if (!content_) throw std::logic_error{"there is no bundle to relay"};
+  remember_store(tree_, supplies_.wishes.store_dir);
   const std::string& address = supplies_.wishes.address;
   const std::uint16_t port = request.port;
   Receiver& receiver =
@@ -219,6 +232,7 @@ void SetupRun::answer(const StageBundle& /*request*/) {
     install_agent(tree_);
   }
   if (!content_) return;
+  remember_store(tree_, supplies_.wishes.store_dir);
   content_->store().remove_partial_files();
   content_->store_manifest();
 }
@@ -283,7 +297,7 @@ void SetupRun::undo_unconfirmed() {
 
 Undone SetupRun::answer(const RemoveAll& request) {
   lock();
-  std::set<std::string> stores = stores_in_journal(tree_);
+  std::set<std::string> stores = known_stores(tree_);
   stores.insert(request.store_dir);
   Undone all;
   for (std::size_t count = 0;; ++count) {
@@ -304,7 +318,12 @@ Undone SetupRun::answer(const RemoveAll& request) {
 
 Dropped SetupRun::answer(const DropOldContent& /*request*/) try {
   lock();
-  return {content_ ? drop_old_content(tree_, *content_) : 0};
+  if (!content_) return {};
+  const Wishes& wishes = supplies_.wishes;
+  const std::uint64_t dropped_bytes = drop_old_content(tree_, *content_);
+  const CopyTerms terms{reserve_bytes(facts_, wishes, tree_.locate(wishes.store_dir)),
+                        supplies_.on_progress};
+  return {dropped_bytes + free_other_stores(tree_, terms)};
 } catch (const std::exception& failure) {
   return {.fault = failure.what()};
 }

@@ -1,13 +1,13 @@
 #include "agent/store/retention.hpp"
 
 #include <algorithm>
-#include <array>
 #include <fstream>
 
+#include "agent/setup/checks.hpp"
 #include "agent/setup/python_runtime_build.hpp"
+#include "agent/store/share_build.hpp"
 #include "core/error.hpp"
 #include "settings/paths.hpp"
-#include "wheelhouse/relay/intake.hpp"
 
 namespace airgap {
 namespace {
@@ -30,9 +30,18 @@ std::optional<MirrorConfig> mirror_before(const std::vector<Change>& setup, cons
 }
 
 // The manifest is the last to enter a store and the first to leave it.
-fs::path manifest_path(const MirrorConfig& config, const Tree& tree) {
-  return Store{tree.locate(config.store_dir)}.path_of(
-      Digest::parse(config.generation).value_or(Digest{}));
+fs::path manifest_path(const std::string& store_dir, const MirrorConfig& bundle, const Tree& tree) {
+  return Store{tree.locate(store_dir)}.path_of(Digest::parse(bundle.generation).value_or(Digest{}));
+}
+
+std::set<Digest> earlier_generations(const Tree& tree) {
+  std::set<Digest> generations;
+  Journal{tree}.walk_back([&](const Journal::Setup& setup) {
+    if (const auto before = mirror_before(setup.changes, tree))
+      generations.insert(Digest::parse(before->generation).value_or(Digest{}));
+    return true;
+  });
+  return generations;
 }
 
 struct Kept {
@@ -125,56 +134,96 @@ std::uint64_t drop_old_content(const Tree& tree, const Content& served) {
   const Kept kept = find_kept(tree, *current);
   std::set<Digest> needed{served.generation()};
   for (const Blob& blob : served.cargo()) needed.insert(blob.digest);
-  if (kept.bundles.size() > 1) add_digests_named_in(manifest_path(kept.bundles[1], tree), needed);
+  if (kept.bundles.size() > 1)
+    add_digests_named_in(manifest_path(current->store_dir, kept.bundles[1], tree), needed);
 
   const fs::path store_dir = tree.locate(current->store_dir);
-  const Store store{store_dir};
-  std::uint64_t dropped_bytes = 0;
-  const auto drop = [&](const fs::path& path) {
-    const auto digest = Digest::parse(path.filename().native());
-    if (!digest || needed.contains(*digest) || !fs::is_regular_file(path)) return;
-    dropped_bytes += fs::file_size(path);
-    fs::remove(path);
-  };
-  Journal{tree}.walk_back([&](const Journal::Setup& one) {
-    const std::vector<Change>& setup = one.changes;
-    const auto before = mirror_before(setup, tree);
-    if (before && before->store_dir == current->store_dir) drop(manifest_path(*before, tree));
-    return true;
-  });
-  const fs::path blobs = store.path_of({}).parent_path();
-  if (dropped_bytes > 0) sync_directory(blobs);
-  for (const auto& entry : fs::directory_iterator{blobs}) drop(entry.path());
-  fs::remove_all(Intake::folder_in(store_dir));
-
+  const std::uint64_t dropped_bytes = remove_blobs(store_dir, earlier_generations(tree), needed);
   const std::set<fs::path> ours = names_of_built_folders(tree);
   for (const auto& share : unused_folders_in(store_dir / "shares", ours, kept))
     fs::remove_all(share);
-  for (const fs::path& home :
-       {store_dir, tree.locate(fs::path{kPythonRuntimePath}.parent_path())}) {
-    for (const auto& prefix : unused_folders_in(home / "runtimes", ours, kept))
+  std::set<std::string> homes = known_stores(tree);
+  homes.insert(fs::path{kPythonRuntimePath}.parent_path());
+  for (const std::string& home : homes) {
+    for (const auto& prefix : unused_folders_in(tree.locate(home) / "runtimes", ours, kept))
       remove_python_runtime(prefix);
   }
   return dropped_bytes;
+}
+
+std::uint64_t free_other_stores(const Tree& tree, const CopyTerms& terms) {
+  const auto current = installed_mirror_config(tree);
+  if (!current || serves_dropped_bundle(tree)) return 0;
+  std::uint64_t freed_bytes = 0;
+  for (const std::string& name : known_stores(tree)) {
+    const fs::path other = tree.locate(name);
+    const bool is_used = fs::exists(other / "blobs") || fs::exists(other / "shares");
+    if (name == current->store_dir || !is_used || is_image_layout(other) ||
+        is_same_store(Store{tree.locate(current->store_dir)}, Store{other}))
+      continue;
+    for (const MirrorConfig& bundle : find_kept(tree, *current).bundles)
+      copy_bundle(tree, bundle.generation, name, current->store_dir, terms);
+    std::set<Digest> manifests = earlier_generations(tree);
+    manifests.insert(Digest::parse(current->generation).value_or(Digest{}));
+    freed_bytes += remove_blobs(other, manifests, {});
+    for (const auto& share : unused_folders_in(other / "shares", names_of_built_folders(tree), {}))
+      fs::remove_all(share);
+  }
+  return freed_bytes;
+}
+
+void fill_store_for_rollback(const Tree& tree, const CopyTerms& terms) {
+  const auto before = mirror_before(Journal{tree}.last().value_or(std::vector<Change>{}), tree);
+  if (!before || Journal{tree}.pending()) return;
+  for (const std::string& store : known_stores(tree))
+    copy_bundle(tree, before->generation, store, before->store_dir, terms);
+}
+
+Strings restore_dropped_folders(const Tree& tree) try {
+  const auto leads_nowhere = [&](const char* link) {
+    return tree.read(link) && !tree.exists(link);
+  };
+  if (!leads_nowhere(kSharedDir) && !leads_nowhere(kPythonRuntimePath)) return {};
+  const auto content = Content::installed(tree);
+  if (!content) return {};
+  if (leads_nowhere(kSharedDir)) {
+    fs::create_directories(tree.locate(kSharedDir).parent_path());
+    build_share(content->manifest().shared, content->store(), tree.locate(kSharedDir));
+  }
+  if (!leads_nowhere(kPythonRuntimePath)) return {};
+  return {"its Python runtime is gone until the next 'node setup'"};
+} catch (const Error& error) {
+  return {"its shared files are gone until the next 'node setup': " + error.cause};
+}
+
+std::uint64_t run_that_replaced(const Tree& tree, const Digest& generation) {
+  std::uint64_t run = 0;
+  Journal{tree}.walk_back([&](const Journal::Setup& setup) {
+    const auto before = mirror_before(setup.changes, tree);
+    if (before && before->generation == generation.hex()) run = setup.run;
+    return run == 0;
+  });
+  return run;
 }
 
 std::optional<std::string> dropped_bundle_of_rollback(const Tree& tree) {
   const Journal journal{tree};
   const auto setup = journal.pending() ? std::nullopt : journal.last();
   const auto before = setup ? mirror_before(*setup, tree) : std::nullopt;
-  if (!before || serves_dropped_bundle(tree)) return {};
-  const bool has_folders =
-      std::ranges::all_of(std::array{kSharedDir, kPythonRuntimePath}, [&](const char* link) {
-        const auto old = entry_before(*setup, tree, link);
-        return !old || old->kind != Entry::Kind::Symlink || tree.exists(old->bytes);
-      });
-  if (has_folders && fs::exists(manifest_path(*before, tree))) return {};
+  if (!setup || !before || serves_dropped_bundle(tree)) return {};
+  const auto runtime = entry_before(*setup, tree, kPythonRuntimePath);
+  const bool has_runtime =
+      !runtime || runtime->kind != Entry::Kind::Symlink || tree.exists(runtime->bytes);
+  const auto has_it = [&](const std::string& store) {
+    return fs::exists(manifest_path(store, *before, tree));
+  };
+  if (has_runtime && std::ranges::any_of(known_stores(tree), has_it)) return {};
   return before->generation;
 }
 
 bool serves_dropped_bundle(const Tree& tree) {
   const auto config = installed_mirror_config(tree);
-  return config && !fs::exists(manifest_path(*config, tree));
+  return config && !fs::exists(manifest_path(config->store_dir, *config, tree));
 }
 
 }  // namespace airgap

@@ -69,8 +69,16 @@ CommandResult node_status_command(const CommonOptions& common, const FleetOption
   const std::string& bundle_file = arguments.bundle;
   const bool at_hand = !bundle_file.empty() || fs::exists(config.beside(kDefaultBundleName));
   const auto bundle = at_hand ? bundle_for(config, bundle_file) : std::nullopt;
-  const Assignment assignment{config.wishes, bundle ? &*bundle : nullptr, config.wants_bundle(),
-                              arguments.verify};
+  Assignment assignment{config.wishes, bundle ? &*bundle : nullptr, config.wants_bundle(),
+                        arguments.verify};
+  if (bundle && bundle_file.empty()) {
+    const fs::path file = bundle->members().part_paths().empty()
+                              ? bundle->path()
+                              : bundle->members().part_paths().front();
+    assignment.bundle_time_ms =
+        std::chrono::file_clock::to_sys(fs::last_write_time(file)).time_since_epoch() /
+        std::chrono::milliseconds{1};
+  }
   const Reports reports = with_fleet(config, fleet, [&](const Fleet& nodes, Progress& progress) {
     return read_status(nodes, assignment, progress);
   });

@@ -82,6 +82,7 @@ std::string result_of(NodeTask task, const NodeReport& report) {
   const bool done = task == NodeTask::Setup;
   Strings parts;
   if (report.lacks_bundle) parts.emplace_back("it has no bundle");
+  if (report.is_behind() && !report.lacks_bundle) parts.emplace_back("it lacks the later bundle");
   if (!report.damaged.empty()) parts.push_back(count_of(report.damaged.size(), "damaged file"));
   if (report.unfinished) parts.emplace_back("a run was cut short");
   if (!report.changes.empty()) {
@@ -171,6 +172,10 @@ std::string conclusion(NodeTask task, const Reports& reports) {
   const std::size_t differing = reports.size() - hosts_in_state(task, reports, "unchanged").size();
   const std::string some = count_of(differing, "node");
   const bool missed = std::ranges::any_of(reports, [](const auto& r) { return !r.misses.empty(); });
+  const bool has_later =
+      std::ranges::any_of(reports, [](const auto& r) { return !r.later_generation.empty(); });
+  const char* setup = has_later ? "'sky-airgap node setup --bundle FILE', with the later bundle,"
+                                : "'sky-airgap node setup'";
   switch (task) {
     case NodeTask::Setup:
       return differing == 0 ? "Nothing changed: everything was already set up."
@@ -180,8 +185,7 @@ std::string conclusion(NodeTask task, const Reports& reports) {
                  ? "Dry run: there is nothing to change."
                  : "Dry run: nothing was changed. Without --dry-run, " + some + " would be.";
     case NodeTask::Status:
-      return (differing == 0 ? "No drift."
-                             : "Drift on " + some + ". 'sky-airgap node setup' mends it.") +
+      return (differing == 0 ? "No drift." : "Drift on " + some + ". " + setup + " mends it.") +
              (missed ? "\n'sky-airgap bundle --add-missing' adds what was asked for." : "");
     case NodeTask::Remove:
       return differing == 0 ? "There was nothing to remove."

@@ -117,6 +117,13 @@ void NodeSession::assess(const Assignment& assignment, Purpose purpose) {
   report.generation = found.installed_generation;
   report.unfinished = found.unfinished;
   report.lacks_bundle = found.lacks_bundle;
+  replaced_by_run_ = found.replaced_by_run;
+  if (shipment && replaced_by_run_ != 0) {
+    report.notes.push_back(fmt::format(
+        "{} back from the bundle {:.12} to an older one, {} of {}",
+        purpose == Purpose::Setup ? "it goes" : "setup would take it", found.installed_generation,
+        shipment->id.short_hex(), assignment.bundle->path().string()));
+  }
   missing_blobs_ = std::move(found.missing_blobs);
   report.blob_count = missing_blobs_.size();
   report.blob_bytes = found.missing_bytes;

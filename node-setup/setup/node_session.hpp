@@ -48,6 +48,8 @@ class NodeSession {
   const Wishes& wishes() const { return wishes_; }
   bool is_this_machine() const;
   const std::vector<std::size_t>& missing_blobs() const { return missing_blobs_; }
+  // The run that took the assessed bundle off this node; 0 when none did.
+  std::uint64_t replaced_by_run() const { return replaced_by_run_; }
   NodeReport report;
 
  private:
@@ -63,6 +65,7 @@ class NodeSession {
   Greeting greeting_;
   Wishes wishes_;
   Risk risk_ = Risk::None;
+  std::uint64_t replaced_by_run_ = 0;
   std::vector<std::size_t> missing_blobs_;  // Their places in the cargo.
 };
 

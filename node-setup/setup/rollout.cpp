@@ -1,5 +1,7 @@
 #include "node-setup/setup/rollout.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "node-setup/relay/delivery.hpp"
@@ -12,6 +14,19 @@ bool any_lacks_blobs(FleetSession& sessions) {
   return std::ranges::any_of(sessions.all(), [](const NodeSession& session) {
     return !session.report.error && !session.missing_blobs().empty();
   });
+}
+
+// Empty unless a node has left the bundle since its file was written.
+std::string later_generation_of(FleetSession& sessions, const Assignment& assignment) {
+  const NodeSession* newest = nullptr;
+  for (const NodeSession& session : sessions.all()) {
+    const bool has_left = !session.report.error && assignment.bundle_time_ms &&
+                          session.replaced_by_run() > *assignment.bundle_time_ms;
+    if (has_left &&
+        (newest == nullptr || session.greeting().last_run > newest->greeting().last_run))
+      newest = &session;
+  }
+  return newest != nullptr ? newest->report.generation : "";
 }
 
 }  // namespace
@@ -67,14 +82,27 @@ Reports preview_setup(const Fleet& fleet, const Assignment& assignment, Progress
 
 Reports read_status(const Fleet& fleet, const Assignment& assignment, Progress& progress) {
   FleetSession sessions{fleet, progress};
-  const Assignment informed = sessions.inform(assignment);
+  Assignment informed = sessions.inform(assignment);
   sessions.each([&](NodeSession& session) {
     session.read_misses();
     session.assess(informed, Purpose::Status);
+  });
+  const std::string later = later_generation_of(sessions, informed);
+  if (!later.empty()) informed = {informed.wishes, nullptr, true, informed.verify};
+  sessions.each([&](NodeSession& session) {
+    if (!later.empty()) {
+      session.assess(informed, Purpose::Status);
+      session.report.later_generation = later;
+    }
     if (informed.verify) session.remove_damaged_blobs();
     if (!session.report.damaged.empty()) session.assess(informed, Purpose::Status);
+    if (!later.empty()) {
+      session.report.notes.push_back(
+          fmt::format("the rack has gone on from {} to the bundle {:.12}, and is judged by that",
+                      assignment.bundle->path().string(), later));
+    }
     if (session.report.lost_misses) session.report.notes.emplace_back(kLostMissesNote);
-    session.count_pods(informed);
+    session.count_pods(assignment);
     session.prove();
   });
   if (informed.wishes.needs_open_ports()) require_open_ports(sessions, informed.wishes, 0);

@@ -27,6 +27,9 @@ struct Assignment {
   bool use_installed = false;  // With no bundle at hand, judge a blade by the one that it has.
 
   bool verify = false;  // A status hashes the store.
+  // For a status of a bundle that nobody named: when its file was written. A rack that has left it
+  // since then, as for a delta, is judged by the later bundle.
+  std::optional<std::uint64_t> bundle_time_ms;
 
   struct Shipment {
     explicit Shipment(const BundleFile& of)
@@ -59,14 +62,17 @@ struct NodeReport {
   Strings damaged;  // What its store had with wrong bytes, and now lacks.
 
   std::string generation;
+  std::string later_generation;  // The rack's, when it has left the bundle at hand.
   std::optional<FileLimit> login_limit, service_limit;
   std::vector<Miss> misses;
   bool lost_misses = false;  // Its log is full.
   Strings packages_left, pods_with_old_limits, unbundled_system_images;
 
   bool differs() const {
-    return !changes.empty() || blob_count > 0 || unfinished || lacks_bundle || !damaged.empty();
+    return !changes.empty() || blob_count > 0 || unfinished || lacks_bundle || !damaged.empty() ||
+           is_behind();
   }
+  bool is_behind() const { return !later_generation.empty() && generation != later_generation; }
 };
 using Reports = std::vector<NodeReport>;
 

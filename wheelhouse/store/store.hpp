@@ -11,6 +11,7 @@ class Store : public BlobSource {
  public:
   explicit Store(const fs::path& directory) : blobs_(directory / "blobs/sha256") {}
 
+  const fs::path& folder() const { return blobs_; }
   fs::path path_of(const Digest& digest) const { return blobs_ / digest.hex(); }
   bool has(const Blob& blob) const;  // By name and size.
   std::optional<OpenBlob> open(const Digest& digest) const override;
