@@ -22,8 +22,11 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
 add_compile_definitions(TOML_ENABLE_FORMATTERS=0)
 add_link_options(-Wl,--gc-sections)
 
-option(AIRGAP_SANITIZE "Build with ASan and UBSan, and the fuzzer; needs clang" OFF)
-if(AIRGAP_SANITIZE)
+set(AIRGAP_SANITIZE OFF CACHE STRING "ON for ASan, UBSan and the fuzzer, or thread; needs clang")
+if(AIRGAP_SANITIZE STREQUAL thread)
+  add_compile_options(-O0 -gline-tables-only -fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+elseif(AIRGAP_SANITIZE)
   add_compile_options(-O0 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all
                       -fsanitize=address,undefined,fuzzer-no-link)
   add_link_options(-fsanitize=address,undefined)

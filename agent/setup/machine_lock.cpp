@@ -14,8 +14,8 @@
 namespace airgap {
 namespace {
 
-constexpr const char* kMachineLock = "/run/sky-airgap.lock";
-constexpr const char* kWindingDownMark = "/run/sky-airgap-ending.lock";
+constexpr const char* kMachineLock = "/run/.sky-airgap.lock";
+constexpr const char* kWindingDownMark = "/run/.sky-airgap-ending.lock";
 
 // Whoever can open a file can lock it, so only root may open these.
 Fd open_lock_file(const char* path) {

@@ -16,6 +16,8 @@ namespace {
 
 // Run as root. It holds no single quote and none of the user's text. Where it asks for the agent,
 // it reads "SIZE HASH" and then the bytes, or "SIZE HASH ADDRESS/PORT" of a node that has them.
+// A copy from such a peer gets 3 s, and runs only if it has the hash that came over SSH. If it
+// fails, the script asks again, and the head sends the bytes.
 constexpr const char* kStartScript =
     R"sh(m=$(uname -m); h=; a=/; case $m in {cases} esac; )sh"
     R"sh(if [ -f $a ] && [ -x $a ] && [ "$(sha256sum <$a)" = "$h  -" ]; then echo {mark}ready; exec $a session; fi; )sh"

@@ -57,8 +57,9 @@ std::vector<fs::path> folders_for(const Strings& roots, const std::string& regis
   return folders;
 }
 
-bool has_own_proxy(const Tree& tree) {
-  const auto sets_proxy = [](const ConfigLine& line) {
+bool has_own_proxy(const Tree& tree, const Wishes& wishes) {
+  const auto sets_proxy = [&](const ConfigLine& line) {
+    if (line.is_ours() && has(wishes.turned_off, "proxy")) return false;
     return contains(lower(line.text), "http_proxy=") || contains(lower(line.text), "https_proxy=");
   };
   std::vector<fs::path> manager = drop_ins_of(tree, "systemd/system.conf.d");
@@ -72,7 +73,7 @@ bool has_own_proxy(const Tree& tree) {
 // the node has no way to the registry, a miss should fail at once.
 std::string last_resort(const Facts& facts, const Wishes& wishes, const std::string& registry,
                         const std::string& old_text) {
-  if (wishes.proxy || wishes.is_head || has_own_proxy(facts.tree)) return {};
+  if (wishes.proxy || wishes.is_head || has_own_proxy(facts.tree, wishes)) return {};
   // The registry is tried once, so that a later outage does not cut the node off from it.
   const std::string old_block = block_in(old_text).value_or("");
   const auto url = Url::parse("https://" + registry);

@@ -231,7 +231,7 @@ TEST_CASE("upstream: huggingface_hub, old and new, loads from the mirror", "[ups
   const Outcome installed =
       run({.argv = {tools_dir() / "uv", "pip", "install", "--quiet", "--python", "/usr/bin/python3",
                     "--target", packages.path(), client}});
-  if (!installed.ok()) SKIP(client << " cannot be had: " << installed.complaint());
+  if (!installed.ok()) FAIL(client << " cannot be had: " << installed.complaint());
 
   HubProject project;
   const std::string commit = project.hub.commit("lab/tiny", tiny_model());

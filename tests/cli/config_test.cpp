@@ -26,6 +26,22 @@ TEST_CASE("config: bundle.skypilot is a release, or a map") {
 
 }  // namespace
 
+TEST_CASE("config: keep_free takes the sizes that --split takes") {
+  CHECK(parse("keep_free: 20GB").wishes.keep_free_bytes == 20'000'000'000);
+  CHECK(parse("keep_free: 1.5 GiB").wishes.keep_free_bytes == 3ULL << 29);
+  CHECK(parse("keep_free: 0").wishes.keep_free_bytes == 0);
+  CHECK_THAT(error_from([] { parse("keep_free: 20"); }).remedy, ContainsSubstring("20GiB"));
+}
+
+TEST_CASE("config: a setting that is off differs from one that is left out") {
+  const Wishes off =
+      parse("settings: {nofile: false, proxy: None, dns: [], hosts: no, ntp: off, inotify: false}")
+          .wishes;
+  CHECK(off.turned_off == Strings{"nofile", "proxy", "dns", "hosts", "ntp", "inotify"});
+  CHECK((!off.nofile && !off.proxy && off.dns.empty() && off.ntp.empty() && !off.hosts));
+  CHECK(parse("settings:\n  dns:\n  fuse: true\n").wishes.turned_off.empty());
+}
+
 TEST_CASE("config: every key lands where it belongs") {
   const Config config = parse(R"(
 target: {os: Ubuntu-24.04, arch: arm64, python: 3.10}

@@ -138,4 +138,52 @@ TEST_CASE_METHOD(SiteWithVersions, "content: a copy resumes, and what it finds i
   CHECK(sent_after(text + "more") == 3000000);
 }
 
+TEST_CASE_METHOD(SiteWithVersions, "content: a delta is no drift, and the way back is said") {
+  install_version("one");
+  bundle_version("two", {"--since", "airgap.bundle"});
+  set_up({"--bundle", "airgap.delta.bundle"});
+  const Outcome status = node({"status"});
+  CHECK(status.ok());
+  CHECK_THAT(status.out, ContainsSubstring("No drift") && ContainsSubstring("has gone on from"));
+  CHECK(node({"status", "--bundle", "airgap.bundle"}).status == 1);
+
+  SECTION("other drift is not to be mended with the old bundle") {
+    fs::remove(root / "etc/security/limits.d/90-sky-airgap.conf");
+    CHECK_THAT(node({"status"}).out, ContainsSubstring("--bundle FILE', with the later bundle"));
+    CHECK_THAT(node({"setup"}).out, ContainsSubstring("it goes back from the bundle"));
+  }
+  SECTION("the old bundle, made anew, is what the operator wants") {
+    bundle_version("one");
+    const Outcome again = node({"status"});
+    CHECK(again.status == 1);
+    CHECK_THAT(again.out, ContainsSubstring("setup would take it back"));
+  }
+}
+
+TEST_CASE_METHOD(SiteWithVersions, "content: a store that the mirror cannot see gets no copy") {
+  bundle_version("one");
+  fs::create_directories(root / "var/tmp");
+  fs::create_symlink("/var/tmp", root / "scratch");
+  fs::create_directories(root / "home/ops");
+  fs::permissions(root / "home/ops", fs::perms{0750});
+  const auto original = snapshot_of(root);
+  for (const std::string place : {"/var/tmp/store", "/tmp", "/scratch/store", "/home/ops/store"}) {
+    configure("bundle: {files: [data]}\nstore_dir: " + place + "\n");
+    CHECK_THAT(node({"setup"}).err, ContainsSubstring("error[setting-refused]") &&
+                                        ContainsSubstring("store_dir, " + place));
+  }
+  CHECK(snapshot_of(root) == original);
+}
+
+TEST_CASE_METHOD(SiteWithVersions, "content: doctor judges the named bundle, even a damaged one") {
+  write_file(dir / "airgap.yaml",
+             "bundle: {skypilot: 0.9.3}\nnodes: [{host: 127.0.0.1, port: 9}]\n");
+  write_file(dir / "other.bundle", "not a bundle");
+  Command doctor = command({"doctor", "--json", "--bundle", "other.bundle"});
+  doctor.environment = {{"HOME", dir.path()}, {"KUBECONFIG", "/dev/null"}};
+  const Json found = Json::parse(run(doctor).out);
+  CHECK(found["nodes"][0]["error"]["code"] == "unreachable");
+  CHECK_THAT(found["skypilot"]["faults"].dump(), ContainsSubstring("other.bundle"));
+}
+
 }  // namespace airgap::test

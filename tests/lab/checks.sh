@@ -25,7 +25,8 @@ judge() {
 }
 
 ended_with() { ((STATUS == $1)) && [[ $OUTPUT =~ $2 ]]; }
-lacks() { [[ $OUTPUT != *"$1"* ]]; }
+# lacks TEXT [STATUS]: a command that did not run as meant says nothing at all, so its status counts.
+lacks() { ((STATUS == ${2:-0})) && [[ $OUTPUT != *"$1"* ]]; }
 
 # works PROMISE REGEX COMMAND...: it exits with 0, and its output matches.
 works() {
@@ -60,6 +61,9 @@ must() {
 # run_parts FOLDER PART...: each leaves the lab as the next expects it. LAB_PARTS names fewer.
 run_parts() {
     local part
+    for part in ${LAB_PARTS:-}; do
+        [[ " ${*:2} " == *" $part "* ]] || die "this suite has no part '$part'" "set LAB_PARTS to some of: ${*:2}"
+    done
     for part in "${@:2}"; do
         [[ " ${LAB_PARTS:-$part} " == *" $part "* ]] || continue
         echo "# $part ($SECONDS s)"
@@ -70,6 +74,7 @@ run_parts() {
 
 conclude() {
     echo "$1: $PASSED passed, $FAILED failed, $SKIPPED skipped"
+    ((PASSED + FAILED > 0)) || die "the suite '$1' checked nothing" "see what it skipped, above"
     ((FAILED == 0))
 }
 

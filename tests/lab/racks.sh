@@ -15,5 +15,5 @@ remove_lab_on_exit
 lab_down
 lab_up 1
 mkdir "$SITE"
-run_parts "$(dirname "$0")/racks" packages clients proofs containerd clusters
+run_parts "$(dirname "$0")/racks" packages clients proofs containerd clusters life mirror
 conclude racks

@@ -19,7 +19,7 @@ SkyRelease published_release(const std::string& requirement) {
   const Outcome outcome = run({.argv = {"python3", "-m", "pip", "download", "--no-deps",
                                         "--only-binary=:all:", "--python-version=3.10", "--dest",
                                         folder.path(), requirement}});
-  if (!outcome.ok()) SKIP("pip cannot download " + requirement + ": " + outcome.complaint());
+  if (!outcome.ok()) FAIL("pip cannot download " + requirement + ": " + outcome.complaint());
   return release_in_file(fs::directory_iterator { folder.path() } -> path());
 }
 

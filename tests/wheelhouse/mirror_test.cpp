@@ -1,5 +1,8 @@
 #include "wheelhouse/mirror/mirror.hpp"
 
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -217,6 +220,47 @@ TEST_CASE("mirror: an absent image is a 404 even with a proxy, and one miss with
     names.push_back(miss.name);
   }
   CHECK(names == Strings{"one.example/team/new@" + digest, "one.example/team/new:v9"});
+}
+
+TEST_CASE_METHOD(Served, "mirror: a peer that holds every connection shuts no other out") {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+  if (limit.rlim_cur < 3 * HttpServer::kMaxConnections) SKIP("the open-file limit is too low");
+  const auto address_of = [](in_addr_t host, std::uint16_t port) {
+    return sockaddr_in{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(host)}};
+  };
+  const sockaddr_in greedy = address_of(INADDR_LOOPBACK + 1, 0);
+  const sockaddr_in listener = address_of(INADDR_LOOPBACK, server.endpoint().port);
+  std::vector<Fd> held;
+  while (held.size() <= HttpServer::kMaxConnections) {
+    const int socket = held.emplace_back(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)).get();
+    check_errno(::bind(socket, reinterpret_cast<const sockaddr*>(&greedy), sizeof greedy), "bind",
+                "");
+    check_errno(::connect(socket, reinterpret_cast<const sockaddr*>(&listener), sizeof listener),
+                "connect", "");
+  }
+  std::array<char, 64> buffer{};
+  CHECK_THAT(std::string{receive_some(held.back().get(), buffer)}, StartsWith("HTTP/1.1 503"));
+  CHECK_THAT(get("/files/digits"), EndsWith("0123456789"));
+}
+
+TEST_CASE("misses: stray requests crowd out no package, and the bound outlives a restart") {
+  const TempDir dir;
+  const fs::path path = dir / "misses.log";
+  const Fd file = open_file(path, O_WRONLY | O_CREAT | O_APPEND);
+  const Miss wheel{"/pypi/simple/six/", "pip", "six"};
+  for (const std::string start : {"/first/", "/second/"}) {
+    MissLog log{file.get()};
+    log.resume_after(read_file(path));
+    for (int i = 0; i < 10050; ++i) log.record({start + std::to_string(i)});
+    log.record(wheel);
+  }
+  const LoggedMisses logged = MissLog::parse(read_file(path));
+  CHECK(logged.is_full);
+  CHECK(std::ranges::count(logged.misses, wheel) == 1);
+  CHECK(lines_of(read_file(path)).size() == MissLog::kMostUnnamed + 2);
 }
 
 }  // namespace airgap::test

@@ -33,8 +33,13 @@ fails 'a bundle for another OS is refused' 1 'wrong-target.*the bundle is for ub
 works 'no file has changed' '' is_pristine 0 1 2 3
 works 'no state and no agent was left' '^$' root_on 1 'find /var/lib /tmp /run -maxdepth 1 -name "sky-airgap*"'
 
-# The service's user cannot read /root.
-configure 'nofile: 16384' "dns: [$HEAD]" -- 'store_dir: /root/store'
+configure -- 'store_dir: /root/store'
+fails "a store that the mirror's user cannot read is refused" 1 'setting-refused.*closed to the mirror.*chmod o.x /root' \
+    sky node setup --limit 10.77.0.11
+configure 'nofile: 16384' "dns: [$HEAD]"
+must root_on 1 "mkdir /run/systemd/system/sky-airgap-mirror.service.d && cd \$_ &&
+    printf '%s\n' '[Service]' InaccessiblePaths=/etc/sky-airgap >lab.conf"
 fails 'a change that fails is reported' 1 'the mirror did not start.*were undone' sky node setup --limit 10.77.0.11
 works 'and the changes before it are undone' '' is_pristine 1
 works 'in effect too' '^4096$' in_service 1 "sh -c 'ulimit -Sn'"
+must root_on 1 'rm -r /run/systemd/system/sky-airgap-mirror.service.d /var/lib/sky-airgap/blobs'

@@ -6,7 +6,7 @@ overruled() {
     put 1 "${@:3}"
     must root_on 1 'systemctl daemon-reload'
     fails "$1" 1 "$2.*$3:[0-9]+ overrules" at_site node setup
-    judge 'it does not say "Set up"' lacks 'Set up'
+    judge 'it does not say "Set up"' lacks 'Set up' 1
     must root_on 1 "rm $3 && systemctl daemon-reload"
 }
 
