@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "core/process.hpp"
+#include "core/version.hpp"
 
 namespace airgap {
 namespace {
@@ -30,9 +31,9 @@ constexpr auto kReleases = std::to_array<Release>({
 });
 
 bool is_version(const std::string& text, int major, std::size_t most_parts) {
-  const std::vector<int> numbers = numbers_in(text);
-  return numbers.size() >= 2 && numbers.size() <= most_parts && numbers[0] == major &&
-         text == fmt::to_string(fmt::join(numbers, "."));
+  const Version version = Version::at_start_of(text);
+  return version.numbers.size() >= 2 && version.numbers.size() <= most_parts &&
+         version.numbers[0] == major && text == version.text();
 }
 
 std::string glibc_of(const std::string& os, const BundleRequest& request) {
@@ -83,7 +84,8 @@ Target settle_target(const BundleRequest& request, const Target* locked) {
 std::string this_python(const Origin& target_origin) {
   if (find_on_path("python3")) {
     const Strings words = words_of(run({.argv = {"python3", "--version"}}).out);
-    if (words.size() == 2 && numbers_in(words[1]).size() >= 2) return major_minor(words[1]);
+    if (words.size() == 2 && Version::at_start_of(words[1]).numbers.size() >= 2)
+      return major_minor(words[1]);
   }
   throw Error{Code::Config,
               target_origin.says("nothing says which Python the blades run, and this machine has "
@@ -96,24 +98,6 @@ std::string os_with_codename(std::string_view codename) {
     if (release.codename == codename) return std::string{release.os};
   }
   return {};
-}
-
-std::vector<int> numbers_in(std::string_view version) {
-  std::vector<int> numbers;
-  for (const auto& part : split(version, '.')) {
-    int number = 0;
-    const auto [rest, fault] = std::from_chars(part.data(), part.data() + part.size(), number);
-    if (fault != std::errc{}) break;
-    numbers.push_back(number);
-    if (*rest != '\0') break;
-  }
-  return numbers;
-}
-
-std::string major_minor(std::string_view version) {
-  std::vector<int> numbers = numbers_in(version);
-  numbers.resize(2);
-  return fmt::to_string(fmt::join(numbers, "."));
 }
 
 }  // namespace airgap

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bundler/request.hpp"
+#include "core/version.hpp"
 
 namespace airgap {
 
@@ -13,10 +14,5 @@ std::string this_python(const Origin& target_origin);
 
 // The OS that has this codename, such as "debian-12"; empty when it is not known.
 std::string os_with_codename(std::string_view codename);
-
-// {3, 10, 4} from "3.10.4rc1": the numbers up to the first other character.
-std::vector<int> numbers_in(std::string_view version);
-// "3.10" from "3.10.4"
-std::string major_minor(std::string_view version);
 
 }  // namespace airgap

@@ -1,6 +1,5 @@
-add_library(airgap_core STATIC
-  address.cpp digest.cpp error.cpp fd.cpp files.cpp gzip.cpp interrupt.cpp json.cpp log.cpp messages.cpp
-  platform.cpp process.cpp proxy_settings.cpp socket.cpp text.cpp url.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(airgap_core STATIC ${sources})
 target_include_directories(airgap_core PUBLIC ${PROJECT_SOURCE_DIR})
 set_source_files_properties(platform.cpp PROPERTIES
   COMPILE_DEFINITIONS AIRGAP_VERSION="${PROJECT_VERSION}")

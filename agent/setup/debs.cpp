@@ -6,6 +6,7 @@
 
 #include <thread>
 
+#include "core/deb822.hpp"
 #include "core/deb_ties.hpp"
 #include "settings/paths.hpp"
 #include "wheelhouse/mirror/misses.hpp"
@@ -13,28 +14,7 @@
 namespace airgap {
 namespace {
 
-using Fields = std::map<std::string, std::string>;
-
-// Calls `visit` with each paragraph's text and its one-line fields.
-void for_each_paragraph(const std::string& index,
-                        const std::function<void(const std::string&, Fields&)>& visit) {
-  std::string text;
-  Fields fields;
-  for (const auto& line : split(index + "\n", '\n')) {
-    if (!line.empty()) {
-      text += line + "\n";
-      const std::size_t colon = line.find(':');
-      if (colon != std::string::npos) fields[line.substr(0, colon)] = trim(line.substr(colon + 1));
-    } else if (!text.empty()) {
-      visit(text, fields);
-      text.clear();
-      fields.clear();
-    }
-  }
-}
-
-void for_each_deb(const Content& content,
-                  const std::function<void(const std::string&, Fields&)>& visit) {
+void for_each_deb(const Content& content, const std::function<void(std::string_view)>& visit) {
   if (const auto& apt = content.manifest().apt) for_each_paragraph(apt->packages, visit);
 }
 
@@ -71,12 +51,12 @@ BundledDebs::BundledDebs(const Content& content) : content_(content) {
   fs::create_directories(state_ / "cache/archives/partial");
   fs::create_directories(state_ / "debs");
   std::string index;
-  for_each_deb(content, [&](const std::string& text, Fields& fields) {
-    const auto digest = Digest::parse(fields["SHA256"]);
+  for_each_deb(content, [&](std::string_view deb) {
+    const auto digest = Digest::parse(control_field(deb, "SHA256"));
     const fs::path link = state_ / "debs" / (digest.value_or(Digest{}).hex() + ".deb");
     if (!digest || fs::is_symlink(link)) return;
     fs::create_symlink(content.store().path_of(*digest), link);
-    index += replace_all(text, "\nFilename: " + fields["Filename"],
+    index += replace_all(std::string{deb}, "\nFilename: " + control_field(deb, "Filename"),
                          "\nFilename: ./" + link.filename().string()) +
              "\n";
   });
@@ -113,8 +93,9 @@ Command BundledDebs::install_command(const char* mode, const Strings& names) con
 
 Strings BundledDebs::tied_and_stuck(const Strings& names) const {
   std::map<std::string, std::string> bundled;
-  for_each_deb(content_,
-               [&](const std::string&, Fields& deb) { bundled[deb["Package"]] = deb["Version"]; });
+  for_each_deb(content_, [&](std::string_view deb) {
+    bundled[control_field(deb, "Package")] = control_field(deb, "Version");
+  });
   // Free to remove, apt shows what it would upgrade. When it finds no way at all, any might be.
   Command free_to_remove = install_command("--simulate", names);
   std::erase(free_to_remove.argv, "--no-remove");
@@ -125,13 +106,14 @@ Strings BundledDebs::tied_and_stuck(const Strings& names) const {
            (!trial.ok() || contains(trial.out, "Inst " + parts[0] + " "));
   };
   Strings tied;
-  for_each_paragraph(Tree{}.text("/var/lib/dpkg/status"), [&](const std::string&, Fields& deb) {
-    if (deb["Status"].ends_with(" installed") &&
-        (!bundled.contains(deb["Package"]) ||
-         contains(trial.out, "Remv " + deb["Package"] + " ")) &&
-        std::ranges::any_of(exact_dependencies(deb["Pre-Depends"] + "," + deb["Depends"]),
+  for_each_paragraph(Tree{}.text("/var/lib/dpkg/status"), [&](std::string_view deb) {
+    if (control_field(deb, "Status").ends_with(" installed") &&
+        (!bundled.contains(control_field(deb, "Package")) ||
+         contains(trial.out, "Remv " + control_field(deb, "Package") + " ")) &&
+        std::ranges::any_of(exact_dependencies(control_field(deb, "Pre-Depends") + "," +
+                                               control_field(deb, "Depends")),
                             would_break))
-      add_once(tied, deb["Package"]);
+      add_once(tied, control_field(deb, "Package"));
   });
   return tied;
 }
@@ -187,9 +169,10 @@ void BundledDebs::install(const Strings& names, const std::function<void()>& on_
 Strings absent_debs(const Strings& names, const Tree& tree) {
   Strings absent = names;
   if (absent.empty()) return absent;
-  for_each_paragraph(tree.text("/var/lib/dpkg/status"), [&](const std::string&, Fields& deb) {
-    if (!deb["Status"].ends_with(" ok installed")) return;
-    for (const auto& name : split(deb["Package"] + "," + deb["Provides"], ','))
+  for_each_paragraph(tree.text("/var/lib/dpkg/status"), [&](std::string_view deb) {
+    if (!control_field(deb, "Status").ends_with(" ok installed")) return;
+    for (const auto& name :
+         split(control_field(deb, "Package") + "," + control_field(deb, "Provides"), ','))
       std::erase(absent, trim(name.substr(0, name.find('('))));
   });
   return absent;
@@ -200,14 +183,15 @@ bool is_half_installed(const std::string& name, const Tree& tree) {
 }
 
 bool are_installed_as_bundled(const Content& content, const Strings& names, const Tree& tree) {
-  const auto key_of = [](Fields& deb) {
-    return deb["Package"] + "=" + deb["Version"] + " " + deb["Architecture"];
+  const auto key_of = [](std::string_view deb) {
+    return control_field(deb, "Package") + "=" + control_field(deb, "Version") + " " +
+           control_field(deb, "Architecture");
   };
   std::set<std::string> installed;
   std::error_code absent;
   bool settled = fs::is_empty(tree.locate("/var/lib/dpkg/updates"), absent);
-  for_each_paragraph(tree.text("/var/lib/dpkg/status"), [&](const std::string&, Fields& deb) {
-    const std::string& status = deb["Status"];
+  for_each_paragraph(tree.text("/var/lib/dpkg/status"), [&](std::string_view deb) {
+    const std::string status = control_field(deb, "Status");
     if (status.ends_with(" ok installed")) {
       installed.insert(key_of(deb));
     } else if (!status.ends_with(" ok config-files") && !status.ends_with(" ok not-installed")) {
@@ -215,8 +199,10 @@ bool are_installed_as_bundled(const Content& content, const Strings& names, cons
     }
   });
   std::set<std::string> unmet{names.begin(), names.end()};
-  for_each_deb(content, [&](const std::string&, Fields& deb) {
-    for (const std::string& name : {deb["Package"], deb["Package"] + "=" + deb["Version"]}) {
+  for_each_deb(content, [&](std::string_view deb) {
+    for (const std::string& name :
+         {control_field(deb, "Package"),
+          control_field(deb, "Package") + "=" + control_field(deb, "Version")}) {
       if (!has(names, name)) continue;
       settled &= installed.contains(key_of(deb));
       unmet.erase(name);
@@ -227,9 +213,9 @@ bool are_installed_as_bundled(const Content& content, const Strings& names, cons
 
 std::uint64_t installed_size_bytes(const Content& content, const Strings& debs) {
   std::uint64_t total = 0;
-  for_each_deb(content, [&](const std::string&, Fields& fields) {
-    if (has(debs, fields["Package"] + "=" + fields["Version"])) {
-      total += 1024 * parse_number(fields["Installed-Size"]).value_or(0);
+  for_each_deb(content, [&](std::string_view deb) {
+    if (has(debs, control_field(deb, "Package") + "=" + control_field(deb, "Version"))) {
+      total += 1024 * parse_number(control_field(deb, "Installed-Size")).value_or(0);
     }
   });
   return total;

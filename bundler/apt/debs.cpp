@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "bundler/apt/control.hpp"
 #include "bundler/apt/ties.hpp"
 #include "bundler/archive.hpp"
+#include "core/deb822.hpp"
 
 namespace airgap {
 namespace {

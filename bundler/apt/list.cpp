@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "bundler/access.hpp"
-#include "bundler/apt/control.hpp"
 #include "bundler/apt/keyring.hpp"
+#include "core/deb822.hpp"
 #include "core/files.hpp"
 
 namespace airgap {

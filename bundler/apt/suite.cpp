@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "bundler/apt/control.hpp"
 #include "bundler/target.hpp"
+#include "core/deb822.hpp"
 
 namespace airgap {
 namespace {

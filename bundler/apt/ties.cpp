@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "bundler/apt/control.hpp"
+#include "core/deb822.hpp"
 #include "core/deb_ties.hpp"
 #include "core/fd.hpp"
 

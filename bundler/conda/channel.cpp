@@ -6,6 +6,7 @@
 #include "bundler/archive.hpp"
 #include "bundler/target.hpp"
 #include "core/json.hpp"
+#include "core/version.hpp"
 
 namespace airgap {
 namespace {
@@ -36,7 +37,9 @@ std::optional<std::string> distribution_in(std::string_view line) {
   line = line.substr(0, line.find_first_of("/\""));
   if (!line.ends_with(".dist-info") && !line.ends_with(".egg-info")) return {};
   const Strings parts = split(line.substr(0, line.rfind('.')), '-');
-  if (parts.size() < 2 || !is_word(parts[1], ".+!") || numbers_in(parts[1]).empty()) return {};
+  if (parts.size() < 2 || !is_word(parts[1], ".+!") ||
+      Version::at_start_of(parts[1]).numbers.empty())
+    return {};
   return normalize_python_name(parts[0]) + "==" + parts[1];
 }
 

@@ -6,6 +6,7 @@
 
 #include "bundler/conda/micromamba.hpp"
 #include "bundler/kubernetes/manifest_images.hpp"
+#include "core/version.hpp"
 #include "wheelhouse/store/image_name.hpp"
 
 namespace airgap {
@@ -24,10 +25,7 @@ class KubernetesSource : public Source {
   explicit KubernetesSource(const Job& job)
       : Source("kubernetes", job), request_(job.request.kubernetes.value_or(KubernetesRequest{})) {
     if (!job.request.kubernetes) return;
-    const Strings numbers = split(request_.version.text, '.');
-    if (numbers.size() != 3 || !std::ranges::all_of(numbers, [](const auto& text) {
-          return parse_number(text).has_value();
-        })) {
+    if (Version::parse(request_.version.text).value_or(Version{}).numbers.size() != 3) {
       throw Error{Code::Config,
                   request_.version.origin.says(
                       fmt::format("'{}' is not a Kubernetes version", request_.version.text)),

@@ -10,6 +10,7 @@
 #include "bundler/pip/wheel.hpp"
 #include "bundler/target.hpp"
 #include "core/log.hpp"
+#include "core/version.hpp"
 
 namespace airgap {
 namespace {
@@ -48,7 +49,7 @@ class PipSource : public Source {
     target_ = job().target;
     if (python != nullptr) {
       require_standard_build(*python);
-      std::vector<int> numbers = numbers_in(python->version);
+      std::vector<int> numbers = Version::at_start_of(python->version).numbers;
       numbers.resize(3);
       target_.python = fmt::to_string(fmt::join(numbers, "."));
       from_conda_ = conda->notes.list("python_distributions");
@@ -185,7 +186,7 @@ class PipSource : public Source {
     for (const auto& newest : resolve_beside_conda(uv, list, {})) {
       const auto held = std::ranges::find(packages, newest.name, &PythonPackage::name);
       if (job().moves({"pip", newest.name}) && held != packages.end() &&
-          numbers_in(held->version) < numbers_in(newest.version)) {
+          Version::at_start_of(held->version) < Version::at_start_of(newest.version)) {
         list.constraints.push_back({newest.name + "==" + newest.version});
       }
     }

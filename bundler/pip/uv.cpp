@@ -8,6 +8,7 @@
 #include "bundler/pip/parts.hpp"
 #include "bundler/target.hpp"
 #include "core/toml.hpp"
+#include "core/version.hpp"
 
 namespace airgap {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 // uv knows only some glibc versions, and a lower one is always safe.
 std::string platform_of(const Target& target) {
   constexpr int kNewest = 40;
-  const int glibc = numbers_in(target.glibc).at(1);
+  const int glibc = Version::at_start_of(target.glibc).numbers.at(1);
   const int known = glibc >= 31 ? std::min(glibc, kNewest) : glibc >= 28 ? 28 : 17;
   return fmt::format("{}-manylinux_2_{}", target.arch, known);
 }
@@ -91,7 +92,7 @@ std::optional<Origin> unparsed_entry(const PipList& list, const std::string& rea
   constexpr std::string_view kMark = "at position ";
   const std::size_t mark = reason.find(kMark);
   if (mark == std::string::npos) return {};
-  const std::vector<int> numbers = numbers_in(reason.substr(mark + kMark.size()));
+  const std::vector<int> numbers = Version::at_start_of(reason.substr(mark + kMark.size())).numbers;
   std::size_t position = numbers.empty() ? 0 : static_cast<std::size_t>(numbers[0]);
   for (const auto& entry :
        contains(reason, "constraints.in") ? list.constraints : list.requirements) {

@@ -6,6 +6,7 @@
 
 #include "bundler/archive.hpp"
 #include "bundler/target.hpp"
+#include "core/version.hpp"
 
 namespace airgap {
 namespace {
@@ -32,7 +33,8 @@ std::optional<int> platform_rank(std::string_view platform, const Target& target
   if (platform == "manylinux2010") needed = 12;
   if (platform == "manylinux2014") needed = 17;
   if (platform.starts_with("manylinux_2_")) needed = parse_number(platform.substr(12));
-  if (!needed || std::cmp_greater(*needed, numbers_in(target.glibc).at(1))) return {};
+  if (!needed || std::cmp_greater(*needed, Version::at_start_of(target.glibc).numbers.at(1)))
+    return {};
   return static_cast<int>(*needed);
 }
 
@@ -48,13 +50,13 @@ std::optional<std::vector<int>> wheel_rank(std::string_view file_name, const Tar
 
   std::optional<int> platform;
   for (const auto& tag : tags_at(0)) platform = std::max(platform, platform_rank(tag, target));
-  const Strings supported = interpreter_tags(numbers_in(target.python).at(1));
+  const Strings supported = interpreter_tags(Version::at_start_of(target.python).numbers.at(1));
   const auto interpreter = std::ranges::find_if(supported, [&](const std::string& pair) {
     const Strings tags = split(pair, '-');
     return has(tags_at(2), tags[0]) && has(tags_at(1), tags[1]);
   });
   if (!platform || interpreter == supported.end()) return {};
-  const std::vector<int> build = numbers_in(parts.size() > 5 ? parts[2] : "");
+  const std::vector<int> build = Version::at_start_of(parts.size() > 5 ? parts[2] : "").numbers;
   return {{*platform > 0 ? 1 : 0, static_cast<int>(supported.end() - interpreter), *platform,
            build.empty() ? -1 : build[0]}};
 }

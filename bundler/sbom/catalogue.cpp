@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "bundler/apt/control.hpp"
 #include "bundler/archive.hpp"
 #include "bundler/images/oci.hpp"
+#include "core/deb822.hpp"
 #include "core/json.hpp"
 #include "core/url.hpp"
 

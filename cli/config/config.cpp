@@ -7,6 +7,7 @@
 #include "cli/config/trust.hpp"
 #include "core/files.hpp"
 #include "core/process.hpp"
+#include "core/version.hpp"
 #include "yaml/value.hpp"
 
 namespace airgap {
@@ -26,10 +27,8 @@ void check_version(const YamlValue& version) {
 
 std::string dotted_version(const YamlValue& value, const char* example) {
   if (!value) return {};
-  const Strings parts = split(value.text(), '.');
-  if (parts.size() < 2 || parts.size() > 3 || !std::ranges::all_of(parts, [](const auto& part) {
-        return parse_number(part).has_value();
-      })) {
+  const std::size_t parts = Version::parse(value.text()).value_or(Version{}).numbers.size();
+  if (parts < 2 || parts > 3) {
     throw value.fault(fmt::format("is '{}'", value.text()),
                       fmt::format("write a version such as \"{}\"", example));
   }

@@ -5,6 +5,7 @@
 #include "cli/config/config.hpp"
 #include "core/address.hpp"
 #include "core/json.hpp"
+#include "core/version.hpp"
 #include "yaml/value.hpp"
 
 namespace airgap {
@@ -19,11 +20,10 @@ std::string read_range(const YamlValue& value, const std::string& usual) {
 }
 
 std::string read_version(const YamlValue& value) {
-  constexpr std::uint64_t kOldestMinor = 31;  // The first whose kubeadm reads v1beta4.
+  const Version oldest{{1, 31}};  // The first whose kubeadm reads v1beta4.
   std::string version{trim(value.text(), "v ")};
-  const Strings parts = split(version, '.');
-  if (parts.size() != 3 || parts[0] != "1" || parse_number(parts[1]) < kOldestMinor ||
-      !parse_number(parts[2])) {
+  const Version parsed = Version::parse(version).value_or(Version{});
+  if (parsed.numbers.size() != 3 || parsed.numbers[0] != 1 || parsed < oldest) {
     throw value.fault(fmt::format("is '{}'", value.text()),
                       "write a whole version from 1.31.0 on, such as 1.34.3");
   }

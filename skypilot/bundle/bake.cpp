@@ -6,10 +6,10 @@
 
 #include <future>
 
-#include "bundler/apt/control.hpp"
 #include "bundler/apt/debs.hpp"
 #include "bundler/archive.hpp"
 #include "bundler/images/oci.hpp"
+#include "core/deb822.hpp"
 #include "core/json.hpp"
 #include "core/process.hpp"
 #include "embedded/kBakeScript.hpp"

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bundler/target.hpp"
+#include "core/version.hpp"
 #include "skypilot/bundle/request.hpp"
 #include "skypilot/bundle/task_environments.hpp"
 #include "skypilot/home.hpp"
@@ -220,7 +221,8 @@ class SkyRounds {
     for (const auto& image : images) {
       const std::string glibc =
           survey_of(section_of(answers, kBladesEnvironment, kSurveySource), image.text).glibc;
-      if (!glibc.empty() && numbers_in(glibc) < numbers_in(oldest)) oldest = glibc;
+      if (!glibc.empty() && Version::at_start_of(glibc) < Version::at_start_of(oldest))
+        oldest = glibc;
     }
     return oldest;
   }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "bundler/apt/control.hpp"
 #include "bundler/images/pins.hpp"
 #include "bundler/images/root.hpp"
 #include "bundler/target.hpp"
+#include "core/deb822.hpp"
 #include "core/json.hpp"
 #include "skypilot/bundle/sources.hpp"
 

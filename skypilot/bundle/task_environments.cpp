@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "bundler/target.hpp"
+#include "core/version.hpp"
 
 namespace airgap {
 namespace {
@@ -112,7 +113,7 @@ std::string conda_python_in(const Answers& answers, const std::string& environme
   const auto answer = answers.find(environment);
   if (answer == answers.end() || !answer->second.sections.contains("conda")) return {};
   const Pin* python = answer->second.sections.at("conda").find("conda", "python");
-  std::vector<int> numbers = numbers_in(python != nullptr ? python->version : "");
+  std::vector<int> numbers = Version::at_start_of(python != nullptr ? python->version : "").numbers;
   if (numbers.empty()) return {};
   numbers.resize(3);
   return fmt::format("{}.{}.{}", numbers[0], numbers[1], numbers[2]);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/version.hpp"
+
 namespace airgap {
 
 std::string task_python_in(std::string_view text) {
@@ -9,8 +11,7 @@ std::string task_python_in(std::string_view text) {
   if (first == std::string_view::npos) return {};
   if (text.substr(0, first).find_first_of("<>!~") != std::string_view::npos) return {};
   text.remove_prefix(first);
-  const Strings parts = split(text.substr(0, text.find_first_not_of("0123456789.")), '.');
-  return parts.size() < 2 || parts[1].empty() ? "" : parts[0] + "." + parts[1];
+  return Version::at_start_of(text).numbers.size() < 2 ? "" : major_minor(text);
 }
 
 std::string TaskScan::variable(const std::string& name) const {

@@ -4,6 +4,7 @@
 #include "core/digest.hpp"
 #include "core/platform.hpp"
 #include "core/url.hpp"
+#include "core/version.hpp"
 #include "tests/support/support.hpp"
 
 namespace airgap::test {
@@ -67,6 +68,15 @@ TEST_CASE("platform: the OS is named as os-release names it") {
   CHECK(os_from_release_file("ID_LIKE=debian\nID=ubuntu\nVERSION_ID=\"24.04\"\n") ==
         "ubuntu-24.04");
   CHECK(os_from_release_file("").empty());
+}
+
+TEST_CASE("version: it compares by its numbers, and is read whole or from a longer text") {
+  CHECK(Version::parse("3.9") < Version::parse("3.10"));
+  CHECK(Version::parse("1.34.3").value_or(Version{}).text() == "1.34.3");
+  for (const char* text : {"", "3.", ".3", "3..1", "3.10rc1", "v1.2", "1.x.2"})
+    CHECK_FALSE(Version::parse(text));
+  CHECK(major_minor("2.36-9+deb12u1") == "2.36");
+  CHECK(major_minor("3") == "3.0");
 }
 
 TEST_CASE("text: a size counts as its unit says") {

@@ -1,13 +1,13 @@
 // libFuzzer's targets for the parsers that we wrote. FUZZ_TARGET names one; see scripts/sanitize.
 #include <fmt/format.h>
 
-#include "bundler/apt/control.hpp"
 #include "bundler/apt/list.hpp"
 #include "bundler/conda/list.hpp"
 #include "bundler/lock.hpp"
 #include "bundler/pip/list.hpp"
 #include "cli/config/config.hpp"
 #include "core/address.hpp"
+#include "core/deb822.hpp"
 #include "core/process.hpp"
 #include "node-setup/doctor/log_reader.hpp"
 #include "settings/engine/block.hpp"

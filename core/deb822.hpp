@@ -22,4 +22,6 @@ class ParagraphSplitter {
   std::string pending_;
 };
 
+void for_each_paragraph(std::string_view text, std::function<void(std::string_view)> take);
+
 }  // namespace airgap

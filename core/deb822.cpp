@@ -1,4 +1,4 @@
-#include "bundler/apt/control.hpp"
+#include "core/deb822.hpp"
 
 #include <strings.h>
 
@@ -33,6 +33,12 @@ void ParagraphSplitter::add(std::string_view bytes) {
     rest.remove_prefix(end + 2);
   }
   pending_.erase(0, pending_.size() - rest.size());
+}
+
+void for_each_paragraph(std::string_view text, std::function<void(std::string_view)> take) {
+  ParagraphSplitter splitter{std::move(take)};
+  splitter.add(text);
+  splitter.finish();
 }
 
 }  // namespace airgap
