@@ -97,7 +97,8 @@ class FilesSource : public Source {
     if (!is_web_url(wanted.text)) {
       throw refuse("is not an http or https URL", "download it yourself, and list the file");
     }
-    FileEntry entry{.pin = {.kind = "file", .name = file_name_in(shown)}, .origin = wanted.origin};
+    FileEntry entry{.pin = {.kind = ArtifactKind::File, .name = file_name_in(shown)},
+                    .origin = wanted.origin};
     job().paths.locate(entry.pin, wanted.text);
     if (!contains(served_at(entry.pin), "/") || entry.pin.name.empty() ||
         !is_utf8(entry.pin.name)) {
@@ -151,7 +152,9 @@ class FilesSource : public Source {
           "remove or rename it, or list the other files one by one"};
     }
     const std::string portable = job().paths.portable(path);
-    add({.pin = {.kind = "file", .name = path.lexically_relative(root), .path = portable},
+    add({.pin = {.kind = ArtifactKind::File,
+                 .name = path.lexically_relative(root),
+                 .path = portable},
          .origin = origin},
         portable);
   }

@@ -47,7 +47,7 @@ class Writer {
   void pin(const Pin& pin) {
     text("name", pin.name);
     text("version", pin.version);
-    text("kind", pin.kind);
+    text("kind", name_of(pin.kind));
     blob("", pin.blob);
     text("url", pin.url);
     text("path", pin.path);
@@ -146,7 +146,10 @@ class Table {
 };
 
 Pin read_pin(Table table) {
-  Pin pin{.kind = table.required_text("kind"),
+  const std::string written = table.required_text("kind");
+  const auto kind = artifact_kind_named(written);
+  if (!kind) throw invalid_lock("the lock has a pin of the unknown kind '" + written + "'");
+  Pin pin{.kind = *kind,
           .name = table.required_text("name"),
           .version = table.text("version"),
           .blob = table.blob(""),
@@ -198,9 +201,11 @@ Strings Notes::list(const std::string& key) const {
   return lists.contains(key) ? lists.at(key) : Strings{};
 }
 
-std::string Pin::label() const { return std::string{trim(kind + " " + name + " " + version)}; }
+std::string Pin::label() const {
+  return std::string{trim(name_of(kind) + " " + name + " " + version)};
+}
 
-const Pin* Section::find(std::string_view kind, std::string_view name) const {
+const Pin* Section::find(ArtifactKind kind, std::string_view name) const {
   const auto found = std::ranges::find_if(
       pins, [&](const Pin& pin) { return pin.kind == kind && pin.name == name; });
   return found == pins.end() ? nullptr : &*found;

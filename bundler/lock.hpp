@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/platform.hpp"
 #include "core/text.hpp"
+#include "wheelhouse/store/artifact_kind.hpp"
 
 namespace airgap {
 
@@ -20,7 +21,8 @@ struct Notes {
 
 // One file of a bundle, and where to get it again. With neither URL nor path, we made it.
 struct Pin {
-  std::string kind, name, version;  // As in Artifact.
+  ArtifactKind kind = ArtifactKind::File;
+  std::string name, version;
   Blob blob;
   std::string url;   // Public.
   std::string path;  // On the head; see Paths::portable.
@@ -45,7 +47,7 @@ struct Section {
   Notes notes;
   std::vector<Pin> pins;
 
-  const Pin* find(std::string_view kind, std::string_view name) const;
+  const Pin* find(ArtifactKind kind, std::string_view name) const;
   void sort_pins();
 };
 using Sections = std::map<std::string, Section>;  // By the source's name.

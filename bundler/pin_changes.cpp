@@ -8,18 +8,19 @@ namespace airgap {
 std::vector<PinChange> changes_between(const std::vector<const Pin*>& before,
                                        const std::vector<const Pin*>& after) {
   // A name may have several pins: an image's tags, or a deb for the blades and for an image.
-  std::map<std::tuple<std::string, std::string, std::size_t>, std::array<const Pin*, 2>> pairs;
+  std::map<std::tuple<ArtifactKind, std::string, std::size_t>, std::array<const Pin*, 2>> pairs;
   const auto enter = [&](const std::vector<const Pin*>& pins, const std::vector<const Pin*>& others,
                          std::size_t side) {
-    using Identity = std::tuple<std::string_view, std::string_view, std::string_view, Blob>;
+    using Identity = std::tuple<ArtifactKind, std::string_view, std::string_view, Blob>;
     const auto identity = [](const Pin* pin) {
       return Identity{pin->kind, pin->name, pin->version, pin->blob};
     };
     std::set<Identity> known;
     for (const Pin* pin : others) known.insert(identity(pin));
-    std::map<std::pair<std::string, std::string>, std::size_t> counts;
+    std::map<std::pair<ArtifactKind, std::string>, std::size_t> counts;
     for (const Pin* pin : pins) {
-      const bool part_of_image = pin->kind != "image" && !pin->notes.text("from").empty();
+      const bool part_of_image =
+          pin->kind != ArtifactKind::Image && !pin->notes.text("from").empty();
       if (part_of_image || !known.insert(identity(pin)).second) continue;
       pairs[{pin->kind, pin->name, counts[{pin->kind, pin->name}]++}].at(side) = pin;
     }
@@ -35,7 +36,8 @@ std::vector<PinChange> changes_between(const std::vector<const Pin*>& before,
       if (pin->version.empty()) return pin->blob.digest.short_hex();
       return same_version ? pin->version + " " + pin->blob.digest.short_hex() : pin->version;
     };
-    changes.push_back({std::get<0>(key), std::get<1>(key), shown(pins[0]), shown(pins[1])});
+    changes.push_back(
+        {name_of(std::get<0>(key)), std::get<1>(key), shown(pins[0]), shown(pins[1])});
   }
   return changes;
 }

@@ -40,7 +40,7 @@ Strings changed_files_in(const Job& job, const std::string& source, const Sectio
   bool announced = job.options.locked;
   for (const auto& pin : old.pins) {
     // A local repository's index may move on, like any other; the lock keeps the old one.
-    if (pin.kind == "index" || pin.path.empty()) continue;
+    if (pin.kind == ArtifactKind::Index || pin.path.empty()) continue;
     const fs::path path = job.paths.base_dir() / pin.path;
     if (!fs::is_regular_file(path)) continue;
     if (!std::exchange(announced, true)) job.progress.step(source, "checking local files", 0);
@@ -66,7 +66,8 @@ const LockedEnvironment& environment_or_none(const LockedEnvironment* environmen
 
 // Anything else that turns out to be read is fetched then, one file at a time.
 bool is_read_to_publish(const Pin& pin) {
-  return pin.kind == "pip" || pin.kind == "index" || pin.kind == "image";
+  return pin.kind == ArtifactKind::Pip || pin.kind == ArtifactKind::Index ||
+         pin.kind == ArtifactKind::Image;
 }
 
 std::optional<Section> answer_of(const Job& job, Source& source, const Sections& earlier,

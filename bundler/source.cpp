@@ -45,11 +45,12 @@ bool Job::moves(const Pin& pin) const {
 }
 
 bool is_named(const Pin& pin, std::string_view name) {
-  if (pin.kind == "file" && (name == pin.url || name == fs::path{pin.name}.filename())) return true;
-  if (const auto image = ImageName::parse(name); image && pin.kind == "image") {
+  if (pin.kind == ArtifactKind::File && (name == pin.url || name == fs::path{pin.name}.filename()))
+    return true;
+  if (const auto image = ImageName::parse(name); image && pin.kind == ArtifactKind::Image) {
     return image->place() == pin.name && (image->tag.empty() || image->tag == pin.version);
   }
-  return pin.name == (pin.kind == "pip" ? normalize_python_name(name) : name);
+  return pin.name == (pin.kind == ArtifactKind::Pip ? normalize_python_name(name) : name);
 }
 
 Source::Source(std::string name, const Job& job)

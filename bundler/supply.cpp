@@ -140,7 +140,7 @@ void Supply::require_whole_files(const std::vector<Pin>& pins) {
     const bool locked = depot_.is_locked(pin.blob.digest);
     const bool changed = error->code == Code::HashMismatch;
     // Repositories routinely replace their indexes. Any other file should never change.
-    if (locked && (results[at].absent || (changed && pin.kind == "index"))) {
+    if (locked && (results[at].absent || (changed && pin.kind == ArtifactKind::Index))) {
       gone.push_back(&pin);
       continue;
     }
@@ -172,7 +172,7 @@ void Supply::copy_to(const Pin& pin, const fs::path& path) {
 }
 
 Pin Supply::extract_tool(const Pin& archive, const std::string& ending) {
-  Pin tool{.kind = "tool",
+  Pin tool{.kind = ArtifactKind::Tool,
            .name = archive.name,
            .version = archive.version,
            .url = archive.url,

@@ -86,9 +86,9 @@ std::uint64_t python_runtime_size_bytes(const Content& content) {
   constexpr std::uint64_t kUnpackedPerPackedByte = 5;
   std::uint64_t total = 0;
   for (const auto& artifact : content.manifest().artifacts) {
-    if (artifact.kind == "pip" || artifact.kind == "conda") {
+    if (artifact.kind == ArtifactKind::Pip || artifact.kind == ArtifactKind::Conda) {
       total += kUnpackedPerPackedByte * artifact.blob.size_bytes;
-    } else if (artifact.kind == "tool") {
+    } else if (artifact.kind == ArtifactKind::Tool) {
       total += artifact.blob.size_bytes;
     }
   }

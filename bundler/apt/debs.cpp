@@ -22,7 +22,7 @@ Pin pin_of(std::string_view paragraph, const PinnedSuite& pinned) {
   const auto digest = Digest::parse(control_field(paragraph, "SHA256"));
   const auto size_bytes = parse_number(control_field(paragraph, "Size"));
   if (!digest || !size_bytes) throw no_hash(file_in(paragraph), pinned);
-  Pin pin{"apt",
+  Pin pin{ArtifactKind::Apt,
           control_field(paragraph, "Package"),
           control_field(paragraph, "Version"),
           {*digest, *size_bytes}};
@@ -92,7 +92,7 @@ std::vector<Pin> pin_debs(const std::vector<AptGet::Deb>& debs,
 std::string publish_suites(const Section& section, Supply& supply, Manifest& manifest) {
   std::map<std::string, Blob> debs;
   for (const auto& pin : section.pins) {
-    if (pin.kind == "apt") debs[pin.blob.digest.hex()] = pin.blob;
+    if (pin.kind == ArtifactKind::Apt) debs[pin.blob.digest.hex()] = pin.blob;
   }
   std::string packages;
   std::set<Blob> described;

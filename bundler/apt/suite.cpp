@@ -65,8 +65,9 @@ class SuiteFetcher {
   PinnedSuite fetch(const std::string& keys) {
     if (!entry_.trusted) {
       result_.suite.keyring = job_.depot.add_bytes(keys);
-      result_.pins.push_back(
-          {.kind = "index", .name = keyring_name(result_.suite), .blob = *result_.suite.keyring});
+      result_.pins.push_back({.kind = ArtifactKind::Index,
+                              .name = keyring_name(result_.suite),
+                              .blob = *result_.suite.keyring});
     }
     fetch_release();
     check_os();
@@ -90,7 +91,7 @@ class SuiteFetcher {
   // False when the repository has no such file.
   bool fetch_file(const std::string& name, const std::optional<Blob>& expected = {}) {
     const std::string path = folder_of(result_.suite) + name;
-    Pin pin{.kind = "index", .name = name_prefix(result_.suite) + path};
+    Pin pin{.kind = ArtifactKind::Index, .name = name_prefix(result_.suite) + path};
     if (settled_ != nullptr) {
       const auto same = std::ranges::find(settled_->pins, pin.name, &Pin::name);
       if (same != settled_->pins.end()) {
@@ -264,7 +265,7 @@ std::vector<PinnedSuite> read_suites(const Section& section) {
 
     const std::string prefix = name_prefix(pinned.suite) + folder_of(pinned.suite);
     for (const auto& pin : section.pins) {
-      if (pin.kind != "index" || !pin.name.starts_with(prefix)) continue;
+      if (pin.kind != ArtifactKind::Index || !pin.name.starts_with(prefix)) continue;
       // Another suite's folder may lie inside this one's.
       const std::string rest = pin.name.substr(prefix.size());
       const std::string component =

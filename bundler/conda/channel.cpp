@@ -71,7 +71,7 @@ std::string repodata_for(const std::vector<Pin>& pins, const std::string& channe
 bool has_one_record_each(const std::vector<Pin>& pins) {
   std::map<std::string, Json> records;
   return std::ranges::all_of(pins, [&](const Pin& pin) {
-    if (pin.kind != "conda") return true;
+    if (pin.kind != ArtifactKind::Conda) return true;
     const std::string place =
         join({pin.notes.text("channel"), pin.notes.text("subdir"), conda_file_name(pin)}, "/");
     const Json record = record_of(pin);

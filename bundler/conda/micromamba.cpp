@@ -72,10 +72,11 @@ CondaPackage package_from(const Json& record, const Paths& paths) {
   const std::string url = unmasked(record.at("url"));
   const std::size_t file_at = url.rfind('/');
   const std::size_t subdir_at = url.rfind('/', file_at - 1);
-  CondaPackage package{
-      .pin = {.kind = "conda", .name = record.at("name"), .version = record.at("version")},
-      .digest = Digest::parse(record.value("sha256", "")),
-      .channel_url = url.substr(0, subdir_at)};
+  CondaPackage package{.pin = {.kind = ArtifactKind::Conda,
+                               .name = record.at("name"),
+                               .version = record.at("version")},
+                       .digest = Digest::parse(record.value("sha256", "")),
+                       .channel_url = url.substr(0, subdir_at)};
   if (const auto size = record.value<std::uint64_t>("size", 0); size > 0) package.size_bytes = size;
   paths.locate(package.pin, url);
 

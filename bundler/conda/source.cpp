@@ -50,7 +50,7 @@ class PinKeeper {
         kept_.push_back(name + "==" + newest->pin.version);
       }
     }
-    const bool same_python = settle_python(job, old.find("conda", "python"));
+    const bool same_python = settle_python(job, old.find(ArtifactKind::Conda, "python"));
     Strings doubtful;
     for (const Pin* pin : staying) {
       const auto* chosen = find_package(solution_, pin->name);
@@ -136,11 +136,11 @@ class CondaSource : public Source {
   }
 
   void publish(const Section& section, Manifest& manifest) override {
-    const Pin* tool = section.find("tool", "micromamba");
+    const Pin* tool = section.find(ArtifactKind::Tool, "micromamba");
     const bool is_runtime = tool != nullptr && job().is_for_blades();
     PythonRuntime runtime;
     for (const auto& pin : section.pins) {
-      if (pin.kind != "conda") continue;
+      if (pin.kind != ArtifactKind::Conda) continue;
       manifest.routes.push_back({fmt::format("/conda/{}/{}/{}", pin.notes.text("channel"),
                                              pin.notes.text("subdir"), conda_file_name(pin)),
                                  kBinaryType, pin.blob});
@@ -224,7 +224,7 @@ class CondaSource : public Source {
     std::vector<Pin> pins;
     for (const auto& package : solution) {
       const Pin& pin = package.pin;
-      const Pin* before = old.find("conda", pin.name);
+      const Pin* before = old.find(ArtifactKind::Conda, pin.name);
       const bool stays =
           before != nullptr && !pin.url.empty() && before->url == pin.url && !job().moves(pin);
       pins.push_back(stays ? *before : pin_of(package, job(), supply()));
@@ -270,7 +270,7 @@ class CondaSource : public Source {
 
   // The micromamba that a blade builds the runtime with.
   Pin installer(Micromamba& solver, const Section& old) {
-    const Pin* kept = old.find("tool", "micromamba");
+    const Pin* kept = old.find(ArtifactKind::Tool, "micromamba");
     if (kept != nullptr && !job().moves(*kept) &&
         has(old.question.given, "arch " + job().target.arch)) {
       return *kept;

@@ -59,7 +59,7 @@ bool wants_translations(const ImageRoot& root) {
 }
 
 bool is_image_listed(const Pin& pin) {
-  return pin.kind == "image" && pin.notes.text("listed") == "yes";
+  return pin.kind == ArtifactKind::Image && pin.notes.text("listed") == "yes";
 }
 
 class ImageAptSource : public Source {

@@ -67,7 +67,7 @@ std::vector<Pin> pin_image(const Job& job, const ImageName& name, const Blob& to
                            const std::string& path, const ObtainPart& obtain) {
   Blob manifest = top;
   std::vector<Pin> pins;
-  const auto add = [&](const char* kind, const std::string& version, const Blob& blob) {
+  const auto add = [&](ArtifactKind kind, const std::string& version, const Blob& blob) {
     const std::string from = path.empty() ? fmt::format("{}{}@{}", kFromRegistry, name.place(),
                                                         oci_digest(manifest.digest))
                                           : path;
@@ -86,14 +86,14 @@ std::vector<Pin> pin_image(const Job& job, const ImageName& name, const Blob& to
                 "push or save the image again, with the target's platform"};
   };
 
-  add("image", name.tag.empty() ? oci_digest(top.digest) : name.tag, top);
+  add(ArtifactKind::Image, name.tag.empty() ? oci_digest(top.digest) : name.tag, top);
   bool platform_known = false;
   OciDocument document = OciDocument::parse(read(top), name.text());
   while (!document.config) {
     const OciEntry entry = entry_for(document, name, job.target);
     platform_known = !entry.platform.empty();
     manifest = entry.blob;
-    add("index", "manifest " + manifest.digest.short_hex(), manifest);
+    add(ArtifactKind::Index, "manifest " + manifest.digest.short_hex(), manifest);
     pins[0].notes.lists["manifests"].push_back(oci_digest(manifest.digest));
     document = OciDocument::parse(read(manifest), name.text());
   }
@@ -104,8 +104,9 @@ std::vector<Pin> pin_image(const Job& job, const ImageName& name, const Blob& to
       throw wrong_platform(name, job.target, words_of(platform));
     }
   }
-  add("index", "config " + config.digest.short_hex(), config);
-  for (const auto& layer : document.layers) add("layer", layer.digest.short_hex(), layer);
+  add(ArtifactKind::Index, "config " + config.digest.short_hex(), config);
+  for (const auto& layer : document.layers)
+    add(ArtifactKind::Layer, layer.digest.short_hex(), layer);
   return pins;
 }
 
@@ -135,14 +136,14 @@ std::vector<Pin> layers_of(const Pin& image, const Section& images, Supply& supp
 
 bool answers_to(const Pin& image, const std::string& written) {
   const auto parsed = ImageName::parse(written);
-  if (!parsed || image.kind != "image" || image.name != parsed->place()) return false;
+  if (!parsed || image.kind != ArtifactKind::Image || image.name != parsed->place()) return false;
   const ImageName name = parsed->or_latest();
   return name.digest ? image.blob.digest == name.digest : image.version == name.tag;
 }
 
 void publish_images(const Section& section, Supply& supply, Manifest& manifest) {
   for (const auto& image : section.pins) {
-    if (image.kind != "image") continue;
+    if (image.kind != ArtifactKind::Image) continue;
     const ImageName name = name_in(image);
     manifest.images.push_back(
         {name.registry, name.repository, name.tag, oci_digest(image.blob.digest)});

@@ -100,7 +100,7 @@ class ImagesSource : public Source {
     for (auto& found : found_) {
       if (listed_digests_.contains(found.digest())) found.pins[0].notes.texts["listed"] = "yes";
       for (const auto& pin : found.pins) {
-        if (pin.kind == "image" || parts.insert(pin.blob.digest).second)
+        if (pin.kind == ArtifactKind::Image || parts.insert(pin.blob.digest).second)
           section.pins.push_back(pin);
       }
     }
@@ -209,7 +209,7 @@ class ImagesSource : public Source {
 
   Blob top_of(const ImageName& name, const Section& old) const {
     for (const auto& pin : old.pins) {
-      if (pin.kind != "image" || pin.name != name.place()) continue;
+      if (pin.kind != ArtifactKind::Image || pin.name != name.place()) continue;
       if (pin.blob.digest == name.digest) return pin.blob;
       if (!name.digest && pin.version == name.tag && !job().moves(pin) &&
           pin.notes.text("from").starts_with(kFromRegistry) &&

@@ -66,28 +66,28 @@ class KubernetesSource : public Source {
   }
 
   void publish(const Section& section, Manifest& manifest) override {
-    const auto blob_of = [&](const char* kind, const std::string& name) {
+    const auto blob_of = [&](ArtifactKind kind, const std::string& name) {
       if (const Pin* pin = section.find(kind, name)) return pin->blob;
-      throw invalid_lock(fmt::format("the lock pins no {} '{}'", kind, name));
+      throw invalid_lock(fmt::format("the lock pins no {} '{}'", name_of(kind), name));
     };
     KubernetesContent content{.version = request_.version.text,
-                              .kubeadm = blob_of("tool", "kubeadm"),
-                              .kubelet = blob_of("tool", "kubelet"),
-                              .kubectl = blob_of("tool", "kubectl"),
+                              .kubeadm = blob_of(ArtifactKind::Tool, "kubeadm"),
+                              .kubelet = blob_of(ArtifactKind::Tool, "kubelet"),
+                              .kubectl = blob_of(ArtifactKind::Tool, "kubectl"),
                               .cluster_configuration = request_.cluster_configuration};
     for (const auto& image : section.notes.list("kubeadm_images")) {
       const auto name = ImageName::parse(image);
       if (name && name->place().ends_with("/pause")) content.sandbox_image = image;
     }
     for (const auto& name : section.notes.list("manifests")) {
-      content.manifests.push_back(blob_of("manifest", name));
+      content.manifests.push_back(blob_of(ArtifactKind::Manifest, name));
     }
     manifest.kubernetes = std::move(content);
   }
 
  private:
   Pin locate(const Wanted& wanted) {
-    Pin pin{.kind = "manifest"};
+    Pin pin{.kind = ArtifactKind::Manifest};
     if (is_web_url(wanted.text)) {
       supply().access.learn_from(wanted.text);
       job().paths.locate(pin, wanted.text);
@@ -124,7 +124,7 @@ class KubernetesSource : public Source {
   std::vector<Pin> kept_programs(const Section& old, const Question& question) const {
     std::vector<Pin> pins;
     for (const auto& program : kPrograms) {
-      const Pin* pin = old.find("tool", program.name);
+      const Pin* pin = old.find(ArtifactKind::Tool, program.name);
       if (pin == nullptr || pin->version != request_.version.text || job().moves(*pin) ||
           old.question.given != question.given) {
         return {};

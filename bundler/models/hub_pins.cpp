@@ -28,7 +28,7 @@ void pin_hub_files(const Job& job, const HubClient& hub, const HubEntry& entry,
                    const HubRevision& revision, const std::vector<Pin>& kept,
                    std::vector<Pin>& pins) {
   const auto add = [&](const std::string& path, const Blob& blob) {
-    pins.push_back({.kind = "model",
+    pins.push_back({.kind = ArtifactKind::Model,
                     .name = entry.name(),
                     .version = revision.commit,
                     .blob = blob,

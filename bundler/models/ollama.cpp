@@ -34,7 +34,10 @@ std::vector<Pin> ollama_pins_of(const OllamaEntry& entry, const std::string& tex
     const auto digest = parse_oci_digest(layer.at("digest").get<std::string>());
     if (!digest || !layer.at("size").is_number_unsigned()) throw damaged();
     if (!seen.insert(*digest).second) return;
-    pins.push_back({"model", entry.name(), Digest::of(text).short_hex(), {*digest, layer["size"]}});
+    pins.push_back({ArtifactKind::Model,
+                    entry.name(),
+                    Digest::of(text).short_hex(),
+                    {*digest, layer["size"]}});
   };
   try {
     const Json manifest = Json::parse(text);

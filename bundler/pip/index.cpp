@@ -141,7 +141,7 @@ struct OldIndex {
     const auto section = environment.sections.find("pip");
     if (section == environment.sections.end()) return found;
     for (const auto& pin : section->second.pins) {
-      if (pin.kind == "pip") found[pin.name].push_back(&pin);
+      if (pin.kind == ArtifactKind::Pip) found[pin.name].push_back(&pin);
     }
     return found;
   }

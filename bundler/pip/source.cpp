@@ -43,7 +43,7 @@ class PipSource : public Source {
 
   std::optional<Question> question(const Sections& earlier) override {
     const Section* conda = earlier.contains("conda") ? &earlier.at("conda") : nullptr;
-    const Pin* python = conda != nullptr ? conda->find("conda", "python") : nullptr;
+    const Pin* python = conda != nullptr ? conda->find(ArtifactKind::Conda, "python") : nullptr;
     if (list_.requirements.empty() && python == nullptr) return {};
 
     target_ = job().target;
@@ -112,7 +112,7 @@ class PipSource : public Source {
     const Strings runtime = as_set(section.notes.list("runtime"));
     for (const auto& pin : section.pins) {
       const std::string spec = pin.name + "==" + pin.version;
-      if (pin.kind == "tool") {
+      if (pin.kind == ArtifactKind::Tool) {
         manifest.runtime->uv = pin.blob;
       } else if (std::ranges::binary_search(runtime, spec)) {
         manifest.runtime->pip.push_back(spec + " --hash=sha256:" + pin.blob.digest.hex());
@@ -126,7 +126,7 @@ class PipSource : public Source {
     std::map<std::string, Blob> files;
     for (const Section* section : sections) {
       for (const auto& pin : section->pins) {
-        if (pin.kind != "pip") continue;
+        if (pin.kind != ArtifactKind::Pip) continue;
         const auto [first, is_new] = files.emplace(wheel_file_name(pin), pin.blob);
         if (is_new) wheels.push_back(&pin);
         if (first->second == pin.blob) continue;
@@ -185,7 +185,7 @@ class PipSource : public Source {
     const std::size_t before = list.constraints.size();
     for (const auto& newest : resolve_beside_conda(uv, list, {})) {
       const auto held = std::ranges::find(packages, newest.name, &PythonPackage::name);
-      if (job().moves({"pip", newest.name}) && held != packages.end() &&
+      if (job().moves({ArtifactKind::Pip, newest.name}) && held != packages.end() &&
           Version::at_start_of(held->version) < Version::at_start_of(newest.version)) {
         list.constraints.push_back({newest.name + "==" + newest.version});
       }
@@ -246,7 +246,7 @@ class PipSource : public Source {
     for (const auto& package : packages) names.insert(package.name);
     std::erase_if(preferred, [&](const Pin& pin) { return names.contains(pin.name); });
     for (const auto& package : packages)
-      preferred.push_back({"pip", package.name, package.version});
+      preferred.push_back({ArtifactKind::Pip, package.name, package.version});
     try {
       for (auto& tool : resolve_tools(uv, {"pip", "setuptools", "wheel"}, preferred)) {
         const auto same = find(tool.name);
@@ -264,7 +264,7 @@ class PipSource : public Source {
 
   // The uv that a blade installs the runtime's wheels with.
   Pin installer(const Uv& uv, const Section& old, const std::vector<Pin>& kept) {
-    const Pin* before = old.find("tool", "uv");
+    const Pin* before = old.find(ArtifactKind::Tool, "uv");
     if (before != nullptr && !job().moves(*before) &&
         wheel_rank(wheel_file_name(*before), target_)) {
       return *before;
@@ -314,12 +314,12 @@ class PipSource : public Source {
     std::vector<std::size_t> awaited;
     std::map<std::pair<std::string_view, std::string_view>, const Pin*> kept_wheels;
     for (const auto& pin : kept) {
-      if (pin.kind == "pip") kept_wheels.try_emplace({pin.name, pin.version}, &pin);
+      if (pin.kind == ArtifactKind::Pip) kept_wheels.try_emplace({pin.name, pin.version}, &pin);
     }
     for (const auto& package : packages) {
       const Pin* before = kept_wheels[{package.name, package.version}];
       const PythonFile file = choose_file(package, before);
-      Pin& pin = pins.emplace_back(Pin{"pip", package.name, package.version});
+      Pin& pin = pins.emplace_back(Pin{ArtifactKind::Pip, package.name, package.version});
       job().paths.locate(pin, file.location);
       if (contains(file.location, "?")) supply().access.learn_from(file.location);
       if (wheel_file_name(pin) != file.name) pin.notes.texts["file"] = file.name;
@@ -386,7 +386,7 @@ class PipSource : public Source {
       throw refusal(package, Code::SdistRefused,
                     fmt::format("and its sdist builds into {} here, on {}", file, this_os()));
     }
-    Pin pin{"pip", package.name, package.version};
+    Pin pin{ArtifactKind::Pip, package.name, package.version};
     pin.blob = job().depot.add_file(wheel);
     pin.notes.texts = {{"file", file},
                        {"sdist_sha256", sdist.blob.digest.hex()},

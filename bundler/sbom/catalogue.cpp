@@ -65,12 +65,13 @@ std::string PackageCatalogue::path_of(const Artifact& artifact, std::string_view
 }
 
 PackageCatalogue::Entry PackageCatalogue::entry_for(const Artifact& artifact) const {
-  if (artifact.kind == "pip") return wheel(artifact);
-  if (artifact.kind == "conda") return conda_package(artifact);
-  if (artifact.kind == "apt") return deb(artifact);
-  if (artifact.kind == "image") return image(artifact);
-  if (artifact.kind == "model") return model(artifact);
-  return {artifact.kind == "tool" ? "application" : "file", purl_of("generic", artifact)};
+  if (artifact.kind == ArtifactKind::Pip) return wheel(artifact);
+  if (artifact.kind == ArtifactKind::Conda) return conda_package(artifact);
+  if (artifact.kind == ArtifactKind::Apt) return deb(artifact);
+  if (artifact.kind == ArtifactKind::Image) return image(artifact);
+  if (artifact.kind == ArtifactKind::Model) return model(artifact);
+  return {artifact.kind == ArtifactKind::Tool ? "application" : "file",
+          purl_of("generic", artifact)};
 }
 
 PackageCatalogue::Entry PackageCatalogue::wheel(const Artifact& artifact) const {

@@ -13,9 +13,9 @@ Json hashes_of(const Digest& digest) {
 Json component_of(const Artifact& artifact, const PackageCatalogue::Entry& entry) {
   Json component{
       {"type", entry.type},
-      {"bom-ref",
-       join({artifact.kind, artifact.name, artifact.version, artifact.blob.digest.short_hex()},
-            " ")},
+      {"bom-ref", join({name_of(artifact.kind), artifact.name, artifact.version,
+                        artifact.blob.digest.short_hex()},
+                       " ")},
       {"name", artifact.name},
       {"purl", entry.purl},
       {"hashes", hashes_of(artifact.blob.digest)},

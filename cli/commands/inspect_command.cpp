@@ -16,8 +16,8 @@ struct InspectedRow {
   std::uint64_t size_bytes = 0;
 
   bool takes(const Artifact& artifact) const {
-    return artifact.kind == "model" && first->kind == "model" && first->name == artifact.name &&
-           first->version == artifact.version;
+    return artifact.kind == ArtifactKind::Model && first->kind == ArtifactKind::Model &&
+           first->name == artifact.name && first->version == artifact.version;
   }
   std::string place() const {
     if (held == 0) return "base";
@@ -38,8 +38,8 @@ std::vector<Strings> table_of(const BundleFile& bundle) {
   if (bundle.is_delta()) table.back().emplace_back("IN");
   for (const auto& row : rows) {
     const std::string files = row.files > 1 ? fmt::format(" in {} files", row.files) : "";
-    table.push_back(
-        {row.first->kind, row.first->name, row.first->version, human_size(row.size_bytes) + files});
+    table.push_back({name_of(row.first->kind), row.first->name, row.first->version,
+                     human_size(row.size_bytes) + files});
     if (bundle.is_delta()) table.back().push_back(row.place());
   }
   return table;

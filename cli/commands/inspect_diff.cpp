@@ -22,7 +22,7 @@ BothSides differing_names(const Manifest& old, const Manifest& now) {
   BothSides all;
   for (const std::size_t side : {0, 1}) {
     for (const Artifact& artifact : (side == 0 ? old : now).artifacts) {
-      NamedContent& content = all[{artifact.kind, artifact.name}].at(side);
+      NamedContent& content = all[{name_of(artifact.kind), artifact.name}].at(side);
       if (!artifact.version.empty()) add_once(content.versions, artifact.version);
       content.blobs.insert(artifact.blob);
     }

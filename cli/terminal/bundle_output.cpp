@@ -61,7 +61,7 @@ Json contents_of(const BundleFile& bundle) {
 
 std::string summary_of(const BundleFile& bundle) {
   std::map<std::string, std::size_t> counts;
-  for (const auto& artifact : bundle.manifest().artifacts) ++counts[artifact.kind];
+  for (const auto& artifact : bundle.manifest().artifacts) ++counts[name_of(artifact.kind)];
   Strings kinds;
   for (const auto& [kind, count] : counts) kinds.push_back(fmt::format("{} {}", count, kind));
   std::string summary =

@@ -85,7 +85,7 @@ void run_mmdebstrap(const Job& job, const Section& debs, const std::string& mirr
   require_space(tar.parent_path(), kBakeRoomBytes, "baking the pod image needs");
   Strings names;
   for (const auto& pin : debs.pins) {
-    if (pin.kind == "apt") names.push_back(pin.name);
+    if (pin.kind == ArtifactKind::Apt) names.push_back(pin.name);
   }
   Command command{.argv = {"mmdebstrap", "--verbose", "--variant=apt", "--format=tar",
                            "--architectures=" + debian_architecture(job.target),

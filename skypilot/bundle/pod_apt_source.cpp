@@ -98,7 +98,7 @@ Section baked_debs(const Section& pod_apt) {
   Section section = pod_apt;
   const Strings baked = pod_apt.notes.list("baked");
   std::erase_if(section.pins, [&](const Pin& pin) {
-    return pin.kind == "apt" && !has(baked, pin.name + "=" + pin.version);
+    return pin.kind == ArtifactKind::Apt && !has(baked, pin.name + "=" + pin.version);
   });
   return section;
 }

@@ -15,7 +15,7 @@ namespace airgap {
 namespace {
 
 const Pin& tool_in(const Section& section, const std::string& name) {
-  if (const Pin* pin = section.find("tool", name)) return *pin;
+  if (const Pin* pin = section.find(ArtifactKind::Tool, name)) return *pin;
   throw invalid_lock(fmt::format("the lock has no {} for SkyPilot's pods", name));
 }
 
@@ -28,18 +28,18 @@ class PodImageSource : public Source {
 
   std::optional<Question> question(const Sections& /*earlier*/) override {
     if (!makings_.debs) return Question{.asked = {"no image to bake"}};
-    const auto digest_of = [](const std::vector<Pin>& pins, const Strings& kinds) {
+    const auto digest_of = [](const std::vector<Pin>& pins, const std::set<ArtifactKind>& kinds) {
       Strings hashes;
       for (const auto& pin : pins) {
-        if (has(kinds, pin.kind)) hashes.push_back(pin.blob.digest.hex());
+        if (kinds.contains(pin.kind)) hashes.push_back(pin.blob.digest.hex());
       }
       return Digest::of(join(as_set(hashes), "")).short_hex();
     };
     return Question{
         {"skypilot " + makings_.release.version},
-        {"conda " + digest_of(makings_.conda.pins, {"conda", "tool"}),
-         "debs " + digest_of(makings_.debs->pins, {"apt"}),
-         "pip " + digest_of(runtime_pins(), {"pip", "tool"}),
+        {"conda " + digest_of(makings_.conda.pins, {ArtifactKind::Conda, ArtifactKind::Tool}),
+         "debs " + digest_of(makings_.debs->pins, {ArtifactKind::Apt}),
+         "pip " + digest_of(runtime_pins(), {ArtifactKind::Pip, ArtifactKind::Tool}),
          "suites " + Digest::of(join(makings_.debs->notes.list("suites"), "\n")).short_hex()}};
   }
 
@@ -54,7 +54,7 @@ class PodImageSource : public Source {
 
   void publish(const Section& section, Manifest& manifest) override {
     publish_images(section, supply(), manifest);
-    const auto baked = std::ranges::find(section.pins, "image", &Pin::kind);
+    const auto baked = std::ranges::find(section.pins, ArtifactKind::Image, &Pin::kind);
     const std::string image = baked == section.pins.end() ? makings_.image : name_in(*baked).text();
     std::map<std::string, Blob> files = runtime_files();
     files[kSkyVersionFile] = job().depot.add_bytes(makings_.release.version + "\n");
@@ -72,7 +72,7 @@ class PodImageSource : public Source {
     std::vector<Pin> pins = makings_.pip.pins;
     const Strings runtime = makings_.pip.notes.list("runtime");
     std::erase_if(pins, [&](const Pin& pin) {
-      return pin.kind == "pip" && !has(runtime, pin.name + "==" + pin.version);
+      return pin.kind == ArtifactKind::Pip && !has(runtime, pin.name + "==" + pin.version);
     });
     return pins;
   }
@@ -85,10 +85,10 @@ class PodImageSource : public Source {
       channels += percent_encode_path(line.substr(0, line.find(" = "))) + "\n";
     }
     for (const auto& pin : makings_.conda.pins) {
-      if (pin.kind == "conda") packages += exact_spec(pin) + "\n";
+      if (pin.kind == ArtifactKind::Conda) packages += exact_spec(pin) + "\n";
     }
     for (const auto& pin : runtime_pins()) {
-      if (pin.kind != "pip") continue;
+      if (pin.kind != ArtifactKind::Pip) continue;
       requirements +=
           fmt::format("{}=={} --hash=sha256:{}\n", pin.name, pin.version, pin.blob.digest.hex());
     }

@@ -12,7 +12,7 @@ class ReleaseSource : public Source {
 
   std::optional<Question> question(const Sections& earlier) override {
     const Pin* wheel =
-        earlier.contains("pip") ? earlier.at("pip").find("pip", "skypilot") : nullptr;
+        earlier.contains("pip") ? earlier.at("pip").find(ArtifactKind::Pip, "skypilot") : nullptr;
     if (wheel == nullptr) return {};
     wheel_ = *wheel;
     return Question{.given = {wheel_.label() + " " + wheel_.blob.digest.short_hex()}};

@@ -231,7 +231,7 @@ class SkyRounds {
   void require_one_skypilot(const Answers& answers, const std::string& version) const {
     for (const auto& [name, answer] : answers) {
       const Section section = section_of(answers, name, "pip");
-      const Pin* other = section.find("pip", "skypilot");
+      const Pin* other = section.find(ArtifactKind::Pip, "skypilot");
       if (other == nullptr || other->version == version) continue;
       throw Error{Code::SkyPilotMismatch,
                   origin_.says(fmt::format("SkyPilot is {} here, but a pip list of '{}' brings {}",

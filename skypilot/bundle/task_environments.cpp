@@ -112,7 +112,7 @@ BundleRequest request_for(const ImageSurvey& system, const BundleRequest& like) 
 std::string conda_python_in(const Answers& answers, const std::string& environment) {
   const auto answer = answers.find(environment);
   if (answer == answers.end() || !answer->second.sections.contains("conda")) return {};
-  const Pin* python = answer->second.sections.at("conda").find("conda", "python");
+  const Pin* python = answer->second.sections.at("conda").find(ArtifactKind::Conda, "python");
   std::vector<int> numbers = Version::at_start_of(python != nullptr ? python->version : "").numbers;
   if (numbers.empty()) return {};
   numbers.resize(3);

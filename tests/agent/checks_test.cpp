@@ -86,7 +86,8 @@ TEST_CASE("checks: a bundle must fit, and leave the reserve free") {
   const TempDir root;
   const Facts facts{.tree = Tree{root.path()}};
   const auto check = [&](std::uint64_t size_bytes, std::uint64_t reserve_bytes) {
-    const Manifest manifest{.artifacts = {{"file", "model", "", {Digest::of(""), size_bytes}}}};
+    const Manifest manifest{
+        .artifacts = {{ArtifactKind::File, "model", "", {Digest::of(""), size_bytes}}}};
     check_disk_space(facts, {.keep_free_bytes = reserve_bytes},
                      Content{facts.tree, kStateDir, manifest.serialize()}, {});
   };

@@ -173,7 +173,8 @@ WantedList entries(const Strings& texts) {
 Strings versions(const BundleResult& result, std::string_view kind) {
   Strings found;
   for (const auto& artifact : result.manifest.artifacts) {
-    if (artifact.kind == kind) found.emplace_back(trim(artifact.name + " " + artifact.version));
+    if (name_of(artifact.kind) == kind)
+      found.emplace_back(trim(artifact.name + " " + artifact.version));
   }
   std::ranges::sort(found);
   return found;

@@ -141,7 +141,8 @@ TEST_CASE("lock: a damaged one is refused with its line, and a newer one as too 
   lock.environments["blades"] = {
       {"debian-12", "x86_64"},
       {{"files",
-        {.question = {{"say \"a\\b\"\t"}}, .pins = {{"file", "é", "", {Digest::of(""), 0}}}}}}};
+        {.question = {{"say \"a\\b\"\t"}},
+         .pins = {{ArtifactKind::File, "é", "", {Digest::of(""), 0}}}}}}};
   const std::string text = lock.serialize();
   CHECK(Lock::parse(replace_all(text, "\n", "\r\n"), "airgap.lock").serialize() == text);
 

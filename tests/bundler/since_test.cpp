@@ -139,7 +139,7 @@ TEST_CASE_METHOD(Deltas, "since: the Python pages of lock format 1 keep their by
 
 TEST_CASE_METHOD(Deltas,
                  "since: the repodata and models' pages of lock format 1 keep their bytes") {
-  const Pin pin{.kind = "conda",
+  const Pin pin{.kind = ArtifactKind::Conda,
                 .name = "lib",
                 .version = "1",
                 .url = "http://conda.example/lib-1-0.conda",

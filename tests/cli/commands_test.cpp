@@ -141,8 +141,9 @@ TEST_CASE_METHOD(Site, "bundle: a delta gets a name of its own, and each command
 
 TEST_CASE_METHOD(Site, "inspect: a model is one row, whatever its files") {
   Store store{dir / "store"};
-  const Manifest manifest{.artifacts = {{"model", "hf:lab/tiny", "1", store.add_bytes("a")},
-                                        {"model", "hf:lab/tiny", "1", store.add_bytes("bc")}}};
+  const Manifest manifest{
+      .artifacts = {{ArtifactKind::Model, "hf:lab/tiny", "1", store.add_bytes("a")},
+                    {ArtifactKind::Model, "hf:lab/tiny", "1", store.add_bytes("bc")}}};
   BundleOutput output{dir.path()};
   Progress progress;
   REQUIRE(write_bundle(output, manifest, store, progress).empty());
@@ -155,7 +156,7 @@ TEST_CASE_METHOD(Site, "cluster up: a delta that omits a manifest is refused bef
   Store store{dir / "store"};
   const Blob blob = store.add_bytes("kind: DaemonSet\n");
   const Manifest manifest{
-      .artifacts = {{"manifest", "cni.yaml", "", blob}},
+      .artifacts = {{ArtifactKind::Manifest, "cni.yaml", "", blob}},
       .kubernetes = KubernetesContent{"1.34.3", blob, blob, blob, "", "", {blob}}};
   const Baseline since{{"lock"}, {blob}};
   BundleOutput output{dir.path()};

@@ -13,7 +13,7 @@ struct Packed {
   Packed() {
     for (const char* name : {"alpha", "beta"}) {
       const Blob blob = store.add_bytes(std::string(2000, name[0]));
-      manifest.artifacts.push_back({"file", name, "", blob});
+      manifest.artifacts.push_back({ArtifactKind::File, name, "", blob});
       manifest.routes.push_back({std::string{"/files/"} + name, "text/plain", blob});
     }
     bytes = pack();
@@ -66,7 +66,8 @@ TEST_CASE_METHOD(Packed, "bundle: a flipped byte is found, and its file named") 
 
 TEST_CASE_METHOD(Packed, "bundle: among large blobs, just the damaged one is found") {
   for (const char* name : {"x", "y", "z"}) {
-    manifest.artifacts.push_back({"file", name, "", store.add_bytes(std::string(5000001, *name))});
+    manifest.artifacts.push_back(
+        {ArtifactKind::File, name, "", store.add_bytes(std::string(5000001, *name))});
   }
   std::string damaged = pack();
   CHECK_NOTHROW(BundleFile{path}.verify(progress));

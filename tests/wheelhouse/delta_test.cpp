@@ -14,7 +14,7 @@ struct PackedDelta {
   }
   Blob add(const std::string& name) {
     const Blob blob = store.add_bytes("content of " + name + ".");
-    manifest.artifacts.push_back({"file", name, "", blob});
+    manifest.artifacts.push_back({ArtifactKind::File, name, "", blob});
     return blob;
   }
   std::string pack(const Baseline* baseline) {

@@ -9,7 +9,9 @@ TEST_CASE("manifest: format 1 keeps its exact bytes, there and back") {
   const Blob blob{Digest::of("x"), 1};
   const Manifest manifest{
       .target = {"debian-12", "x86_64", "3.11", "2.36"},
-      .artifacts = {{"pip", "b", "2", blob}, {"file", "a\"é", "", blob}, {"pip", "b", "2", blob}},
+      .artifacts = {{ArtifactKind::Pip, "b", "2", blob},
+                    {ArtifactKind::File, "a\"é", "", blob},
+                    {ArtifactKind::Pip, "b", "2", blob}},
       .routes = {{"/b", "text/plain", blob, std::map<std::string, std::string>{{"X", "y"}}},
                  {"/a", "text/plain", blob}},
       .fallbacks = {{"/z/", "pip", ""}, {"/y/", "apt", ""}},

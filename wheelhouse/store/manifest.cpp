@@ -205,7 +205,8 @@ Strings Manifest::labels_of(const std::set<Blob>& wanted) const {
   for (const auto& file : shared) label(file.blob, file.path);
   for (const auto& route : routes) label(route.blob, route.path);
   for (const auto& artifact : artifacts) {
-    label(artifact.blob, trim(artifact.kind + " " + artifact.name + " " + artifact.version));
+    label(artifact.blob,
+          trim(name_of(artifact.kind) + " " + artifact.name + " " + artifact.version));
   }
   Strings names;
   for (auto& [blob, text] : labels) names.push_back(std::move(text));

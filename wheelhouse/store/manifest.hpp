@@ -10,12 +10,13 @@
 #include "core/digest.hpp"
 #include "core/platform.hpp"
 #include "core/text.hpp"
+#include "wheelhouse/store/artifact_kind.hpp"
 
 namespace airgap {
 
 // One thing in a bundle, as its user would name it.
 struct Artifact {
-  std::string kind;  // Such as "pip" or "image"; "index", "layer" and "tool" come unasked.
+  ArtifactKind kind = ArtifactKind::File;
   std::string name, version;
   Blob blob;
 };
