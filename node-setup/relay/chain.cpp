@@ -19,7 +19,7 @@ constexpr auto kConnectGrace = 2s;  // A child reports a parent that it cannot r
 constexpr std::size_t kMostParentsTried = 3;
 constexpr auto kReviewInterval = 40ms;
 // With fewer seconds than these left, trying another source costs more than it can save.
-constexpr double kWorthAuditionS = 3;
+constexpr double kWorthTrialS = 3;
 constexpr double kWorthHeadTrialS = 30;
 
 }  // namespace
@@ -30,7 +30,7 @@ Chain::Chain(const std::vector<Entrant>& entrants, Time now)
       window_(5 * interval_),
       started_(now),
       reviewed_(now),
-      next_audition_(now + window_ + 2 * interval_) {
+      next_trial_(now + window_ + 2 * interval_) {
   for (const Entrant& entrant : entrants) {
     members_.push_back({.state = entrant,
                         .rank = entrant.serves ? Rank::Sound : Rank::Leaf,
@@ -131,7 +131,7 @@ void Chain::review(Time now) {
     best_rates_.emplace_back(now, pace.rate);
   }
   for (const auto& [number, pace] : paces) judge(number, pace, children[members_[number].source]);
-  if (now >= next_audition_) audition();
+  if (now >= next_trial_) try_another_first();
   assign_sources(now);
 }
 
@@ -239,7 +239,7 @@ void Chain::try_head(Member& member, double rate) {
 // s), and again whenever the run has lasted four times as long. Its source is swapped too, if
 // another peer has the content. If only one peer has it, the head is tried once instead. A swap
 // costs a short pause and no second copy.
-void Chain::audition() {
+void Chain::try_another_first() {
   const auto is_candidate = [&](std::size_t number) {
     const Member& member = members_[number];
     return member.is_receiving() && !member.silent && !member.state.is_local &&
@@ -252,9 +252,9 @@ void Chain::audition() {
   const auto pace = pace_of(first);
   if (!pace || first.keeps_head) return;
   const auto missing = static_cast<double>(first.state.receipt.missing_bytes);
-  if (!pace->had_more_to_take || missing < kWorthAuditionS * pace->rate) return;
-  const bool is_later = next_audition_ - started_ > 2 * window_;
-  next_audition_ = started_ + 4 * (reviewed_ - started_);
+  if (!pace->had_more_to_take || missing < kWorthTrialS * pace->rate) return;
+  const bool is_later = next_trial_ - started_ > 2 * window_;
+  next_trial_ = started_ + 4 * (reviewed_ - started_);
 
   // A node that lacks far more must stay behind, or the head would send what peers already have.
   const auto behind_equals = std::find_if(place + 1, line_.end(), [&](std::size_t other) {

@@ -86,7 +86,7 @@ class Chain {
   void forget_old_evidence(std::size_t number);
   void restore(std::size_t number);
   void try_head(Member& member, double rate);
-  void audition();
+  void try_another_first();
   void demote(std::size_t number, Rank rank);
   void move_before(std::size_t number, std::vector<std::size_t>::iterator place);
   bool can_serve(std::size_t number) const;
@@ -95,7 +95,7 @@ class Chain {
   std::vector<Member> members_;
   std::vector<std::size_t> line_;
   std::chrono::milliseconds interval_, window_;
-  Time started_, reviewed_, next_audition_;
+  Time started_, reviewed_, next_trial_;
   std::deque<std::pair<Time, double>> best_rates_;  // Recent ones; the first is the highest.
 };
 
