@@ -58,19 +58,39 @@ must() {
     ((STATUS == 0)) || die "'$*' failed:"$'\n'"$OUTPUT"
 }
 
-# run_parts FOLDER PART...: each leaves the lab as the next expects it. LAB_PARTS names fewer.
+# run_parts FOLDER PART...: LAB_PARTS names fewer. A suite with several calls lists all in ALL_PARTS.
 run_parts() {
-    local part
+    local part known=${ALL_PARTS:-${*:2}}
     for part in ${LAB_PARTS:-}; do
-        [[ " ${*:2} " == *" $part "* ]] || die "this suite has no part '$part'" "set LAB_PARTS to some of: ${*:2}"
+        [[ " $known " == *" $part "* ]] || die "this suite has no part '$part'" "set LAB_PARTS to some of: $known"
     done
     for part in "${@:2}"; do
         [[ " ${LAB_PARTS:-$part} " == *" $part "* ]] || continue
         echo "# $part ($SECONDS s)"
+        FAILED_BEFORE_PART=$FAILED
         # shellcheck source=/dev/null
         . "$1/$part.sh"
     done
 }
+
+# For a suite whose parts stand alone. With LAB_KEEP=1, the lab stays up, and the next run uses it.
+keep_or_remove_lab() {
+    [[ -z ${LAB_KEEP:-} ]] || return 0
+    remove_lab_on_exit
+    lab_down
+}
+
+# A lab that another build has set up is in no state that a part knows.
+mark_of_state() { echo "$1 $(cat "$BUILD_DIR"/bin/sky-airgap{,-agent} | sha256sum)"; }
+
+# needs STATE: a part's first line. Unless the lab was left in that state, reach_STATE brings it there.
+needs() {
+    if ! lab_is_up || [[ $(cat "$LAB_DIR/state" 2>/dev/null) != "$(mark_of_state "$1")" ]]; then "reach_$1"; fi
+    rm -f "$LAB_DIR/state"
+}
+
+# leaves STATE: its last line. After a failed check, nobody knows that.
+leaves() { ((FAILED > FAILED_BEFORE_PART)) || mark_of_state "$1" >"$LAB_DIR/state"; }
 
 conclude() {
     echo "$1: $PASSED passed, $FAILED failed, $SKIPPED skipped"

@@ -9,13 +9,10 @@ LAB_NAME=airgap-kubernetes
 . "$(dirname "$0")/checks.sh"
 . "$(dirname "$0")/kubernetes/registry.sh"
 . "$(dirname "$0")/kubernetes/site.sh"
+. "$(dirname "$0")/kubernetes/states.sh"
 
 require_root
 install_packages skopeo umoci jq
-remove_lab_on_exit
-lab_down
-lab_up 2
-serve_registry
-prepare_site
+keep_or_remove_lab
 run_parts "$(dirname "$0")/kubernetes" up pods faults isolation membership unlisted-head existing
 conclude kubernetes

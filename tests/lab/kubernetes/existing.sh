@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2016
 # A cluster made by plain kubeadm, which runs work: each fault before `node setup`, and its absence after.
 
+needs rolled_back
 cp -r "$REGISTRY_DIR/bin" "$LAB_SHARE/"
 must skopeo copy --src-tls-verify=false "docker://$REGISTRY_ADDRESS/k8s/coredns:v1.8.4" \
     "docker-archive:$LAB_SHARE/coredns.tar:$REGISTRY/k8s/coredns:v1.8.4"

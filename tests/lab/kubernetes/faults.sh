@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # One fault at a time. Each check lists all that doctor may find.
 
+needs cluster_with_pods
 started=$SECONDS
 works 'doctor finds nothing on a healthy cluster' '10.77.0.12( +ok){8}.*sudo prlimit.*No fault found' at_site doctor
 echo "      doctor $((SECONDS - started)) s"
@@ -51,3 +52,4 @@ wait_until 150 root_on 1 "test \$(systemctl show -P InvocationID ssh.service) !=
 soon 'after a reboot, its pods run again' 'Successfully installed six' in_pod worker "$PIP_INSTALL"
 soon 'the blade is Ready' 'blade1 +10.77.0.11 +Ready' at_site cluster status
 soon 'and doctor finds its mirror and pod network in order' '^$' faults
+leaves cluster_with_pods

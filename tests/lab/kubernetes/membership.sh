@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Nodes that leave and join, their accelerators, and the end of the cluster.
 
+needs cluster_with_pods
 fails 'cluster reset asks first' 2 'not confirmed' at_site cluster reset
 works 'it resets one blade' 'Reset: 10.77.0.12\.' at_site cluster reset --yes --limit 10.77.0.12
 sed -i '$d' "$SITE/airgap.yaml"
@@ -18,3 +19,4 @@ soon 'status counts them per node and in total' 't4: 1 per node, 2 in total' at_
 works 'cluster reset takes the cluster down' 'Reset: 10.77.0.10, 10.77.0.11, 10.77.0.12' at_site cluster reset --yes
 works 'it leaves no pod, route, rule or program' '^$' root_on 1 \
     'ctr -n k8s.io tasks ls -q; ip route show proto 177; iptables-save | grep -E "SKY|KUBE"; pgrep kubelet; ls /usr/local/bin /etc/cni/net.d/* 2>/dev/null | grep -v :; true'
+leaves reset

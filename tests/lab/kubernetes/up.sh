@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2016
 # From bare blades to Ready nodes, with three commands.
 
+needs bare
 must on 0 'mkdir .kube && echo "# theirs" >.kube/config'
 started=$SECONDS
 must bundle
@@ -24,3 +25,4 @@ works 'no pod is privileged' '^$' on 0 'kubectl get pods -A -o json | { grep "pr
 works "nothing of the cluster but kube-proxy's health port listens on every interface" '^$' root_on 0 \
     "ss -Hltnp | grep -E 'kube|etcd' | awk '{print \$4}' | { grep -vE '^($HEAD|127.0.0.1):|:10256\$' || true; }"
 works 'the control plane has no proxy variables' '^$' root_on 0 '! grep -ri proxy= /etc/kubernetes/manifests'
+leaves cluster
