@@ -81,7 +81,7 @@ keep_or_remove_lab() {
 }
 
 # A lab that another build has set up is in no state that a part knows.
-mark_of_state() { echo "$1 $(cat "$BUILD_DIR"/bin/sky-airgap{,-agent} | sha256sum)"; }
+mark_of_state() { echo "$1 ${STATE_DETAIL:-} $(cat "$BUILD_DIR"/bin/sky-airgap{,-agent} | sha256sum)"; }
 
 # needs STATE: a part's first line. Unless the lab was left in that state, reach_STATE brings it there.
 needs() {

@@ -13,19 +13,17 @@ HERE=$(dirname "$0")
 . "$(dirname "$0")/kubernetes/site.sh"
 . "$(dirname "$0")/skypilot/ollama-registry.sh"
 . "$(dirname "$0")/skypilot/site.sh"
+. "$(dirname "$0")/skypilot/states.sh"
 
 require_root
 install_packages skopeo umoci jq
-remove_lab_on_exit
-lab_down
-lab_up 2
-serve_registry
-serve_ollama_model
-prepare_sky_site
+keep_or_remove_lab
+ALL_PARTS='bake setup launch minimal jobs serve ollama proxy misses own'
 early=(minimal) late=(ollama proxy)
-for VERSION in ${SKYPILOT_VERSIONS:-0.9.3 latest}; do
-    echo "# SkyPilot $VERSION"
-    run_parts "$HERE/skypilot" setup launch "${early[@]}" jobs serve "${late[@]}" misses
+for version in ${SKYPILOT_VERSIONS:-0.9.3 latest}; do
+    echo "# SkyPilot $version"
+    choose_release "$version"
+    run_parts "$HERE/skypilot" bake setup launch "${early[@]}" jobs serve "${late[@]}" misses
     early=() late=()
 done
 run_parts "$HERE/skypilot" own

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # A two-node task that installs with conda, pip and apt, and the time to a task's first line.
 
+needs skypilot
 works 'a two-node task runs with what its setup installed' 'Job finished \(status: SUCCEEDED\)' \
     skypilot launch --yes --cluster pair "$TASKS/pair.yaml"
 for rank in 0 1; do
@@ -14,3 +15,4 @@ must skypilot down --yes pair
 works 'a task starts in the baked image' 'took [0-9]+ s' seconds_to_first_line quick quick.yaml
 echo "      SkyPilot $RELEASE, baked image: ${BASH_REMATCH[0]:-} to the first line"
 must skypilot down --yes quick
+leaves skypilot

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2016
 # The example's Ollama service, with the real program.
 
-remove_service chat
+needs skypilot
 must kubectl cordon blade2
 must skypilot serve up --yes --service-name llama "$TASKS/ollama.yaml"
 await 600 replicas_listen llama 11434
@@ -30,3 +30,4 @@ works "'ollama pull' gets a copy from the mirror, under a longer name" 'library/
     ollama list'
 remove_service llama
 must kubectl uncordon blade2
+leaves skypilot

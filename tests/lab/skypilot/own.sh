@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2016
 # A SkyPilot that the user installed, and an upgrade that undoes our edit.
 
+needs skypilot
 with_own() { on 0 "export PATH=\$PWD/own/bin:\$PATH PIP_INDEX_URL=http://127.0.0.1:7480/pypi/simple/; $1 2>&1"; }
 must on 0 '$(dirname $(readlink .local/bin/sky))/python3 -m venv own'
 works "the head's mirror has SkyPilot for a user's own environment" 'Successfully installed' \

@@ -1,6 +1,11 @@
 # shellcheck shell=bash disable=SC2016
 # Serving with a proxy in the pods, and doctor on a replica that is stuck.
 
+needs skypilot
+if ! has_pods sky-serve-controller-; then
+    must skypilot serve up --yes --service-name earlier "$TASKS/web.yaml"
+    remove_service earlier
+fi
 write_config "$VERSION" "proxy: $LAB_PROXY"
 must at_site node setup
 works 'sky config adds the proxy, and names the controller to recreate' 'HTTPS_PROXY.*sky down sky-serve-controller-' as_user sky config

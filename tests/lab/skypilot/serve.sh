@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2016
 # A real model behind the load balancer, with a replica on each blade.
 
+needs skypilot
 must skypilot serve up --yes --service-name chat "$TASKS/chat.yaml"
 await 900 replicas_listen chat 8080
 within 300 'both replicas become READY, as sky serve status shows' 'chat .* READY +2/2' skypilot serve status chat
@@ -20,3 +21,5 @@ for pod in $(pods_of chat-); do
     echo "      its model cache takes ${OUTPUT%%[[:space:]]*} KiB"
 done
 fails 'the weights are read-only' 1 'Read-only' in_pod "$pod" 'sudo touch /mnt/sky-airgap/huggingface/x'
+remove_service chat
+leaves skypilot

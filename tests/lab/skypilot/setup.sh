@@ -1,22 +1,12 @@
 # shellcheck shell=bash disable=SC2016
 # From the bundle to a head that is ready, with an empty ~/.sky. A second release comes as an update.
 
-if on 0 'test -e .sky'; then
-    must skypilot api stop
-    must kubectl delete pods,services --selector skypilot-cluster --grace-period 1
-    must on 0 'rm -r .sky'
-fi
-RELEASE=$VERSION
-[[ $VERSION != latest ]] ||
-    RELEASE=$("$BUILD_DIR/libexec/sky-airgap/uv" pip compile --quiet --system-certs --no-deps - <<<skypilot | sed -n 's/^skypilot==//p')
-write_config "$VERSION"
-debian_mirror >/dev/null
-lists=$(ls /var/lib/apt/lists)
-must bundle
-judge "baking leaves this machine's apt lists alone" test "$(ls /var/lib/apt/lists)" == "$lists"
-works "the baked image's tag derives from its content" '^true$' jq '.artifacts[] | select(.kind == "image" and (.name | endswith("/skypilot")))
-    | .sha256[:12] as $hash | .version | endswith($hash)' <("$BUILD_DIR/bin/sky-airgap" inspect --json "$SITE/airgap.bundle")
-works "an image in SkyPilot's pod_config is bundled" 'lab/helper' "$BUILD_DIR/bin/sky-airgap" inspect "$SITE/airgap.bundle"
+[[ ! -e $LAB_DIR/has-$RELEASE ]] || lab_down
+open_sky_lab
+rm -f "$LAB_DIR/state"
+forget_skypilot
+bundle_with_kept_image
+touch "$LAB_DIR/has-$RELEASE"
 must at_site node setup --accept-new
 must at_site cluster up
 
@@ -31,3 +21,4 @@ works 'up finds all of that done' 'Nothing changed.*No node had to join.*needs n
 works 'sky check enables Kubernetes' 'Kubernetes: enabled' skypilot check
 fails 'a task that names a GPU is judged by the cluster, with no download' 1 'ResourcesUnavailableError' \
     skypilot launch --dryrun --gpus A100:1 true
+leaves skypilot
