@@ -41,6 +41,8 @@ class Router : SetupRun {
   bool answer_if(const Json& line, Json& result) {
     const auto request = decode<Request>(line);
     if (!request) return false;
+    if (!is_live() && RequestsOfRunningSystem::kHas<Request>)
+      throw std::logic_error{std::string{Request::kName} + " is not for a mounted system"};
     // Any other request means that all nodes have their agent, and the relay may need the port.
     if (!TypeList<Ping, Greet>::kHas<Request>) offer_.reset();
     if (!TypeList<Ping, TryPorts>::kHas<Request>) stand_ins_ = {};

@@ -12,6 +12,7 @@
 
 #include "core/interrupt.hpp"
 #include "core/log.hpp"
+#include "core/stall_watch.hpp"
 
 namespace airgap {
 namespace {
@@ -138,6 +139,8 @@ Outcome run(const Command& command) {
   const auto started = std::chrono::steady_clock::now();
   Child child{command};
   Outcome outcome;
+  std::optional<StallWatch> watch;
+  if (command.longest_stall) watch.emplace(child.pid(), *command.longest_stall);
   std::string_view input = command.input;
   ::fcntl(child.in.get(), F_SETFL, O_NONBLOCK);
   if (input.empty()) child.in.close();
@@ -158,7 +161,14 @@ Outcome run(const Command& command) {
     if (::poll(streams.data(), streams.size(), exited ? 0 : wait_ms) == 0 && exited) break;
     if (streams[0].revents != 0) drain(child.out, outcome.out);
     if (streams[1].revents != 0) drain(child.err, outcome.err);
-    if (command.on_output && (streams[0].revents | streams[1].revents) != 0) command.on_output();
+    if (watch && watch->look((streams[0].revents | streams[1].revents) != 0) && command.on_progress)
+      command.on_progress();
+    if (watch && watch->is_stalled()) {
+      throw Error{Code::ToolFailed,
+                  fmt::format("{} hangs, and was ended. It last said:\n{}", command.argv[0],
+                              last_lines(outcome.out + outcome.err, 6)),
+                  "run it by hand to see what it waits for"};
+    }
     if (streams[2].revents != 0) feed(child.in, input);
   }
   outcome.status = child.wait();

@@ -21,7 +21,9 @@ struct Command {
   fs::path directory;
   std::string input;
   std::optional<std::chrono::seconds> timeout;
-  std::function<void()> on_output;  // Called whenever it has written something.
+  // For work of any length. It advances while it writes, or it or its children compute.
+  std::optional<std::chrono::seconds> longest_stall;
+  std::function<void()> on_progress;
 };
 
 struct Outcome {

@@ -17,6 +17,8 @@ namespace airgap {
 inline constexpr std::chrono::seconds kQuickAnswer{60};
 // For work such as a simulation by apt. Longer work tells of its progress.
 inline constexpr std::chrono::seconds kSlowAnswer{900};
+// The agent ends an installer that does nothing for this long, and undoes the setup.
+inline constexpr std::chrono::seconds kLongestStall{600};
 // An agent that holds its machine's lock ends after this long without a word from the head.
 inline constexpr std::chrono::minutes kLongestHeadSilence{3};
 

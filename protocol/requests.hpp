@@ -21,6 +21,11 @@ using Requests =
              CheckMember, PrepareMember, ResetMember, NameAccelerator, CountPods, Examine,
              ProbeFromPod, OpenPorts, TryPorts>;
 
+// These act on the machine that the agent runs on, so it refuses them for a mounted system.
+using RequestsOfRunningSystem =
+    TypeList<RunProgram, RunAtEnd, CheckMember, PrepareMember, ResetMember, NameAccelerator,
+             CountPods, Examine, ProbeFromPod>;
+
 template <typename Type>
 concept AgentRequest = Requests::kHas<Type>;
 

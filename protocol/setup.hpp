@@ -27,11 +27,12 @@ struct Assessment {
   std::uint64_t missing_bytes = 0;
   std::string installed_generation;
   std::uint64_t replaced_by_run = 0;  // Not 0 when the node has left this bundle for another.
+  bool has_other_store = false;       // Which is still to be freed.
   bool lacks_bundle = false;
   bool unfinished = false;  // A setup or rollback was cut short, and is not undone yet.
 };
 AIRGAP_WIRE_FIELDS(Assessment, changes, risk, notes, missing_blobs, missing_bytes,
-                   installed_generation, replaced_by_run, lacks_bundle, unfinished)
+                   installed_generation, replaced_by_run, has_other_store, lacks_bundle, unfinished)
 
 // Only a setup may lead to a change.
 enum class Purpose : std::uint8_t { Setup, DryRun, Status };
@@ -127,9 +128,10 @@ struct RollBack {
   static constexpr auto kLongestSilence = kSlowAnswer;
   using Reply = Undone;
   bool keep_edited = false;
-  bool without_bundle = false;  // Go on also to a bundle that the node no longer has.
+  bool without_bundle = false;       // Go on also to a bundle that the node no longer has.
+  std::optional<std::uint64_t> run;  // Refused unless that is the last.
 };
-AIRGAP_WIRE_FIELDS(RollBack, keep_edited, without_bundle)
+AIRGAP_WIRE_FIELDS(RollBack, keep_edited, without_bundle, run)
 
 // Undoes every setup, and deletes the store and all else of ours.
 struct RemoveAll {

@@ -9,7 +9,7 @@ namespace airgap {
 // Places on a blade that both a setting and the agent know.
 inline constexpr const char* kMirrorConfigPath = "/etc/sky-airgap/mirror.json";
 inline constexpr const char* kMissLogPath = "/var/lib/sky-airgap/misses.log";
-inline constexpr const char* kStoreListPath = "/var/lib/sky-airgap/stores";
+inline constexpr const char* kStoreListPath = "/var/lib/sky-airgap/stores.txt";
 inline constexpr const char* kAptSourcesPath = "/etc/apt/sources.list.d/00-sky-airgap.sources";
 inline constexpr const char* kPythonRuntimePath = "/opt/sky-airgap/runtime";
 // Pods mount this folder at the same path. It has this blade's files for their clients.

@@ -8,6 +8,7 @@
 
 #include "core/deb822.hpp"
 #include "core/deb_ties.hpp"
+#include "protocol/message.hpp"
 #include "settings/paths.hpp"
 #include "wheelhouse/mirror/misses.hpp"
 
@@ -23,7 +24,8 @@ Command unattended(Strings argv) {
           .environment = {{"LC_ALL", "C"},
                           {"DEBIAN_FRONTEND", "noninteractive"},
                           {"APT_LISTCHANGES_FRONTEND", "none"},
-                          {"NEEDRESTART_SUSPEND", "1"}}};
+                          {"NEEDRESTART_SUSPEND", "1"}},
+          .longest_stall = kLongestStall};
 }
 
 std::string reasons_in(const Outcome& outcome) {
@@ -149,7 +151,7 @@ Strings BundledDebs::simulate(const Strings& names, bool records_misses) const {
 
 void BundledDebs::install(const Strings& names, const std::function<void()>& on_progress) const {
   const auto run_telling = [&](Command command) {
-    command.on_output = on_progress;
+    command.on_progress = on_progress;
     return run(command);
   };
   // After a power cut, apt refuses to start until dpkg has finished what it began.

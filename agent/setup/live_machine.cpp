@@ -93,6 +93,7 @@ void LiveMachine::set_kernel_value(const std::string& key, std::uint64_t value) 
 }
 
 void LiveMachine::perform(const Action& action) {
+  supplies_.on_progress();
   const Strings& arguments = action.arguments;
   switch (action.verb) {
     case Verb::ReloadSystemd:
@@ -117,7 +118,8 @@ void LiveMachine::perform(const Action& action) {
       // By the wished names, so that apt marks the others as dependencies.
       return BundledDebs{content()}.install(supplies_.wishes.install_apt, supplies_.on_progress);
     case Verb::BuildPythonRuntime:
-      return build_python_runtime(content(), mirror_url(supplies_.wishes), arguments.at(0));
+      return build_python_runtime(content(), mirror_url(supplies_.wishes), arguments.at(0),
+                                  supplies_.on_progress);
     case Verb::RemovePythonRuntime:
       return remove_python_runtime(arguments.at(0));
     case Verb::BuildShare:

@@ -12,7 +12,7 @@ struct Supplies {
   const Content* content = nullptr;
   Wishes wishes;
   std::chrono::milliseconds clock_skew{0};
-  std::function<void()> on_progress;  // Of a long action.
+  std::function<void()> on_progress = [] {};  // Of a long action.
 };
 
 void restart_unit(const std::string& unit);

@@ -5,6 +5,7 @@
 
 #include "core/process.hpp"
 #include "core/url.hpp"
+#include "protocol/message.hpp"
 #include "settings/paths.hpp"
 
 namespace airgap {
@@ -15,7 +16,8 @@ fs::path scratch_of(const fs::path& prefix) { return prefix.string() + ".build";
 
 class Toolbox {
  public:
-  Toolbox(const Store& store, fs::path scratch) : store_(store), scratch_(std::move(scratch)) {
+  Toolbox(const Store& store, fs::path scratch, std::function<void()> on_progress)
+      : store_(store), scratch_(std::move(scratch)), on_progress_(std::move(on_progress)) {
     fs::create_directories(scratch_ / "tmp");
   }
 
@@ -31,7 +33,9 @@ class Toolbox {
                                  {"TMPDIR", scratch_ / "tmp"},
                                  {"LC_ALL", "C.UTF-8"}},
                  .inherit_environment = false,
-                 .directory = scratch_},
+                 .directory = scratch_,
+                 .longest_stall = kLongestStall,
+                 .on_progress = on_progress_},
                 Code::InstallFailed,
                 "check that the bundle's target fits this machine, and that its disk has room");
   }
@@ -39,17 +43,18 @@ class Toolbox {
  private:
   const Store& store_;
   fs::path scratch_;
+  std::function<void()> on_progress_;
 };
 
 }  // namespace
 
-void build_python_runtime(const Content& content, const std::string& mirror,
-                          const fs::path& prefix) {
+void build_python_runtime(const Content& content, const std::string& mirror, const fs::path& prefix,
+                          const std::function<void()>& on_progress) {
   const auto& runtime = content.manifest().runtime;
   if (!runtime) throw std::logic_error{"the bundle has no runtime to build"};
   remove_python_runtime(prefix);
   const fs::path scratch = scratch_of(prefix);
-  const Toolbox tools{content.store(), scratch};
+  const Toolbox tools{content.store(), scratch, on_progress};
 
   Strings create{
       "micromamba",         "create",          "--yes",    "--quiet", "--no-rc",

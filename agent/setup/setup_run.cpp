@@ -56,6 +56,18 @@ Undone SetupRun::undo(OnEdited on_edited) {
 
 Undone SetupRun::answer(const RollBack& request) {
   lock();
+  if (request.run && request.run != Journal{tree_}.last_run()) {
+    throw Error{Code::Busy, "nothing was rolled back, as another run has changed it meanwhile",
+                "run the same command again"};
+  }
+  // Rollback is not given keep_free, and only puts back what that disk had before.
+  const CopyTerms terms{.on_progress = supplies_.on_progress};
+  try {
+    fill_store_for_rollback(tree_, terms);
+  } catch (Error& error) {
+    error.remedy += "; or add --without-bundle to roll back all the same and stop the mirror";
+    if (!request.without_bundle) throw;
+  }
   const auto dropped = dropped_bundle_of_rollback(tree_);
   if (dropped && !request.without_bundle) {
     throw Error{Code::BundleIncomplete,
@@ -65,9 +77,6 @@ Undone SetupRun::answer(const RollBack& request) {
                 "install that bundle with 'node setup --bundle FILE', or add --without-bundle to "
                 "roll back all the same and stop the mirror"};
   }
-  // Rollback is not given keep_free, and only puts back what that disk had before.
-  const CopyTerms terms{.on_progress = supplies_.on_progress};
-  fill_store_for_rollback(tree_, terms);
   Undone undone = undo(request.keep_edited ? OnEdited::Keep : OnEdited::Refuse);
   if (!undone.found_setup) return undone;
   if (serves_dropped_bundle(tree_))
@@ -185,9 +194,10 @@ Assessment SetupRun::answer(const Assess& request) {
   }
   found.lacks_bundle = !content_ && request.use_installed;
   found.installed_generation = installed_generation();
-  if (content_ && !found.installed_generation.empty() &&
-      content_->generation().hex() != found.installed_generation)
+  if (content_) {
     found.replaced_by_run = run_that_replaced(tree_, content_->generation());
+    found.has_other_store = listed_stores(tree_).size() > 1;
+  }
   return found;
 }
 
@@ -198,7 +208,7 @@ std::string SetupRun::installed_generation() const {
 RelayEntry SetupRun::answer(const JoinRelay& request) {
   lock();
   if (!content_) throw std::logic_error{"there is no bundle to relay"};
-  remember_store(tree_, supplies_.wishes.store_dir);
+  list_store(tree_, supplies_.wishes.store_dir);
   const std::string& address = supplies_.wishes.address;
   const std::uint16_t port = request.port;
   Receiver& receiver =
@@ -232,7 +242,7 @@ void SetupRun::answer(const StageBundle& /*request*/) {
     install_agent(tree_);
   }
   if (!content_) return;
-  remember_store(tree_, supplies_.wishes.store_dir);
+  list_store(tree_, supplies_.wishes.store_dir);
   content_->store().remove_partial_files();
   content_->store_manifest();
 }
@@ -285,6 +295,8 @@ void SetupRun::answer(const ConfirmSetup& /*request*/) {
 Proofs SetupRun::answer(const Prove& request) {
   if (!live_) return prove_by_files(facts_, supplies_.wishes);
   if (!changes_.empty()) gather_live_facts(facts_);
+  // The check before the changes may have found a server by a name that is now gone.
+  if (!changes_.empty() && !supplies_.wishes.turned_off.empty()) check_servers(supplies_.wishes);
   Prover prover{facts_, supplies_.wishes};
   prove_settings(prover, request.login);
   return prover.proofs;
@@ -325,7 +337,8 @@ Dropped SetupRun::answer(const DropOldContent& /*request*/) try {
                         supplies_.on_progress};
   return {dropped_bytes + free_other_stores(tree_, terms)};
 } catch (const std::exception& failure) {
-  return {.fault = failure.what()};
+  const Error error = as_error(failure);
+  return {.fault = error.cause + "; " + error.remedy};
 }
 
 Strings SetupRun::answer(const RemoveDamagedBlobs& /*request*/) {

@@ -81,6 +81,15 @@ void add_digests_named_in(const fs::path& manifest, std::set<Digest>& digests) {
   }
 }
 
+// Two stores have folders of the same name. `line` may be one of mountinfo.
+bool mounts_its_twin(const std::string& line, const fs::path& process, const fs::path& folder) {
+  const Strings fields = words_of(line);
+  if (fields.size() < 10 || fs::path{fields[3]}.filename() != folder.filename()) return false;
+  std::error_code unknown;
+  const fs::path mounted = process / "root" / fs::path{fields[4]}.relative_path();
+  return fs::exists(mounted, unknown) && !fs::equivalent(mounted, folder, unknown) && !unknown;
+}
+
 // By its last two names, as a mount shows a path from the top of its own file system.
 bool is_in_use(const fs::path& folder) {
   const std::string tail = "/" / folder.parent_path().filename() / folder.filename();
@@ -90,7 +99,7 @@ bool is_in_use(const fs::path& folder) {
     for (const char* table : {"mountinfo", "maps"}) {
       std::ifstream lines{process.path() / table};
       for (std::string line; std::getline(lines, line);) {
-        if (contains(line, tail)) return true;
+        if (contains(line, tail) && !mounts_its_twin(line, process.path(), folder)) return true;
       }
     }
   }
@@ -155,27 +164,37 @@ std::uint64_t free_other_stores(const Tree& tree, const CopyTerms& terms) {
   const auto current = installed_mirror_config(tree);
   if (!current || serves_dropped_bundle(tree)) return 0;
   std::uint64_t freed_bytes = 0;
-  for (const std::string& name : known_stores(tree)) {
+  for (const std::string& name : listed_stores(tree)) {
+    if (name == current->store_dir) continue;
     const fs::path other = tree.locate(name);
-    const bool is_used = fs::exists(other / "blobs") || fs::exists(other / "shares");
-    if (name == current->store_dir || !is_used || is_image_layout(other) ||
-        is_same_store(Store{tree.locate(current->store_dir)}, Store{other}))
+    if (is_image_layout(other) ||
+        is_same_store(Store{tree.locate(current->store_dir)}, Store{other})) {
+      unlist_store(tree, name);
       continue;
+    }
     for (const MirrorConfig& bundle : find_kept(tree, *current).bundles)
       copy_bundle(tree, bundle.generation, name, current->store_dir, terms);
     std::set<Digest> manifests = earlier_generations(tree);
     manifests.insert(Digest::parse(current->generation).value_or(Digest{}));
     freed_bytes += remove_blobs(other, manifests, {});
-    for (const auto& share : unused_folders_in(other / "shares", names_of_built_folders(tree), {}))
-      fs::remove_all(share);
+    const std::set<fs::path> ours = names_of_built_folders(tree);
+    for (const auto& share : unused_folders_in(other / "shares", ours, {})) fs::remove_all(share);
+    if (std::ranges::any_of(ours,
+                            [&](const auto& id) { return fs::exists(other / "shares" / id); })) {
+      throw Error{Code::Busy, "pods still have the shared files of '" + name + "' mounted",
+                  "recreate them, then run 'sky-airgap node setup'"};
+    }
+    unlist_store(tree, name);
   }
   return freed_bytes;
 }
 
 void fill_store_for_rollback(const Tree& tree, const CopyTerms& terms) {
   const auto before = mirror_before(Journal{tree}.last().value_or(std::vector<Change>{}), tree);
-  if (!before || Journal{tree}.pending()) return;
-  for (const std::string& store : known_stores(tree))
+  // We never remove the folder itself, so one that is gone is on a disk that is gone.
+  if (!before || Journal{tree}.pending() || !tree.exists(before->store_dir)) return;
+  list_store(tree, before->store_dir);
+  for (const std::string& store : listed_stores(tree))
     copy_bundle(tree, before->generation, store, before->store_dir, terms);
 }
 
@@ -192,18 +211,24 @@ Strings restore_dropped_folders(const Tree& tree) try {
   }
   if (!leads_nowhere(kPythonRuntimePath)) return {};
   return {"its Python runtime is gone until the next 'node setup'"};
-} catch (const Error& error) {
-  return {"its shared files are gone until the next 'node setup': " + error.cause};
+} catch (const std::exception& failure) {
+  return {std::string{"its shared files are gone until the next 'node setup': "} + failure.what()};
 }
 
 std::uint64_t run_that_replaced(const Tree& tree, const Digest& generation) {
+  const auto current = installed_mirror_config(tree);
+  if (!current || current->generation == generation.hex()) return 0;
   std::uint64_t run = 0;
+  bool came_first = false;
   Journal{tree}.walk_back([&](const Journal::Setup& setup) {
-    const auto before = mirror_before(setup.changes, tree);
-    if (before && before->generation == generation.hex()) run = setup.run;
-    return run == 0;
+    const std::string before =
+        mirror_before(setup.changes, tree).value_or(MirrorConfig{}).generation;
+    if (before == current->generation) came_first = false;
+    if (before == generation.hex()) came_first = true;
+    if (before == generation.hex() && run == 0) run = setup.run;
+    return true;
   });
-  return run;
+  return came_first ? run : 0;
 }
 
 std::optional<std::string> dropped_bundle_of_rollback(const Tree& tree) {
@@ -214,10 +239,7 @@ std::optional<std::string> dropped_bundle_of_rollback(const Tree& tree) {
   const auto runtime = entry_before(*setup, tree, kPythonRuntimePath);
   const bool has_runtime =
       !runtime || runtime->kind != Entry::Kind::Symlink || tree.exists(runtime->bytes);
-  const auto has_it = [&](const std::string& store) {
-    return fs::exists(manifest_path(store, *before, tree));
-  };
-  if (has_runtime && std::ranges::any_of(known_stores(tree), has_it)) return {};
+  if (has_runtime && fs::exists(manifest_path(before->store_dir, *before, tree))) return {};
   return before->generation;
 }
 

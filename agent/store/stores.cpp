@@ -10,19 +10,40 @@
 
 namespace airgap {
 
-void remember_store(const Tree& tree, const std::string& store_dir) {
-  const std::string listed = tree.text(kStoreListPath);
-  if (store_dir == kStateDir || has(lines_of(listed), store_dir)) return;
+namespace {
+
+void write_store_list(const Tree& tree, const std::set<std::string>& stores) {
+  const std::string text = join({stores.begin(), stores.end()}, "\n") + "\n";
+  const std::string now = tree.text(kStoreListPath);
+  if (text == (now.empty() ? kStateDir + std::string{"\n"} : now)) return;
   fs::create_directories(tree.locate(kStateDir));
-  write_atomically(tree.locate(kStoreListPath), listed + store_dir + "\n");
+  write_atomically(tree.locate(kStoreListPath), text);
+}
+
+}  // namespace
+
+std::set<std::string> listed_stores(const Tree& tree) {
+  const Strings lines = words_of(tree.text(kStoreListPath));
+  std::set<std::string> stores{lines.begin(), lines.end()};
+  if (const auto config = installed_mirror_config(tree)) stores.insert(config->store_dir);
+  if (lines.empty() && tree.exists(fs::path{kStateDir} / "blobs")) stores.insert(kStateDir);
+  return stores;
+}
+
+void list_store(const Tree& tree, const std::string& store_dir) {
+  std::set<std::string> stores = listed_stores(tree);
+  stores.insert(store_dir);
+  write_store_list(tree, stores);
+}
+
+void unlist_store(const Tree& tree, const std::string& store_dir) {
+  std::set<std::string> stores = listed_stores(tree);
+  stores.erase(store_dir);
+  write_store_list(tree, stores);
 }
 
 std::set<std::string> known_stores(const Tree& tree) {
-  std::set<std::string> stores{kStateDir};
-  for (const auto& line : lines_of(tree.text(kStoreListPath))) {
-    if (line.starts_with('/')) stores.insert(line);
-  }
-  // A node that an earlier release set up has no such list.
+  std::set<std::string> stores = listed_stores(tree);
   const auto collect = [&](const Journal::Setup& setup) {
     for (const Change& change : setup.changes) {
       const auto* made = std::get_if<PathChange>(&change.what);

@@ -8,9 +8,12 @@ namespace airgap {
 
 // A node has one store, but store_dir may change, and a rollback may change it back.
 
-// Before the first blob goes there. The journal forgets a store whose setup is rolled back.
-void remember_store(const Tree& tree, const std::string& store_dir);
-// Every store that the node may have used, as that machine names them.
+// The list of those that have content; the journal forgets a store whose setup is rolled back.
+std::set<std::string> listed_stores(const Tree& tree);
+void list_store(const Tree& tree, const std::string& store_dir);  // Before its first blob.
+void unlist_store(const Tree& tree, const std::string& store_dir);
+
+// Every store that the node has ever used, as far as it can tell.
 std::set<std::string> known_stores(const Tree& tree);
 
 // Also through a symlink, or a second mount. `store` exists.

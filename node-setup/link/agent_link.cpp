@@ -78,6 +78,7 @@ std::size_t AgentLink::read(std::span<char> buffer) {
 
 void AgentLink::require_sign_of_life() {
   if (!longest_silence_ || program_->now() - heard_ <= *longest_silence_) return;
+  program_->abandon();
   give_up({Code::Unreachable, fmt::format("it fell silent for {} s", longest_silence_->count()),
            "check that machine, then run the same command again"});
 }

@@ -1,6 +1,7 @@
 #include "node-setup/link/local_connector.hpp"
 
 #include <array>
+#include <csignal>
 
 namespace airgap {
 namespace {
@@ -23,6 +24,7 @@ class LocalProgram : public RemoteProgram {
   bool wait_for_input(std::chrono::milliseconds patience) override {
     return pipes_.wait_for_input(patience);
   }
+  void abandon() override { ::kill(child_.pid(), SIGKILL); }
   std::string complaint() override {
     std::array<char, 4096> buffer{};
     return {buffer.data(), read_some(child_.err.get(), buffer, "the agent's errors")};

@@ -9,6 +9,8 @@ class RemoteProgram : public Stream {
  public:
   // The end of what it wrote to standard error.
   virtual std::string complaint() = 0;
+  // It hangs, so its end is not to be waited for.
+  virtual void abandon() {}
   // The clock that measures its silence.
   virtual std::chrono::steady_clock::time_point now() const {
     return std::chrono::steady_clock::now();

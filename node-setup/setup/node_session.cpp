@@ -112,6 +112,7 @@ void NodeSession::assess(const Assignment& assignment, Purpose purpose) {
   }
   Assessment found = link().ask(request, packed);
   risk_ = found.risk;
+  has_other_store_ = found.has_other_store;
   report.changes = std::move(found.changes);
   report.notes = std::move(found.notes);
   report.generation = found.installed_generation;
@@ -178,7 +179,7 @@ void NodeSession::prove() {
 }
 
 void NodeSession::drop_old_content() {
-  if (!report.changes_made) return;
+  if (!report.changes_made && !has_other_store_) return;
   const Dropped dropped = ask(DropOldContent{});
   report.dropped_bytes = dropped.size_bytes;
   if (!dropped.fault.empty())

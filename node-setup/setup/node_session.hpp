@@ -66,6 +66,7 @@ class NodeSession {
   Wishes wishes_;
   Risk risk_ = Risk::None;
   std::uint64_t replaced_by_run_ = 0;
+  bool has_other_store_ = false;
   std::vector<std::size_t> missing_blobs_;  // Their places in the cargo.
 };
 

@@ -139,7 +139,7 @@ Reports roll_back_nodes(const Fleet& fleet, const RollBack& choices,
   const bool approved = plan.run == 0 || approve(plan);
   sessions.each([&](NodeSession& session) {
     if (!has(plan.hosts, session.report.host)) return;
-    if (approved) return session.roll_back(choices);
+    if (approved) return session.roll_back({choices.keep_edited, choices.without_bundle, plan.run});
     throw Error{Code::Unreachable,
                 "nothing was rolled back, as the last setup may have changed only what does not "
                 "answer: " +

@@ -68,7 +68,8 @@ std::string our_options(const Facts& facts, const Wishes& wishes, const Rancher&
   if (!pause.empty()) set("pause-image", pause, "\"");
   // Left to itself behind a loopback stub, k3s falls back to a public DNS server.
   if (!wishes.dns.empty()) write_pod_resolver(facts, wishes, draft);
-  if (!wishes.dns.empty() || yaml_option(facts.tree, rancher.our_drop_in(), "resolv-conf"))
+  if (!wishes.dns.empty() || (!has(wishes.turned_off, "dns") &&
+                              yaml_option(facts.tree, rancher.our_drop_in(), "resolv-conf")))
     set("resolv-conf", kPodResolverPath, "");
   if (!facts.tree.exists(kNvidiaRuntimePath)) return body;
   if (const auto theirs = rancher.option("default-runtime"); !theirs) {

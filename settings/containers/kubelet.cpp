@@ -27,22 +27,17 @@ bool needs_our_resolver(const Facts& facts, const Wishes& wishes) {
          std::ranges::any_of(name_servers_in(facts.tree.text(path)), is_loopback);
 }
 
-// With settings.dns turned off, the servers that it had named are about to go.
-Strings lasting_servers_in(const char* file, const Facts& facts, const Wishes& wishes) {
-  if (!has(wishes.turned_off, "dns")) return name_servers_in(facts.tree.text(file));
-  Strings servers = name_servers_in(without_block(facts.tree.text(file)));
-  const Strings ours = words_of(replace_all(facts.tree.text(kResolvedDropIn), "=", " "));
-  std::erase_if(servers, [&](const std::string& server) { return has(ours, server); });
-  return servers;
-}
-
 }  // namespace
 
 Strings pod_name_servers(const Facts& facts, const Wishes& wishes) {
+  const auto text_of = [&](const char* file) {
+    return has(wishes.turned_off, "dns") ? without_block(facts.tree.text(file))
+                                         : facts.tree.text(file);
+  };
   Strings servers = wishes.dns;
   for (const char* file : {"/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"}) {
     std::erase_if(servers, is_loopback);
-    if (servers.empty()) servers = lasting_servers_in(file, facts, wishes);
+    if (servers.empty()) servers = name_servers_in(text_of(file));
   }
   std::erase_if(servers, is_loopback);
   servers.resize(std::min<std::size_t>(servers.size(), 3));
@@ -55,6 +50,9 @@ void write_pod_resolver(const Facts& facts, const Wishes& wishes, Draft& draft) 
   for (const auto& line : lines_of(facts.tree.text("/etc/resolv.conf"))) {
     if (line.starts_with("search ") && trim(line) != "search .") body += line + "\n";
   }
+  // Only once resolved has restarted does it tell which servers the machine has by itself.
+  if (has(wishes.turned_off, "dns") && facts.tree.exists(kResolvedDropIn))
+    draft.note("pods keep the old DNS servers until you run 'sky-airgap node setup' once more");
   if (draft.drop_in(kPodResolverPath, body) && is_cluster_member(facts.tree))
     note_stale_coredns(draft);
 }

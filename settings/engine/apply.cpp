@@ -40,6 +40,13 @@ std::optional<Entry> with_block_undone(const std::optional<Entry>& found,
   }
   const auto ours = block_in(change.after->bytes);
   const auto earlier = change.before ? block_in(change.before->bytes) : std::nullopt;
+  if (!ours && earlier && !block_in(found->bytes)) {  // The setup had taken the block out.
+    Entry entry = *found;
+    const bool was_first =
+        change.before && change.before->bytes.starts_with(with_block("", *earlier));
+    entry.bytes = with_block(entry.bytes, *earlier, was_first ? 0 : entry.bytes.size());
+    return entry;
+  }
   if (!ours) return {};
   if (const auto there = block_in(found->bytes); there != ours) {
     return there == earlier ? found : std::nullopt;  // Taken back before a crash, or by hand.

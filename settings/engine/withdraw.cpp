@@ -11,27 +11,37 @@ bool has_our_lines(const std::optional<Entry>& entry) {
          (entry->bytes.starts_with(kDropInHeader) || block_in(entry->bytes));
 }
 
-struct History {
-  std::map<std::string, std::optional<Entry>> originals;  // What each path held before our lines.
-  std::vector<Action> actions;
-};
-
-History history_of(const std::string& name, const Tree& tree) {
-  History history;
+// What each of the setting's paths held before our lines.
+std::map<std::string, std::optional<Entry>> originals_of(const std::string& name,
+                                                         const Tree& tree) {
+  std::map<std::string, std::optional<Entry>> originals;
   Journal{tree}.walk_back([&](const Journal::Setup& setup) {
     for (const Change& change : setup.changes) {
-      if (change.setting != name) continue;
-      if (const auto* step = std::get_if<ActionChange>(&change.what))
-        history.actions.push_back(step->action);
       const auto* made = std::get_if<PathChange>(&change.what);
       // Several settings share what lies in our own folder.
-      if (made == nullptr || made->path.starts_with("/etc/sky-airgap/")) continue;
-      auto& original = history.originals.try_emplace(made->path, made->before).first->second;
+      if (change.setting != name || made == nullptr || made->path.starts_with("/etc/sky-airgap/"))
+        continue;
+      auto& original = originals.try_emplace(made->path, made->before).first->second;
       if (has_our_lines(original)) original = made->before;
     }
     return true;
   });
-  return history;
+  return originals;
+}
+
+// The journal cannot tell this: a program that started after the setup needed no restart then.
+void reread(const std::string& path, const Facts& facts, Draft& draft) {
+  if (contains(path, "/systemd/")) draft.reload_systemd();
+  for (const auto& [part, unit] : {std::pair{"/resolved.conf.d/", kResolvedUnit},
+                                   {"/timesyncd.conf.d/", kTimesyncdUnit},
+                                   {"/chrony/", kChronyUnit}}) {
+    if (contains(path, part) && facts.active_units.contains(unit)) draft.restart(unit);
+  }
+  const Action reload{Verb::Reload, {kNetworkManagerUnit}};
+  if (contains(path, "/NetworkManager/") && facts.active_units.contains(kNetworkManagerUnit))
+    draft.act(reload, reload);
+  if (contains(path, "/sysctl.d/") && facts.live)
+    draft.note("kernel values that were raised stay so until the next boot");
 }
 
 // Absent when the file is to go.
@@ -47,21 +57,10 @@ std::optional<Entry> without_our_lines(Entry found, const std::optional<Entry>& 
 }  // namespace
 
 void withdraw_setting(const std::string& name, const Facts& facts, Draft& draft) {
-  const History history = history_of(name, facts.tree);
-  bool changed = false;
-  for (const auto& [path, original] : history.originals) {
+  for (const auto& [path, original] : originals_of(name, facts.tree)) {
     const auto found = facts.tree.read(path);
     if (!found || !has_our_lines(found)) continue;
-    changed |= draft.entry(path, without_our_lines(*found, original));
-    if (path.starts_with("/etc/systemd/")) draft.reload_systemd();
-    if (path.starts_with("/etc/sysctl.d/") && facts.live)
-      draft.note("the kernel values that settings." + name + " raised stay until the next boot");
-  }
-  if (!changed) return;
-  for (const Action& action : history.actions) {
-    if (action.arguments.empty() || !facts.active_units.contains(action.arguments[0])) continue;
-    if (action.verb == Verb::Restart) draft.restart(action.arguments[0]);
-    if (action.verb == Verb::Reload) draft.act(action, action);
+    if (draft.entry(path, without_our_lines(*found, original))) reread(path, facts, draft);
   }
 }
 

@@ -27,6 +27,11 @@ void raise_kernel_values(const Facts& facts, const std::map<std::string, std::ui
 }
 
 void plan_nofile(const Facts& facts, const Wishes& wishes, Draft& draft) {
+  // Without CAP_SYS_RESOURCE a login gets what sshd has. Open sessions survive its restart.
+  const auto renew_sshd = [&] {
+    if (!facts.can_raise_limits && facts.active_units.contains(kSshUnit)) draft.restart(kSshUnit);
+  };
+  if (has(wishes.turned_off, "nofile") && facts.tree.exists(kLimitsDropIn)) renew_sshd();
   if (!wishes.nofile) return;
   const std::uint64_t limit = *wishes.nofile;
   if (limit > facts.nofile_ceiling) {
@@ -55,8 +60,7 @@ void plan_nofile(const Facts& facts, const Wishes& wishes, Draft& draft) {
   }
   if (draft.drop_in("/etc/systemd/system.conf.d/90-sky-airgap-limits.conf", manager)) {
     draft.reload_systemd();
-    // Without CAP_SYS_RESOURCE a login gets no more than sshd has. Open sessions survive this.
-    if (!facts.can_raise_limits && facts.active_units.contains(kSshUnit)) draft.restart(kSshUnit);
+    renew_sshd();
   }
 }
 

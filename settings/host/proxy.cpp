@@ -69,7 +69,13 @@ std::string apt_proxy_options(const std::string& proxy) {
 
 void plan_proxy(const Facts& facts, const Wishes& wishes, Draft& draft) {
   if (!wishes.proxy) {
-    if (facts.offer && !has(wishes.turned_off, "proxy") && facts.tree.exists(kServiceProxyDropIn)) {
+    if (!facts.tree.exists(kServiceProxyDropIn)) return;
+    if (has(wishes.turned_off, "proxy")) {
+      if (!wishes.head_apt.empty())
+        draft.note(
+            "SkyPilot's pods keep the proxy until you delete its variables from "
+            "~/.sky/config.yaml");
+    } else if (facts.offer) {
       draft.note(
           "an earlier setup's proxy stays for logins, services and apt, but the mirror no longer "
           "uses it; 'proxy: false' takes it away");

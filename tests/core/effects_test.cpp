@@ -71,4 +71,17 @@ TEST_CASE("process: no program inherits our passwords") {
   CHECK_THAT(run({.argv = {"env"}}).out, ContainsSubstring("PATH=") && !ContainsSubstring("hush"));
 }
 
+TEST_CASE("process: an installer that hangs is ended, and one that computes in silence is not") {
+  const std::chrono::seconds stall{2};
+  const Error error = error_from(
+      [&] { run({.argv = {"sh", "-c", "echo unpacking; sleep 60"}, .longest_stall = stall}); });
+  CHECK_THAT(error.cause, ContainsSubstring("hangs") && ContainsSubstring("unpacking"));
+  int signs = 0;
+  const Outcome busy = run({.argv = {"sh", "-c", "timeout 3 sh -c 'while :; do :; done'; true"},
+                            .longest_stall = stall,
+                            .on_progress = [&] { ++signs; }});
+  CHECK(busy.ok());
+  CHECK(signs > 1);
+}
+
 }  // namespace airgap::test

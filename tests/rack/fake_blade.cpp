@@ -17,9 +17,6 @@ Strings names_of_requests(TypeList<Request...> /*all*/) {
   return {Request::kName...};
 }
 
-using LiveRequests = TypeList<RunProgram, RunAtEnd, CheckMember, PrepareMember, ResetMember,
-                              NameAccelerator, CountPods, Examine, ProbeFromPod>;
-
 std::array<Fd, 2> socket_pair() {
   std::array<int, 2> ends{};
   check_errno(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "create", "");
@@ -48,8 +45,6 @@ class FakeBlade::Agent : public RemoteProgram {
     }
     if (blade_.mishaps_.contains(name)) return suffer(blade_.mishaps_.at(name), bytes);
     if (blade_.scripts_.contains(name)) return reply(blade_.scripts_.at(name)(line.at(name)));
-    if (has(names_of_requests(LiveRequests{}), name))
-      throw std::logic_error{name + " needs a script"};
     stream_.write(bytes);
     if (name != Greet::kName) return;
     Greeting told = blade_.greeting;

@@ -13,8 +13,8 @@ enum class Mishap : std::uint8_t {
   Lies,
 };
 
-// The real agent's router on a scratch tree, in a thread. Requests that would touch this machine
-// itself never reach it: they are answered by a script, or refused.
+// The real agent's router on a scratch tree, in a thread. It refuses requests that need a running
+// system, so a script must answer those.
 class FakeBlade {
  public:
   explicit FakeBlade(int number);

@@ -77,6 +77,37 @@ TEST_CASE_METHOD(FakeRack, "status: a blade that was off during a delta has drif
         std::vector{false, false, true});
 }
 
+TEST_CASE("status: a node that was taken back to an old bundle has drifted") {
+  FakeRack rack{1};
+  for (const char* version : {"A", "B", "A"}) rack.set_up(version);
+  Assignment assignment{rack.wishes, &rack.bundle("B"), true};
+  assignment.bundle_time_ms = 1;
+  CHECK(read_status(rack.fleet, assignment, rack.progress).at(0).differs());
+  CHECK(rack.set_up("B").at(0).notes.empty());
+}
+
+TEST_CASE("rollback: a setup that came while the operator was asked is not undone") {
+  FakeRack rack{1};
+  rack.set_up("A");
+  const auto meanwhile = [&](const RollbackPlan&) {
+    return failed_hosts(rack.set_up("B")).empty();
+  };
+  CHECK(failed_hosts(roll_back_nodes(rack.fleet, {}, meanwhile, rack.progress)).size() == 1);
+  CHECK(rack.version_on(0) == "B");
+}
+
+TEST_CASE("store: once it is freed, its folder is the operator's again") {
+  FakeRack rack{1};
+  for (const char* store : {"/first", "/second"}) {
+    rack.wishes.store_dir = store;
+    rack.set_up("A");
+  }
+  Store theirs{rack.blade(0).tree().locate("/first")};
+  const Blob blob = theirs.add_bytes("theirs");
+  rack.set_up("B");
+  CHECK(theirs.has(blob));
+}
+
 TEST_CASE("status: a log of misses that is full is said to be") {
   FakeRack rack{1};
   rack.set_up("A");

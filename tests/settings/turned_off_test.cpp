@@ -63,6 +63,21 @@ TEST_CASE_METHOD(Blade, "off: a symlink comes back, and lines that were added si
   set_up();
   CHECK(fs::read_symlink(root / "etc/resolv.conf") == "/run/dhcp/resolv.conf");
   CHECK_THAT(text("/etc/hosts"), ContainsSubstring("printer") && !ContainsSubstring("blade1"));
+
+  write_file(root / "etc/hosts", text("/etc/hosts") + "192.0.2.8 scanner\n");
+  undo();
+  CHECK_THAT(text("/etc/hosts"), ContainsSubstring("scanner") && ContainsSubstring("blade1"));
+}
+
+TEST_CASE_METHOD(Blade, "off: a daemon that has started since the setup is restarted") {
+  facts.live = false;
+  wishes.ntp = {"10.0.0.1"};
+  set_up();
+  facts.live = true;
+  facts.active_units = {kTimesyncdUnit};
+  wishes = {.turned_off = {"ntp"}};
+  set_up();
+  CHECK(has(machine.performed, "restart systemd-timesyncd.service"));
 }
 
 TEST_CASE_METHOD(Blade, "mirror: a new bundle needs no restart, but a new port or a hang does") {
