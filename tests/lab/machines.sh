@@ -11,14 +11,11 @@ LAB_KERNEL=uml
 . "$(dirname "$0")/kubernetes/registry.sh"
 . "$(dirname "$0")/kubernetes/site.sh"
 . "$(dirname "$0")/machines/site.sh"
+. "$(dirname "$0")/machines/states.sh"
 
 require_root
 [[ $(uname -m) == x86_64 ]] || die "User-Mode Linux needs an x86_64 machine"
 install_packages skopeo umoci jq
-remove_lab_on_exit
-lab_down
-lab_up 1
-serve_registry
-prepare_machines
+keep_or_remove_lab
 run_parts "$(dirname "$0")/machines" up restarts cluster-firewall removal clock power-cuts firewall
 conclude machines

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # A clock of its own, three hours off.
 
+needs no_cluster
 skew_of_blade() { echo $((($(on 1 'date +%s') - $(on 0 'date +%s')) / 10)); }
 
 small_config 'settings: {nofile: 65536}'
@@ -9,3 +10,4 @@ fails 'a blade that is three hours off is refused' 1 'clock-skew.*10(79|80)[0-9]
 works '--set-clock mends it' 'Set up 1 node' sky node setup --set-clock
 works "its clock is then the head's" '^0$' skew_of_blade
 must sky node remove --yes
+leaves no_cluster

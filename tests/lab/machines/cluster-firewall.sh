@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # ufw is turned on under a running cluster. The rules that we name are all that it needs.
 
+needs cluster
 for index in 0 1; do
     must root_on "$index" 'cp -a /etc/ufw /root/ufw && ufw allow ssh'
     # ufw gives up when kube-proxy happens to hold iptables' lock.
@@ -19,3 +20,4 @@ works 'with those rules, setup passes' 'Nothing changed' at_site node setup
 check_pods 'with ufw on'
 soon 'and doctor finds nothing' '^$' faults
 for index in 0 1; do must root_on "$index" 'ufw disable && rm -r /etc/ufw && mv /root/ufw /etc/'; done
+leaves cluster

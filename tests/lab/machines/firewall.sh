@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # A bare blade under QEMU, with ufw on nftables.
 
+needs no_cluster
 must "$REPO/scripts/lab" off blade1
 LAB_KERNEL=qemu boot_bare 2
 sed -i '/^  \(skypilot\|tasks\|images\):/d; s/10.77.0.\[10-11\]/10.77.0.12/' "$SITE/airgap.yaml"

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2016
 # The blade's process is killed, so all that it has not flushed is lost. POWER_CUT_SEED picks the moments.
 
+needs no_cluster
 STATE=/var/lib/sky-airgap
 RANDOM=${POWER_CUT_SEED:-1}
 mkdir -p "$LAB_SHARE/small/data"
@@ -69,3 +70,4 @@ works 'a change that locks everyone out is undone at the next boot, with no logi
 wait_until 120 root_on 1 'test ! -e /etc/systemd/system/sky-airgap-undo.service' || true
 works 'the tree is as it was' '' diff <(echo "$bare") <(tree_of 1)
 must root_on 1 'sed -i 1d /etc/pam.d/sshd'
+leaves no_cluster

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # All of it holds again with no command of ours.
 
+needs cluster
 reboot_machine 0
 reboot_machine 1
 works "cloud-init has written /etc/hosts anew, with the nodes' names" "manage_etc_hosts.*$HEAD head" on 1 'cat /etc/hosts'
@@ -14,3 +15,4 @@ for index in 0 1; do
 done
 check_pods 'after a link flap'
 soon 'doctor finds nothing' '^$' faults
+leaves cluster

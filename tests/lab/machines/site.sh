@@ -3,8 +3,7 @@
 
 BLADE=$(address_of 1)
 PATIENCE_SECONDS=300
-POD_NUMBER=0
-declare -a ORIGINAL ORIGINAL_LIMITS
+POD_NUMBER=$((EPOCHSECONDS % 100000)) # A lab that was kept may still have pods of the last run.
 
 as_user() { on 0 "bash -lc $(printf %q "sky-airgap $* -f /mnt/share/site/airgap.yaml 2>&1")"; }
 
@@ -51,8 +50,8 @@ prepare_machines() {
 [Service]
 ExecStartPre=sh -c 'grep -q MHz /proc/cpuinfo || { sed "2i cpu MHz : 2000.0" /proc/cpuinfo >/run/cpuinfo; mount --bind /run/cpuinfo /proc/cpuinfo; }'
 TEXT
-        ORIGINAL[index]=$(tree_of "$index")
-        ORIGINAL_LIMITS[index]=$(on "$index" "$LIMITS")
+        tree_of "$index" >"$LAB_DIR/original-tree-$index"
+        on "$index" "$LIMITS" >"$LAB_DIR/original-limits-$index"
     done
 }
 

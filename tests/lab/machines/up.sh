@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2016
 # From bare machines to a Ready cluster, with one command.
 
+needs bare
 works 'the blade starts with swap, a low limit and no container runtime' '^/swap.img.* 1024$' on 1 \
     '! command -v containerd && echo $(/sbin/swapon --noheadings) $(ulimit -Sn)'
 must bundle
@@ -16,3 +17,4 @@ works "the API server's certificate lasts more than nine years" 'will not expire
     "openssl x509 -checkend $((9 * 366 * 86400)) -in /etc/kubernetes/pki/apiserver.crt"
 works 'the inotify limits are raised' '^1024 65536$' root_on 1 'sysctl -n fs.inotify.max_user_{instances,watches} | xargs'
 check_pods 'after up'
+leaves cluster
