@@ -19,5 +19,8 @@ for index in 0 1; do add_named_rules "$index" "$named"; done
 works 'with those rules, setup passes' 'Nothing changed' at_site node setup
 check_pods 'with ufw on'
 soon 'and doctor finds nothing' '^$' faults
-for index in 0 1; do must root_on "$index" 'ufw disable && rm -r /etc/ufw && mv /root/ufw /etc/'; done
+for index in 0 1; do
+    wait_until 200 root_on "$index" '/lib/ufw/ufw-init force-stop && ufw disable' || die "ufw did not stop"
+    must root_on "$index" 'rm -r /etc/ufw && mv /root/ufw /etc/'
+done
 leaves cluster
