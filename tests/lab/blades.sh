@@ -1,5 +1,5 @@
 #!/bin/bash
-# Every setting, client and failure of `node setup`, on a head and three real blades.
+# Every setting, client and failure of `node setup`, on a head and three blades, all containers.
 # shellcheck source-path=SCRIPTDIR
 set -euo pipefail
 umask 022

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Checks for the suites on real blades. One that fails is counted, and the suite goes on.
+# Checks for the suites that use the lab. One that fails is counted, and the suite goes on.
 
 PASSED=0 FAILED=0 SKIPPED=0
 OUTPUT='' STATUS=0

@@ -1,5 +1,5 @@
 #!/bin/bash
-# How content reaches four real blades under each fault. No check here judges a time.
+# How content reaches four containers under each fault. No check here judges a time.
 # shellcheck source-path=SCRIPTDIR
 set -euo pipefail
 umask 022
