@@ -113,6 +113,7 @@ FakeBlade::FakeBlade(int number) : address("127.0.0." + std::to_string(10 + numb
 
 RunningAgent FakeBlade::connect() {
   if (!is_on) throw Error{Code::Unreachable, "it is off", "switch it on"};
+  const std::scoped_lock lock{mutex_};
   const fs::path agent = tree().locate(installed_agent_path());
   fs::create_directories(agent.parent_path());
   if (!fs::exists(agent)) fs::create_hard_link(own_executable(), agent);

@@ -47,7 +47,7 @@ class FakeBlade {
   TempDir dir_{own_executable().parent_path()};
   std::map<std::string, Mishap> mishaps_;
   std::map<std::string, std::function<Json(const Json&)>> scripts_;
-  std::mutex mutex_;  // For `asked`: a blade that lends blobs has two agents.
+  std::mutex mutex_;  // A blade that lends blobs, or is listed twice, has two agents.
 };
 
 }  // namespace airgap::test
