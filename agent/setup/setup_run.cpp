@@ -14,6 +14,7 @@
 #include "agent/setup/removal.hpp"
 #include "agent/setup/undo.hpp"
 #include "agent/store/damage.hpp"
+#include "agent/store/history.hpp"
 #include "agent/store/retention.hpp"
 #include "core/gzip.hpp"
 #include "settings/containers/container_host.hpp"

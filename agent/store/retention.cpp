@@ -5,6 +5,7 @@
 
 #include "agent/setup/checks.hpp"
 #include "agent/setup/python_runtime_build.hpp"
+#include "agent/store/history.hpp"
 #include "agent/store/share_build.hpp"
 #include "core/error.hpp"
 #include "settings/paths.hpp"
@@ -12,63 +13,9 @@
 namespace airgap {
 namespace {
 
-std::optional<Entry> entry_before(const std::vector<Change>& setup, const Tree& tree,
-                                  const fs::path& path) {
-  for (const Change& change : setup) {
-    const auto* made = std::get_if<PathChange>(&change.what);
-    if (made != nullptr && (made->path == path || made->path == tree.resolve_parent(path)))
-      return made->before;
-  }
-  return {};
-}
-
-std::optional<MirrorConfig> mirror_before(const std::vector<Change>& setup, const Tree& tree) try {
-  const auto file = entry_before(setup, tree, kMirrorConfigPath);
-  return file ? std::optional{MirrorConfig::parse(file->bytes)} : std::nullopt;
-} catch (const Error&) {
-  return {};  // That setup mended a damaged file.
-}
-
 // The manifest is the last to enter a store and the first to leave it.
 fs::path manifest_path(const std::string& store_dir, const MirrorConfig& bundle, const Tree& tree) {
   return Store{tree.locate(store_dir)}.path_of(Digest::parse(bundle.generation).value_or(Digest{}));
-}
-
-std::set<Digest> earlier_generations(const Tree& tree) {
-  std::set<Digest> generations;
-  Journal{tree}.walk_back([&](const Journal::Setup& setup) {
-    if (const auto before = mirror_before(setup.changes, tree))
-      generations.insert(Digest::parse(before->generation).value_or(Digest{}));
-    return true;
-  });
-  return generations;
-}
-
-struct Kept {
-  std::vector<MirrorConfig> bundles;
-  std::set<fs::path> folders;  // Of shares and runtimes: by name, as symlinks may lead to them.
-};
-
-// All that stood at any time since the bundle before this one was installed.
-Kept find_kept(const Tree& tree, const MirrorConfig& current) {
-  Kept kept{{current}};
-  const auto keep_target = [&](const std::optional<Entry>& link) {
-    if (link && link->kind == Entry::Kind::Symlink)
-      kept.folders.insert(fs::path{link->bytes}.filename());
-  };
-  for (const char* link : {kSharedDir, kPythonRuntimePath}) keep_target(tree.read(link));
-  Journal{tree}.walk_back([&](const Journal::Setup& one) {
-    const std::vector<Change>& setup = one.changes;
-    const auto before = mirror_before(setup, tree);
-    if (before && before->generation != kept.bundles.back().generation) {
-      if (kept.bundles.size() == 2) return false;
-      kept.bundles.push_back(*before);
-    }
-    for (const char* link : {kSharedDir, kPythonRuntimePath})
-      keep_target(entry_before(setup, tree, link));
-    return true;
-  });
-  return kept;
 }
 
 // Any hash in its text, so that nothing is lost to a manifest that is damaged or has keys that this
@@ -104,22 +51,6 @@ bool is_in_use(const fs::path& folder) {
     }
   }
   return false;
-}
-
-// A store may share its folder with the operator's files, so only the journal tells what is ours.
-std::set<fs::path> names_of_built_folders(const Tree& tree) {
-  std::set<fs::path> names;
-  Journal{tree}.walk_back([&](const Journal::Setup& one) {
-    const std::vector<Change>& setup = one.changes;
-    for (const Change& change : setup) {
-      const auto* step = std::get_if<ActionChange>(&change.what);
-      if (step != nullptr &&
-          (step->action.verb == Verb::BuildShare || step->action.verb == Verb::BuildPythonRuntime))
-        names.insert(fs::path{step->action.arguments.at(0)}.filename());
-    }
-    return true;
-  });
-  return names;
 }
 
 std::vector<fs::path> unused_folders_in(const fs::path& parent, const std::set<fs::path>& ours,
@@ -213,22 +144,6 @@ Strings restore_dropped_folders(const Tree& tree) try {
   return {"its Python runtime is gone until the next 'node setup'"};
 } catch (const std::exception& failure) {
   return {std::string{"its shared files are gone until the next 'node setup': "} + failure.what()};
-}
-
-std::uint64_t run_that_replaced(const Tree& tree, const Digest& generation) {
-  const auto current = installed_mirror_config(tree);
-  if (!current || current->generation == generation.hex()) return 0;
-  std::uint64_t run = 0;
-  bool came_first = false;
-  Journal{tree}.walk_back([&](const Journal::Setup& setup) {
-    const std::string before =
-        mirror_before(setup.changes, tree).value_or(MirrorConfig{}).generation;
-    if (before == current->generation) came_first = false;
-    if (before == generation.hex()) came_first = true;
-    if (before == generation.hex() && run == 0) run = setup.run;
-    return true;
-  });
-  return came_first ? run : 0;
 }
 
 std::optional<std::string> dropped_bundle_of_rollback(const Tree& tree) {

@@ -19,10 +19,6 @@ void fill_store_for_rollback(const Tree& tree, const CopyTerms& terms);
 // After a rollback: links the bundle's shared files again, if they were dropped. Returns notes.
 Strings restore_dropped_folders(const Tree& tree);
 
-// The run that took this bundle off the node. 0 unless the node had it before it ever had the one
-// that it serves: bundles hold no date, so only that order tells which is older.
-std::uint64_t run_that_replaced(const Tree& tree, const Digest& generation);
-
 // The bundle that a rollback of the last setup would bring back, if the store no longer has it.
 std::optional<std::string> dropped_bundle_of_rollback(const Tree& tree);
 
