@@ -51,12 +51,10 @@ class SurveyedImage {
 
   std::string glibc() const {
     std::string version;
-    ParagraphSplitter splitter{[&](std::string_view paragraph) {
-      if (control_field(paragraph, "Package") != "libc6") return;
-      version = major_minor(control_field(paragraph, "Version"));
-    }};
-    splitter.add(root_.read(kDpkgStatus).value_or(""));
-    splitter.finish();
+    for_each_paragraph(root_.read(kDpkgStatus).value_or(""), [&](std::string_view paragraph) {
+      if (control_field(paragraph, "Package") == "libc6")
+        version = major_minor(control_field(paragraph, "Version"));
+    });
     if (!version.empty()) return version;
     // Up to 2.33, the library's file is named for its version.
     const std::string name = fs::path{root_.locate("usr/lib64/libc.so.6").value_or("")}.filename();
