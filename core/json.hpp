@@ -57,6 +57,14 @@ void require_format(const Json& json, int newest, std::string_view what);
 
 namespace airgap {
 
+// For another program's documents: what is absent, or of another type, gives T{}.
+template <typename T = std::string>
+T field_at(const Json& object, const char* pointer) try {
+  return object.at(Json::json_pointer{pointer}).get<T>();
+} catch (const Json::exception&) {
+  return {};
+}
+
 template <typename T>
 void read_value(const Json& json, T& value) {
   value = json.get<T>();

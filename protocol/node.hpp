@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/kubectl.hpp"
 #include "core/process.hpp"
 #include "protocol/finding.hpp"
 #include "protocol/message.hpp"
@@ -68,7 +69,6 @@ struct Proofs {
 };
 AIRGAP_WIRE_FIELDS(Proofs, findings, notes, service_limit)
 
-using ScratchFiles = std::map<std::string, std::string>;  // Content by name.
 AIRGAP_WIRE_FIELDS(Outcome, status, out, err)
 
 // As root, in a private folder that holds `files`.

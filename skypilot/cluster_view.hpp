@@ -1,22 +1,11 @@
 #pragma once
 
-#include <map>
-#include <nlohmann/json_fwd.hpp>
-#include <optional>
-
-#include "core/text.hpp"
+#include "core/kubectl.hpp"
 
 namespace airgap {
 
 // The cluster as SkyPilot sees it: through this machine's kubectl and its current context. Each
 // question takes a few seconds at most; nullopt means that there is no kubectl, or no answer.
-
-struct ViewedNode {
-  std::string name;
-  Strings addresses, pod_ranges;
-  double cpus = 0, memory_gib = 0;  // Allocatable.
-  bool takes_pods = true;           // Neither cordoned nor tainted.
-};
 
 struct ViewedPod {
   std::string name, name_space, phase;
@@ -24,9 +13,9 @@ struct ViewedPod {
 };
 
 // `kubectl get ARGUMENTS -o json`
-std::optional<nlohmann::json> view_objects(const Strings& arguments);
+std::optional<nlohmann::json> view_objects(Strings arguments);
 
-std::optional<std::vector<ViewedNode>> view_nodes();
+std::optional<std::vector<KubernetesNode>> view_nodes();
 // Of all namespaces or, for a user who may not list those, of the context's own.
 std::optional<std::vector<ViewedPod>> view_pods(const std::string& label_selector);
 // Empty before Kubernetes 1.33, which is the first to tell.

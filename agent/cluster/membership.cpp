@@ -13,10 +13,9 @@ Strings kubectl_with(const char* kubeconfig) {
   return {fs::exists(ours) ? ours.string() : "kubectl", "--kubeconfig", kubeconfig};
 }
 
-std::string kubectl_get(Strings command, const Strings& arguments) {
-  command.insert(command.end(), {"--request-timeout=3s", "--cache-dir=", "get"});
-  command.insert(command.end(), arguments.begin(), arguments.end());
-  return output_or_nothing(command);
+std::string kubectl_get(Strings program, const Strings& arguments) {
+  program.insert(program.end(), {"--request-timeout=3s", "--cache-dir="});
+  return Kubectl{std::chrono::seconds{20}, program}.try_get(arguments);
 }
 
 // The pods' range and the services', each perhaps of two address families.

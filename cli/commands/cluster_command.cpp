@@ -82,7 +82,7 @@ CommandResult cluster_up_command(const CommonOptions& common, const FleetOptions
 
 int cluster_status_command(const CommonOptions& common, const FleetOptions& fleet) {
   const auto nodes = with_fleet(Config::load(common.config_file), fleet, read_cluster);
-  const bool ok = std::ranges::all_of(nodes, &ClusterNodeInfo::ready);
+  const bool ok = std::ranges::all_of(nodes, &KubernetesNode::ready);
   if (common.json) {
     Json json = cluster_json(nodes);
     json["ok"] = ok;

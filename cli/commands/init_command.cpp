@@ -85,8 +85,8 @@ bool is_for_containers(const Interface& one) {
 Surroundings look_around(const std::string& given_nodes) {
   Surroundings found;
   if (!given_nodes.empty()) found.nodes = patterns_in(given_nodes);
-  for (const auto& node : given_nodes.empty() ? view_nodes().value_or(std::vector<ViewedNode>{})
-                                              : std::vector<ViewedNode>{}) {
+  for (const auto& node : given_nodes.empty() ? view_nodes().value_or(std::vector<KubernetesNode>{})
+                                              : std::vector<KubernetesNode>{}) {
     found.nodes.push_back(node.addresses.empty() ? node.name : node.addresses[0]);
   }
   Strings hosts;

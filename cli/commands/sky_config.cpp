@@ -14,7 +14,7 @@ namespace airgap {
 namespace {
 
 // Returns whether both the pods' and the services' were found.
-bool find_cluster_ranges(const std::vector<ViewedNode>& nodes, Strings& ranges) {
+bool find_cluster_ranges(const std::vector<KubernetesNode>& nodes, Strings& ranges) {
   const ClusterSpec usual;
   for (const auto& node : nodes) {
     for (const auto& range : node.pod_ranges) add_once(ranges, range);
@@ -62,7 +62,7 @@ std::string sky_config_diff(const fs::path& file, const std::optional<std::strin
 SkyConfigWishes sky_config_wishes(const Config& config) {
   SkyConfigWishes wishes{.mirror_port = config.wishes.mirror_port,
                          .proxy = config.wishes.proxy,
-                         .nodes = view_nodes().value_or(std::vector<ViewedNode>{})};
+                         .nodes = view_nodes().value_or(std::vector<KubernetesNode>{})};
   std::vector<Peer> peers;
   peers.reserve(config.nodes.size());
   for (const auto& node : config.nodes) peers.push_back({.names = {node.host}});

@@ -12,11 +12,11 @@ namespace {
 
 using Counts = std::multiset<std::uint64_t>;
 
-std::string type_of(const ClusterNodeInfo& node) {
+std::string type_of(const KubernetesNode& node) {
   return node.accelerator.empty() && node.accelerator_count > 0 ? "unlabelled" : node.accelerator;
 }
 
-std::map<std::string, Counts> counts_by_type(const std::vector<ClusterNodeInfo>& nodes) {
+std::map<std::string, Counts> counts_by_type(const std::vector<KubernetesNode>& nodes) {
   std::map<std::string, Counts> counts;
   for (const auto& node : nodes) {
     if (!type_of(node).empty()) counts[type_of(node)].insert(node.accelerator_count);
@@ -30,7 +30,7 @@ std::uint64_t total_of(const Counts& counts) {
 
 }  // namespace
 
-Strings accelerator_summary(const std::vector<ClusterNodeInfo>& nodes) {
+Strings accelerator_summary(const std::vector<KubernetesNode>& nodes) {
   Strings lines;
   for (const auto& [type, counts] : counts_by_type(nodes)) {
     const std::uint64_t least = *counts.begin();
@@ -42,10 +42,10 @@ Strings accelerator_summary(const std::vector<ClusterNodeInfo>& nodes) {
   return lines;
 }
 
-void print_cluster(const std::vector<ClusterNodeInfo>& nodes) {
+void print_cluster(const std::vector<KubernetesNode>& nodes) {
   std::vector<Strings> rows{{"NAME", "ADDRESS", "STATUS", "ROLE", "VERSION", "ACCELERATORS"}};
   for (const auto& node : nodes) {
-    const char* head_role = node.runs_pods ? "head, worker" : "head";
+    const char* head_role = node.has_control_plane_taint ? "head" : "head, worker";
     rows.push_back({node.name, node.address, node.ready ? "Ready" : "NOT READY",
                     node.control_plane ? head_role : "worker", node.version,
                     type_of(node).empty()
@@ -56,7 +56,7 @@ void print_cluster(const std::vector<ClusterNodeInfo>& nodes) {
   for (const auto& line : accelerator_summary(nodes)) print_line(line);
 }
 
-Json cluster_json(const std::vector<ClusterNodeInfo>& nodes) {
+Json cluster_json(const std::vector<KubernetesNode>& nodes) {
   Json json{{"nodes", Json::array()}, {"accelerators", Json::array()}};
   for (const auto& node : nodes) {
     json["nodes"].push_back({{"name", node.name},
@@ -64,7 +64,7 @@ Json cluster_json(const std::vector<ClusterNodeInfo>& nodes) {
                              {"ready", node.ready},
                              {"version", node.version},
                              {"control_plane", node.control_plane},
-                             {"runs_pods", node.runs_pods},
+                             {"runs_pods", !node.has_control_plane_taint},
                              {"accelerator", node.accelerator},
                              {"accelerator_count", node.accelerator_count}});
   }

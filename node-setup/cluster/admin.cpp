@@ -1,57 +1,31 @@
-#include "node-setup/cluster/kubectl.hpp"
+#include "node-setup/cluster/admin.hpp"
 
 #include "core/address.hpp"
-#include "core/json.hpp"
 #include "core/log.hpp"
-#include "node-setup/cluster/spec.hpp"
 
 namespace airgap {
 
-std::vector<ClusterNodeInfo> nodes_in(const Json& node_list) {
-  const auto at = [](const Json& node, const char* pointer, const Json& absent) {
-    return node.value(Json::json_pointer{pointer}, absent);
-  };
-  std::vector<ClusterNodeInfo> nodes;
-  for (const Json& item : node_list.at("items")) {
-    const Json labels = at(item, "/metadata/labels", Json::object());
-    ClusterNodeInfo node{.name = at(item, "/metadata/name", ""),
-                         .version = at(item, "/status/nodeInfo/kubeletVersion", ""),
-                         .pod_subnet = at(item, "/spec/podCIDR", ""),
-                         .control_plane = labels.contains("node-role.kubernetes.io/control-plane"),
-                         .accelerator = labels.value(kAcceleratorLabel, "")};
-    for (const Json& address : at(item, "/status/addresses", Json::array())) {
-      if (address.at("type") == "InternalIP" && node.address.empty())
-        node.address = address.at("address");
-    }
-    for (const Json& condition : at(item, "/status/conditions", Json::array())) {
-      if (condition.at("type") == "Ready") node.ready = condition.at("status") == "True";
-    }
-    for (const Json& taint : at(item, "/spec/taints", Json::array())) {
-      if (taint.at("key") == "node-role.kubernetes.io/control-plane") node.runs_pods = false;
-    }
-    const Json allocatable = at(item, "/status/allocatable", Json::object());
-    for (const char* resource : {"nvidia.com/gpu", "amd.com/gpu"}) {
-      node.accelerator_count += parse_number(allocatable.value(resource, "0")).value_or(0);
-    }
-    nodes.push_back(std::move(node));
-  }
-  return nodes;
-}
-
-const ClusterNodeInfo* node_of(const NodeSession& session,
-                               const std::vector<ClusterNodeInfo>& nodes) {
+const KubernetesNode* node_of(const NodeSession& session,
+                              const std::vector<KubernetesNode>& nodes) {
   for (const auto& range : session.greeting().addresses) {
-    const auto found = std::ranges::find(nodes, without_prefix(range), &ClusterNodeInfo::address);
+    const auto found = std::ranges::find(nodes, without_prefix(range), &KubernetesNode::address);
     if (found != nodes.end()) return &*found;
   }
   return nullptr;
 }
 
-Kubectl::Kubectl(FleetSession& sessions) {
+NodeSession* ClusterAdmin::control_plane_of(FleetSession& sessions) {
+  NodeSession* found = nullptr;
   for (NodeSession& session : sessions.all()) {
-    if (!session.report.error && !session.greeting().cluster.kubectl.empty())
-      control_plane_ = &session;
+    if (!session.report.error && !session.greeting().cluster.kubectl.empty()) found = &session;
   }
+  return found;
+}
+
+ClusterAdmin::ClusterAdmin(FleetSession& sessions, NodeSession* control_plane)
+    : Kubectl({}, control_plane != nullptr ? control_plane->greeting().cluster.kubectl
+                                           : Strings{"kubectl"}),
+      control_plane_(control_plane) {
   if (control_plane_ != nullptr) return;
   std::string silent;
   for (const NodeSession& session : sessions.all()) {
@@ -77,7 +51,7 @@ Kubectl::Kubectl(FleetSession& sessions) {
     refuse("none is in the cluster that this machine's kubectl reaches");
 }
 
-Kubectl::~Kubectl() {
+ClusterAdmin::~ClusterAdmin() {
   if (at_end_.empty()) return;
   try {
     if (control_plane_ == nullptr) {
@@ -90,41 +64,12 @@ Kubectl::~Kubectl() {
   }
 }
 
-Strings Kubectl::command(const Strings& arguments) const {
-  Strings argv =
-      control_plane_ != nullptr ? control_plane_->greeting().cluster.kubectl : Strings{"kubectl"};
-  argv.insert(argv.end(), arguments.begin(), arguments.end());
-  return argv;
-}
-
-Outcome Kubectl::attempt(const Strings& arguments, const ScratchFiles& files) {
+Outcome ClusterAdmin::attempt(const Strings& arguments, const ScratchFiles& files) {
   if (control_plane_ != nullptr) return control_plane_->ask(RunProgram{command(arguments), files});
-  const TempDir scratch;
-  for (const auto& [name, text] : files) write_file(scratch / name, text);
-  return airgap::run({.argv = command(arguments), .directory = scratch.path()});
+  return Kubectl::attempt(arguments, files);
 }
 
-std::string Kubectl::run(const Strings& arguments, const ScratchFiles& files) {
-  Outcome outcome = attempt(arguments, files);
-  if (!outcome.ok()) {
-    throw Error{
-        Code::ClusterFailed,
-        "'kubectl " + join(arguments, " ") + "' failed:\n" + last_lines(outcome.complaint(), 6),
-        "run 'sky-airgap doctor'; if the API server does not answer, see 'journalctl -u kubelet' "
-        "on the head"};
-  }
-  return std::move(outcome.out);
-}
-
-Json Kubectl::get(Strings arguments) {
-  arguments.insert(arguments.begin(), "get");
-  arguments.insert(arguments.end(), {"--output=json", "--request-timeout=15s"});
-  return Json::parse(run(arguments));
-}
-
-std::vector<ClusterNodeInfo> Kubectl::nodes() { return nodes_in(get({"nodes"})); }
-
-void Kubectl::run_at_end(const Strings& arguments) {
+void ClusterAdmin::run_at_end(const Strings& arguments) {
   at_end_ = arguments;
   if (control_plane_ != nullptr) control_plane_->ask(RunAtEnd{command(arguments)});
 }

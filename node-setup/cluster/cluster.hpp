@@ -1,13 +1,13 @@
 #pragma once
 
-#include "node-setup/cluster/kubectl.hpp"
+#include "node-setup/cluster/admin.hpp"
 #include "node-setup/cluster/spec.hpp"
 
 namespace airgap {
 
 struct ClusterOutcome {
   Reports reports;  // `changes_made` marks the nodes that joined, or were reset.
-  std::vector<ClusterNodeInfo> nodes;
+  std::vector<KubernetesNode> nodes;
   std::string kubeconfig;  // The admin's, for the head's private address.
 };
 
@@ -15,7 +15,7 @@ struct ClusterOutcome {
 ClusterOutcome bring_cluster_up(const Fleet& fleet, const Assignment& assignment,
                                 const ClusterSpec& spec, Progress& progress);
 
-std::vector<ClusterNodeInfo> read_cluster(const Fleet& fleet, Progress& progress);
+std::vector<KubernetesNode> read_cluster(const Fleet& fleet, Progress& progress);
 
 // `confirm` is asked, with the members' hosts, before anything changes.
 Reports reset_cluster(const Fleet& fleet, const std::function<bool(const Strings&)>& confirm,

@@ -15,9 +15,9 @@ void require_our_cluster(FleetSession& sessions) {
               "work on it"};
 }
 
-std::vector<ClusterNodeInfo> read_cluster(const Fleet& fleet, Progress& progress) {
+std::vector<KubernetesNode> read_cluster(const Fleet& fleet, Progress& progress) {
   FleetSession sessions{fleet, progress};
-  return Kubectl{sessions}.nodes();
+  return ClusterAdmin{sessions}.nodes();
 }
 
 Reports reset_cluster(const Fleet& fleet, const std::function<bool(const Strings&)>& confirm,

@@ -42,6 +42,5 @@ std::string kustomization_for(const ClusterSpec& spec, const std::string& resour
 
 // "a100-80gb" from "NVIDIA A100-SXM4-80GB": the names that SkyPilot knows.
 std::string accelerator_label(std::string_view product);
-inline constexpr const char* kAcceleratorLabel = "skypilot.co/accelerator";
 
 }  // namespace airgap

@@ -56,7 +56,7 @@ class ClusterBuild {
     check_network(head);
     check_hosts();
     if (!head.greeting().cluster.member) start_control_plane(head);
-    Kubectl kubectl{sessions_};
+    ClusterAdmin kubectl{sessions_};
     check_version(head, kubectl);
     install_addons(head, kubectl);
     join_blades(head, kubectl);
@@ -175,7 +175,7 @@ class ClusterBuild {
             .ignored_checks = spec_.ignored_checks(session.report.is_head ? "init" : "join")};
   }
 
-  void prepare(NodeSession& session, const std::vector<ClusterNodeInfo>& nodes) const {
+  void prepare(NodeSession& session, const std::vector<KubernetesNode>& nodes) const {
     MemberWishes wishes = wishes_of(session);
     for (const auto& node : nodes) {
       if (node.address == wishes.address) {
@@ -202,9 +202,9 @@ class ClusterBuild {
     });
   }
 
-  void check_version(const NodeSession& head, Kubectl& kubectl) const {
+  void check_version(const NodeSession& head, ClusterAdmin& kubectl) const {
     const auto nodes = kubectl.nodes();
-    const ClusterNodeInfo* node = node_of(head, nodes);
+    const KubernetesNode* node = node_of(head, nodes);
     if (node == nullptr ||
         node->version.substr(0, node->version.find_first_of("+-")) == "v" + spec_.version)
       return;
@@ -215,7 +215,7 @@ class ClusterBuild {
   }
 
   // They are patched before they exist, so that no pod ever runs unpatched. Later edits stay.
-  void install_addons(NodeSession& head, Kubectl& kubectl) {
+  void install_addons(NodeSession& head, ClusterAdmin& kubectl) {
     if (!kubectl
              .run({"get", "service", "kube-dns", "--namespace=kube-system", "--ignore-not-found",
                    "--output=name"})
@@ -240,7 +240,7 @@ class ClusterBuild {
                  {"kustomization.yaml", kustomization_for(spec_, "addons.yaml")}});
   }
 
-  void join_blades(NodeSession& head, Kubectl& kubectl) {
+  void join_blades(NodeSession& head, ClusterAdmin& kubectl) {
     const auto nodes = kubectl.nodes();
     const bool any_new = std::ranges::any_of(sessions_.all(), [](const NodeSession& session) {
       return !session.report.error && !session.greeting().cluster.member;
@@ -251,7 +251,7 @@ class ClusterBuild {
                 : "";
     // A blade that was reset or reinstalled is still listed, and kubeadm would refuse its name.
     for (const NodeSession& session : sessions_.all()) {
-      const ClusterNodeInfo* stale = node_of(session, nodes);
+      const KubernetesNode* stale = node_of(session, nodes);
       if (stale != nullptr && !session.report.error && !session.greeting().cluster.member)
         kubectl.run({"delete", "node", stale->name});
     }
@@ -269,11 +269,11 @@ class ClusterBuild {
     });
   }
 
-  void connect_pods(Kubectl& kubectl) {
+  void connect_pods(ClusterAdmin& kubectl) {
     step("connecting the pod network");
     auto nodes = kubectl.nodes();
     const auto lacks_subnet = [&](const NodeSession& session) {
-      const ClusterNodeInfo* node = node_of(session, nodes);
+      const KubernetesNode* node = node_of(session, nodes);
       return !session.report.error && (node == nullptr || node->pod_subnet.empty());
     };
     for (int attempt = 0; attempt < 120 && std::ranges::any_of(sessions_.all(), lacks_subnet);
@@ -290,7 +290,7 @@ class ClusterBuild {
     });
   }
 
-  void apply_manifests(Kubectl& kubectl) {
+  void apply_manifests(ClusterAdmin& kubectl) {
     for (const Blob& blob : bundle_.manifest().kubernetes.value_or(KubernetesContent{}).manifests) {
       step("applying a manifest");
       // A large CRD does not fit the annotation that a client-side apply writes.
@@ -299,7 +299,7 @@ class ClusterBuild {
     }
   }
 
-  void label_accelerators(Kubectl& kubectl) {
+  void label_accelerators(ClusterAdmin& kubectl) {
     std::map<const NodeSession*, std::string> labels;
     for (const NodeSession& session : sessions_.all())
       labels[&session] = lower(session.node()->accelerator);
@@ -310,25 +310,25 @@ class ClusterBuild {
     find_head();
     const auto nodes = kubectl.nodes();
     for (NodeSession& session : sessions_.all()) {
-      const ClusterNodeInfo* node = node_of(session, nodes);
+      const KubernetesNode* node = node_of(session, nodes);
       if (session.report.error || node == nullptr) continue;
       const std::string& label = labels.at(&session);
       if (!label.empty() && label != node->accelerator) {
         kubectl.run({"label", "--overwrite", "node", node->name,
                      fmt::format("{}={}", kAcceleratorLabel, label)});
       }
-      if (node->control_plane && !node->runs_pods && !session.node()->implied) {
+      if (node->control_plane && node->has_control_plane_taint && !session.node()->implied) {
         kubectl.run({"taint", "node", node->name, "node-role.kubernetes.io/control-plane-"});
       }
     }
   }
 
-  void await_ready(NodeSession& head, Kubectl& kubectl) {
+  void await_ready(NodeSession& head, ClusterAdmin& kubectl) {
     step("waiting for the nodes and CoreDNS");
     const auto nodes = kubectl.nodes();
     Strings wait{"wait", "--for=condition=Ready", "--timeout=180s"};
     for (const NodeSession& session : sessions_.all()) {
-      const ClusterNodeInfo* node = node_of(session, nodes);
+      const KubernetesNode* node = node_of(session, nodes);
       if (node != nullptr && !session.report.error) wait.push_back("node/" + node->name);
     }
     if (!kubectl.attempt(wait).ok()) fail_nodes_that_are_not_ready(kubectl.nodes());
@@ -342,9 +342,9 @@ class ClusterBuild {
     }
   }
 
-  void fail_nodes_that_are_not_ready(const std::vector<ClusterNodeInfo>& nodes) {
+  void fail_nodes_that_are_not_ready(const std::vector<KubernetesNode>& nodes) {
     for (NodeSession& session : sessions_.all()) {
-      const ClusterNodeInfo* node = node_of(session, nodes);
+      const KubernetesNode* node = node_of(session, nodes);
       if (session.report.error || (node != nullptr && node->ready)) continue;
       session.report.error =
           Error{Code::ClusterFailed, "it did not become Ready in 180 s",

@@ -37,7 +37,7 @@ void examine(NodeSession& session, const Assignment& assignment, NodeExam& exam)
 }
 
 // Returns whether a pod can be expected to start there.
-bool examine_registration(const ClusterNodeInfo* node, NodeExam& exam) {
+bool examine_registration(const KubernetesNode* node, NodeExam& exam) {
   Findings& findings = exam.findings;
   if (node == nullptr) {
     findings.push_back({Check::Pods, Layer::Runtime, "not-joined",
@@ -89,7 +89,7 @@ ProbeOrder order_for(const NodeSession& session, const NodeExams& exams,
 void examine_pods(FleetSession& sessions, const Assignment& assignment, NodeExams& exams,
                   Progress& progress) {
   progress.step("cluster", "starting a probe pod on each node", 0);
-  Kubectl kubectl{sessions};
+  ClusterAdmin kubectl{sessions};
   const auto nodes = kubectl.nodes();
   auto swallowing = pods_with_swallowing_proxy(
       kubectl.get({"pods", "--all-namespaces", "--field-selector=status.phase=Running"}),

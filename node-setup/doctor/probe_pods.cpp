@@ -55,7 +55,7 @@ ProbePod& pod_named(const std::vector<ProbePod*>& pods, const std::string& name)
 
 }  // namespace
 
-void start_probe_pods(Kubectl& kubectl, const std::string& token,
+void start_probe_pods(ClusterAdmin& kubectl, const std::string& token,
                       const std::vector<ProbePod*>& pods) {
   const std::string space = "sky-airgap-doctor-" + token.substr(0, 6);
   // That level is the only one that allows a mount from the host; the pods themselves have no

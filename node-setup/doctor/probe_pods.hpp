@@ -1,6 +1,6 @@
 #pragma once
 
-#include "node-setup/cluster/kubectl.hpp"
+#include "node-setup/cluster/admin.hpp"
 
 namespace airgap {
 
@@ -13,7 +13,7 @@ struct ProbePod {
 };
 
 // Starts them in a namespace of their own, which is removed when `kubectl` ends.
-void start_probe_pods(Kubectl& kubectl, const std::string& token,
+void start_probe_pods(ClusterAdmin& kubectl, const std::string& token,
                       const std::vector<ProbePod*>& pods);
 
 // For each node, the pods whose own proxy variables would send traffic for `ranges` to the proxy.

@@ -24,11 +24,13 @@ constexpr ControllerKind kServeController{"serve", 9, 0.4};
 constexpr ControllerKind kJobsController{"jobs", 8, 0.25};
 constexpr ControllerSize kModestController{1, 4};
 
-ControllerSize size_that_fits(const ControllerKind& kind, const std::vector<ViewedNode>& nodes) {
+ControllerSize size_that_fits(const ControllerKind& kind,
+                              const std::vector<KubernetesNode>& nodes) {
   if (nodes.empty()) return kModestController;
-  const ViewedNode& largest = *std::ranges::max_element(nodes, {}, [](const ViewedNode& node) {
-    return std::tuple{node.takes_pods, node.cpus, node.memory_gib};
-  });
+  const KubernetesNode& largest =
+      *std::ranges::max_element(nodes, {}, [](const KubernetesNode& node) {
+        return std::tuple{node.takes_pods, node.cpus, node.memory_gib};
+      });
   // A quarter of the CPUs, in halves.
   return {
       std::clamp(std::floor(largest.cpus / 2) / 2, 0.5, 4.0),
@@ -99,7 +101,7 @@ bool pin_controller(const ControllerKind& kind, const ControllerResources& resou
 
 // Returns whether it wrote a size.
 bool size_controller(const ControllerKind& kind, const ControllerResources& resources,
-                     const std::vector<ViewedNode>& nodes, SkyConfigDraft& draft) {
+                     const std::vector<KubernetesNode>& nodes, SkyConfigDraft& draft) {
   if (resources["instance_type"]) return false;
   const ControllerSize fitting = size_that_fits(kind, nodes);
   const SkyPlace cpus = resources["cpus"];
@@ -117,7 +119,7 @@ bool size_controller(const ControllerKind& kind, const ControllerResources& reso
   }
 
   const auto held = [&](double memory_gib) {
-    return std::ranges::any_of(nodes, [&](const ViewedNode& node) {
+    return std::ranges::any_of(nodes, [&](const KubernetesNode& node) {
       return node.cpus >= size.cpus && node.memory_gib >= memory_gib;
     });
   };

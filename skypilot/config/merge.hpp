@@ -8,9 +8,9 @@ namespace airgap {
 struct SkyConfigWishes {
   std::optional<std::uint16_t> mirror_port;  // Absent: pods get no mirror.
   std::optional<std::string> proxy;
-  Strings direct_hosts;           // What bypasses a proxy, be it ours or the user's.
-  bool ranges_guessed = false;    // The pod or service range among them is only the usual one.
-  std::vector<ViewedNode> nodes;  // Empty when the cluster did not answer.
+  Strings direct_hosts;               // What bypasses a proxy, be it ours or the user's.
+  bool ranges_guessed = false;        // The pod or service range among them is only the usual one.
+  std::vector<KubernetesNode> nodes;  // Empty when the cluster did not answer.
 };
 
 enum class SkyTopic : std::uint8_t { Mirror, Proxy, Controllers, Other };

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "core/json.hpp"
-#include "core/process.hpp"
 #include "embedded/kProbeReplicasScript.hpp"
 #include "skypilot/head/checkup.hpp"
 
@@ -11,13 +10,7 @@ AIRGAP_JSON_FIELDS(ReplicaProbe, service, replica, host, port, path, proxied, co
 
 namespace {
 
-Outcome run_in_sky_pod(const std::string& name_space, const std::string& pod,
-                       const std::string& script, std::string input = {}) {
-  return run({.argv = {"kubectl", "exec", "--stdin", "--namespace", name_space, pod, "--", "sh",
-                       "-c", script},
-              .input = std::move(input),
-              .timeout = std::chrono::seconds{120}});
-}
+constexpr std::chrono::seconds kLongestProbe{120};
 
 std::string listeners_at(const std::string& address) {
   const auto pods =
@@ -25,7 +18,8 @@ std::string listeners_at(const std::string& address) {
                     "--selector", kSkyClusterLabel});
   if (!pods || pods->value("items", Json::array()).empty()) return {};
   const Json& pod = pods->at("items")[0].at("metadata");
-  return run_in_sky_pod(pod.at("namespace"), pod.at("name"), "cat /proc/net/tcp /proc/net/tcp6")
+  return Kubectl{kLongestProbe}
+      .run_in_pod(pod.at("namespace"), pod.at("name"), "cat /proc/net/tcp /proc/net/tcp6")
       .out;
 }
 
@@ -83,9 +77,9 @@ Findings check_starting_replicas() {
   Findings faults;
   for (const auto& pod : view_pods(kSkyClusterLabel).value_or(std::vector<ViewedPod>{})) {
     if (pod.phase != "Running" || !pod.name.starts_with("sky-serve-controller-")) continue;
-    const Outcome outcome =
-        run_in_sky_pod(pod.name_space, pod.name, R"sh(cd && exec "$(cat .sky/python_path)" -)sh",
-                       kProbeReplicasScript);
+    const Outcome outcome = Kubectl{kLongestProbe}.run_in_pod(
+        pod.name_space, pod.name, R"sh(cd && exec "$(cat .sky/python_path)" -)sh",
+        kProbeReplicasScript);
     const Json probes = Json::parse(last_lines(outcome.out, 1), nullptr, false);
     if (!probes.is_array()) {
       faults.push_back(
