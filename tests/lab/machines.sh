@@ -17,5 +17,5 @@ require_root
 [[ $(uname -m) == x86_64 ]] || die "User-Mode Linux needs an x86_64 machine"
 install_packages skopeo umoci jq
 keep_or_remove_lab
-run_parts "$(dirname "$0")/machines" up restarts cluster-firewall removal clock power-cuts firewall
+run_parts "$(dirname "$0")/machines" up cluster restarts cluster-firewall removal clock power-cuts firewall
 conclude machines
