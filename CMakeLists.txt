@@ -73,5 +73,6 @@ include(packaging/package.cmake)
 
 option(BUILD_TESTING "Define the test programs" ON)
 if(BUILD_TESTING)
+  enable_testing()
   add_subdirectory(tests)
 endif()

@@ -21,6 +21,7 @@ function(airgap_suite folder)
     add_executable(test-${folder} EXCLUDE_FROM_ALL ${sources})
     target_link_libraries(test-${folder} PRIVATE airgap_test_support ${ARGN})
     add_dependencies(tests test-${folder})
+    add_test(NAME test-${folder} COMMAND test-${folder})
   endif()
 endfunction()
 

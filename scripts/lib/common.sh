@@ -60,6 +60,12 @@ provide_registry() {
     PATH=$folder/usr/bin:$PATH
 }
 
+# run_test_programs NAME...: one on each core. Verbose, so that a case that skips is seen.
+run_test_programs() {
+    local IFS='|'
+    ctest --test-dir "$BUILD_DIR" --parallel "$(nproc)" --verbose --no-tests=error --tests-regex "^($*)\$"
+}
+
 # wait_until SECONDS COMMAND...: repeats COMMAND until it succeeds.
 wait_until() {
     local deadline=$((SECONDS + $1))
