@@ -35,8 +35,8 @@ bool is_host_name(std::string_view text);
 // "10.0.0.7" from "10.0.0.7/24"
 std::string without_prefix(std::string_view range);
 
-// Adds a range for each address that none of `ranges` covers, and returns those. A CNI may take
-// addresses from a pool that the cluster does not record, so its /16 or /48 stands for that.
+// Adds a range for each address that `ranges` does not cover, and returns the added ranges. A CNI
+// may use a pool that the cluster does not record, so we assume the address's /16 or /48.
 Strings widen_to_cover(Strings& ranges, const Strings& addresses);
 
 // Empty unless it is an IPv4 or IPv6 address.

@@ -31,7 +31,7 @@ Digest Digest::of(std::string_view bytes) {
 Digest Digest::of_file(const fs::path& path) {
   const Fd fd = open_file(path, O_RDONLY);
   Hasher hasher;
-  // By its descriptor: qemu-user opens /proc/self/exe as the guest's, but stats it as its own.
+  // Use fstat: under qemu-user, open() of /proc/self/exe gives the guest, but stat() gives qemu.
   struct stat status{};
   check_errno(::fstat(fd.get(), &status), "examine", path.native());
   read_range(fd.get(), 0, static_cast<std::uint64_t>(status.st_size), path.native(),

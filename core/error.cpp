@@ -120,7 +120,7 @@ std::string describe(const Error& error) {
   std::string text = fmt::format("error[{}]: {}\n", name_of(error.code), error.cause);
   for (const auto& doing : error.context) text += fmt::format("  while {}\n", doing);
   text += fmt::format("fix: {}\n", error.remedy);
-  // Quoted input must neither end the text early nor steer the terminal.
+  // Control characters in quoted input could cut the text short or send terminal commands.
   std::ranges::replace_if(
       text, [](unsigned char c) { return c < ' ' && std::isspace(c) == 0; }, '?');
   return redact_credentials(text);

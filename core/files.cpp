@@ -20,7 +20,7 @@ namespace airgap {
 std::string read_file(const fs::path& path) {
   const Fd fd = open_file(path, O_RDONLY);
   std::string bytes;
-  // Growing by doubling would hold a large manifest twice.
+  // Reserve the size: growing the string would briefly hold a large manifest twice.
   if (struct stat status{}; ::fstat(fd.get(), &status) == 0 && S_ISREG(status.st_mode)) {
     bytes.reserve(static_cast<std::size_t>(status.st_size));
   }
@@ -37,7 +37,7 @@ std::optional<std::string> read_file_if_present(const fs::path& path) {
 }
 
 TempFile::TempFile(const fs::path& directory, mode_t mode) {
-  // apt, sudo and systemd all pass over a name like this one in their drop-in folders.
+  // apt, sudo and systemd all ignore a name like this one in their drop-in folders.
   std::string name = directory / ".sky-airgap-XXXXXX~";
   fd_ = Fd{::mkostemps(name.data(), 1, O_CLOEXEC)};
   check_errno(fd_.get(), "create a file in", directory.native());
@@ -78,8 +78,8 @@ void write_atomically(const fs::path& target, std::string_view bytes, mode_t mod
 void copy_attributes(const fs::path& original, int replacement) {
   std::string buffer(XATTR_LIST_MAX, '\0');
   const ssize_t listed = ::llistxattr(original.c_str(), buffer.data(), buffer.size());
-  if (listed < 0) return;  // It is absent, or its file system has none.
-  ::fremovexattr(replacement, "system.posix_acl_access");  // The folder may have handed one down.
+  if (listed < 0) return;                                  // No such file, or no xattr support.
+  ::fremovexattr(replacement, "system.posix_acl_access");  // May be inherited from the folder.
   for (const auto& name : split(buffer.substr(0, static_cast<std::size_t>(listed)), '\0')) {
     // The kernel derives these two from the content.
     if (name.empty() || name == "security.ima" || name == "security.evm") continue;
@@ -96,7 +96,7 @@ void rewrite_file(const fs::path& path, std::string_view bytes) {
   struct stat status{};
   check_errno(::stat(target.c_str(), &status), "examine", target.native());
   TempFile staged{target.parent_path(), status.st_mode & 07777};
-  // Only root may give a file away; for anyone else it becomes their own.
+  // Only root may change a file's owner; any other user becomes the new file's owner.
   if (::geteuid() == 0) {
     check_errno(::fchown(staged.fd(), status.st_uid, status.st_gid), "set the owner of",
                 target.native());

@@ -39,8 +39,8 @@ void require_format(const Json& json, int newest, std::string_view what);
 #define AIRGAP_JSON_TAKE(field) \
   ::airgap::take_field(nlohmann_json_j, #field, nlohmann_json_t.field);
 
-// Likewise, for what is never stored. It does not compile unless it lists every member, and reading
-// refuses a missing key.
+// Likewise, for types that are never stored. It does not compile unless it lists every member, and
+// reading refuses a missing key.
 #define AIRGAP_JSON_EVERY_FIELD(linkage, Type, ...)                             \
   linkage void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {    \
     [[maybe_unused]] const auto& [__VA_ARGS__] = nlohmann_json_t;               \

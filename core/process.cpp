@@ -47,7 +47,7 @@ Strings environment_for(const Command& command) {
   for (char** entry = environ; command.inherit_environment && *entry != nullptr; ++entry) {
     const std::string text = *entry;
     const std::string name = text.substr(0, text.find('='));
-    // An sdist's build, say, has no business with the signing key.
+    // Child programs, such as an sdist's build, must not see our passwords and passphrases.
     const bool is_our_secret = name.starts_with("SKY_AIRGAP_") &&
                                (name.ends_with("_PASSWORD") || name.ends_with("_PASSPHRASE"));
     if (!is_our_secret && !command.environment.contains(name)) entries.push_back(text);
@@ -145,7 +145,7 @@ Outcome run(const Command& command) {
   ::fcntl(child.in.get(), F_SETFL, O_NONBLOCK);
   if (input.empty()) child.in.close();
 
-  // The program's exit ends the wait, not its pipes: a daemon that it started may keep those open.
+  // Wait for the program's exit, not for EOF: a daemon that it started may keep the pipes open.
   for (;;) {
     throw_if_interrupted();
     if (command.timeout && std::chrono::steady_clock::now() - started > *command.timeout) {

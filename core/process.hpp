@@ -21,7 +21,7 @@ struct Command {
   fs::path directory;
   std::string input;
   std::optional<std::chrono::seconds> timeout;
-  // For work of any length. It advances while it writes, or it or its children compute.
+  // How long the program may go with no output and no CPU use by it or its children.
   std::optional<std::chrono::seconds> longest_stall;
   std::function<void()> on_progress;
 };
@@ -30,7 +30,7 @@ struct Outcome {
   int status = 0;  // 128 plus the number of a fatal signal.
   std::string out, err;
   bool ok() const { return status == 0; }
-  // The end of what the program said, for an error's cause.
+  // The end of the program's output, for an error's cause.
   std::string complaint() const;
 };
 
@@ -38,7 +38,7 @@ struct Outcome {
 // The group is killed unless the program was waited for.
 class Child {
  public:
-  // With `socket`, that takes the place of the pipes `in` and `out`.
+  // If `socket` is given, it replaces the pipes `in` and `out`.
   explicit Child(const Command& command, const Fd& socket = {});
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
@@ -56,7 +56,7 @@ class Child {
 // Throws when the program cannot start or overruns its timeout, and on Ctrl-C.
 Outcome run(const Command& command);
 
-// Returns standard output. A non-zero status throws `code`, with the program's own words.
+// Returns standard output. A non-zero status throws `code`, with the program's error message.
 std::string run_checked(const Command& command, Code code, std::string remedy);
 
 std::optional<fs::path> find_on_path(std::string_view program);

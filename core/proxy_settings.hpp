@@ -6,10 +6,10 @@
 
 namespace airgap {
 
-// From "NAME=VALUE" lines, with or without quotes. The last of a name wins.
+// From "NAME=VALUE" lines, with or without quotes. The last assignment to a name wins.
 std::map<std::string, std::string> variables_in(const Strings& assignments);
 
-// httpx, and so Hugging Face's and SkyPilot's clients, refuse a no_proxy that has one.
+// httpx, and so Hugging Face's and SkyPilot's clients, refuse a no_proxy with an IPv6 range.
 bool is_ipv6_range(const std::string& entry);
 
 // What a set of environment variables says about the proxy.

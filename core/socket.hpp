@@ -17,13 +17,13 @@ struct Endpoint {
 
 enum class Protocol : std::uint8_t { Tcp, Udp };
 
-// Tries each of the host's addresses. Reads and writes on the socket time out likewise.
+// Tries each of the host's addresses. `timeout` also applies to reads and writes on the socket.
 // Throws Code::Unreachable.
 Fd connect_to(const Endpoint& endpoint, Protocol protocol, std::chrono::milliseconds timeout);
 
 // Whether a TCP connection succeeds within a few seconds.
 bool accepts_connections(const Endpoint& endpoint);
-// Tries many at once, and returns the text of those that accept none.
+// Tries the endpoints in parallel, and returns those that accept no connection, as text.
 std::vector<std::string> silent_among(const std::vector<Endpoint>& endpoints);
 
 // Works even while the address is not up yet, as at boot. Port 0 takes a free one.

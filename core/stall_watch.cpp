@@ -11,7 +11,7 @@
 namespace airgap {
 namespace {
 
-// With that of children who have ended.
+// The CPU time of `top` and its descendants, including those that have ended.
 std::chrono::milliseconds processor_time_below(pid_t top) {
   std::multimap<std::string, std::string> children;
   std::map<std::string, std::uint64_t> ticks;
@@ -20,7 +20,7 @@ std::chrono::milliseconds processor_time_below(pid_t top) {
     const std::string pid = process.path().filename();
     std::string line;
     if (!parse_number(pid) || !std::getline(std::ifstream{process.path() / "stat"}, line)) continue;
-    const Strings fields = words_of(line.substr(line.rfind(')') + 1));  // From proc(5)'s third.
+    const Strings fields = words_of(line.substr(line.rfind(')') + 1));  // Starts at field 3.
     if (fields.size() < 15) continue;
     children.emplace(fields[1], pid);
     for (std::size_t i = 11; i < 15; ++i) ticks[pid] += parse_number(fields[i]).value_or(0);
@@ -41,7 +41,7 @@ bool StallWatch::look(bool has_written) {
   const auto now = Clock::now();
   bool has_advanced = has_written;
   if (now - sampled_ > longest_stall_ / 10) {
-    // A program that only waits and polls uses a little too.
+    // A program that only polls uses a little CPU too, so progress means more than 1 %.
     const auto used = processor_time_below(pid_);
     has_advanced = has_advanced || (used - used_) * 100 > now - sampled_;
     used_ = used;

@@ -188,7 +188,7 @@ std::optional<std::string> from_base64(std::string_view text) {
   return bytes;
 }
 
-// The conversion leaves out what is not well-formed.
+// The conversion drops invalid sequences, so only valid UTF-8 comes back unchanged.
 bool is_utf8(std::string_view bytes) {
   return boost::locale::conv::utf_to_utf<char>(std::string{bytes}) == bytes;
 }
