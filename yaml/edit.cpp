@@ -19,14 +19,14 @@ struct Splice {
   std::size_t from, to;
   std::string text;
 };
-// One way to make an edit, from the last place in the text to the first.
+// One way to make an edit. Its splices are ordered from the end of the text to the start.
 using Attempt = std::vector<Splice>;
 
 Kind kind_entered_by(const PathStep& step) {
   return std::holds_alternative<std::string>(step) ? Kind::Map : Kind::List;
 }
 
-// The number of children when there is no such child.
+// The child's index, or the number of children when there is no such child.
 std::size_t position_in(const YamlTree& parent, const PathStep& step) {
   const auto* key = std::get_if<std::string>(&step);
   if (key == nullptr) return std::min(std::get<std::size_t>(step), parent.children.size());
@@ -53,7 +53,7 @@ void assign_keeping_key(YamlTree& place, YamlTree value) {
   place = std::move(value);
 }
 
-// One edit of one text: the tree that must come of it, and ways to get there.
+// One edit of one text: the expected tree, and the attempts that may produce it.
 class TextEdit {
  public:
   TextEdit(const std::string& text, const std::string& file, const YamlEdit& edit)
@@ -83,7 +83,7 @@ class TextEdit {
 
   std::size_t start_of(const YamlValue& value) const { return scan_.content_start(value.offset); }
 
-  // How far the first block collection of this kind stands in from its key.
+  // The indent of the first block collection of this kind, relative to its key.
   std::optional<std::size_t> indent_of_first(Kind kind, const YamlValue& parent) const {
     for (const auto& child : parent.children()) {
       if (child.flow || child.offset < child.key_offset) continue;
@@ -166,7 +166,7 @@ class TextEdit {
     place.children.push_back(child);
     const std::size_t start = start_of(collection);
     if (collection.flow) {
-      // Programs write a file with no settings as "{}", and people go on in block lines.
+      // Programs write an empty config as "{}". Replace it with block style, which people prefer.
       if (&collection == &root_ && text_.compare(start, 2, "{}") == 0)
         attempts_.push_back({{start, start + 2, lines_at(0, alone).substr(1)}});
       add_last_in_flow(collection, child);
@@ -198,7 +198,7 @@ class TextEdit {
     }
   }
 
-  // Puts block lines where the key or dash at `offset` is, and moves that down.
+  // Inserts block lines at the key or dash at `offset`, which moves down.
   Splice above(std::size_t offset, const YamlTree& collection) const {
     const std::size_t column = scan_.column(offset);
     return {offset, offset,
@@ -313,7 +313,7 @@ std::size_t offset_in_bytes(std::string_view bytes, std::size_t offset) {
   return at;
 }
 
-// All the edits as a file of their own. An item that is changed keeps its name, to be found by.
+// All the edits as a YAML snippet. A changed list item keeps its `name`, so the user can find it.
 std::string lines_to_paste(const YamlTree& original, const std::vector<YamlEdit>& edits) {
   YamlTree sketch;
   for (const auto& edit : edits) {

@@ -16,7 +16,7 @@ struct YamlPath {
   std::string text() const;  // "spec.containers[0].env"
 };
 
-// Parents that are missing or null are made. So is a list's item, one past its last.
+// Missing or null parents are created. An index one past a list's end creates a new item.
 struct YamlEdit {
   // Gives a missing or null key its value, or replaces a scalar by a scalar in the same quotes.
   static YamlEdit set(YamlPath path, YamlTree value);
@@ -30,9 +30,9 @@ struct YamlEdit {
   std::optional<std::size_t> before;
 };
 
-// Edits the text, so that comments, order, quoting and line ends stay. Each edit stands only when
-// the file, parsed again, says what it said before and that one change. Otherwise, as when an alias
-// shares the place, this throws Code::Config with the lines to paste.
+// Edits the text, so that comments, order, quoting and line ends stay. An edit is kept only if the
+// file, parsed again, differs by exactly that change. Otherwise, as when an alias shares the value,
+// this throws Code::Config with the lines to paste.
 std::string edit_yaml(const std::string& bytes, const std::string& file,
                       const std::vector<YamlEdit>& edits);
 

@@ -54,7 +54,7 @@ std::size_t YamlScan::quoted_end(std::size_t start) const {
 
 std::size_t YamlScan::scalar_end(std::size_t start, std::string_view value) const {
   if (is_one_of(at(start), "\"'")) return quoted_end(start);
-  // Folding changes only white space, so the other characters can be counted off.
+  // Folding changes only white space, so find the end by matching the other characters in order.
   std::size_t end = is_one_of(at(start), "|>") ? line_end(start) : start;
   for (const char c : value) {
     if (!is_one_of(c, " \t\n")) end = std::min(text_.find(c, end), text_.size() - 1) + 1;
@@ -78,7 +78,7 @@ YamlScan::FlowEnd YamlScan::flow_end(std::size_t open_bracket) const {
     const std::size_t next = is_blank(end) ? next_token(end) : end;
     if (is_one_of(at(next), "[{")) ++depth;
     if (next == text_.size() || (is_one_of(at(next), "]}") && --depth == 0)) return {end, next};
-    // Elsewhere a quote is part of a plain word, as in "it's".
+    // A quote opens a string only after one of [{,:? and is otherwise plain text, as in "it's".
     const std::size_t content = is_one_of(at(end - 1), "[{,:?") ? content_start(next) : next;
     const bool opens_quote = is_one_of(at(end - 1), "[{,:?") && is_one_of(at(content), "\"'");
     end = opens_quote ? quoted_end(content) : next + 1;

@@ -6,7 +6,7 @@
 
 namespace airgap {
 
-// What YAML says, apart from where it stands: a value to write, or to compare with.
+// A YAML value without source positions: a value to write, or to compare with.
 struct YamlTree {
   YamlValue::Kind kind = YamlValue::Kind::Absent;
   std::string key;  // In its map.
@@ -31,7 +31,7 @@ struct YamlTree {
 
 // How a file lays out its collections.
 struct YamlHabits {
-  std::size_t indent = 2;       // Of a map's keys, from the key that holds it.
+  std::size_t indent = 2;       // Of a map's keys, relative to the parent key.
   std::size_t dash_indent = 2;  // Of a list's dashes, likewise.
   bool json = false;
 };

@@ -12,7 +12,7 @@
 namespace airgap {
 namespace {
 
-// The parser often stumbles only some lines below what a paste brought in.
+// Looks for common paste errors, which the parser often reports only some lines later.
 std::string remedy_for_syntax(const std::string& text) {
   int number = 0;
   for (const auto& line : lines_of(text)) {

@@ -9,13 +9,13 @@
 
 namespace airgap {
 
-// A piece of a YAML file that knows where it stands. Every scalar stays text, so 3.10 is never 3.1.
+// A YAML value that knows its position in the file. Every scalar stays text, so 3.10 is never 3.1.
 // The accessors throw Code::Config, with the file, the line and the key.
 class YamlValue {
  public:
   enum class Kind : std::uint8_t { Absent, Scalar, List, Map };
 
-  // Resolves anchors and merge keys, and refuses a key that stands twice.
+  // Resolves anchors and merge keys, and refuses duplicate keys.
   static YamlValue parse(const std::string& text, const std::string& file);
 
   Kind kind() const { return kind_; }
