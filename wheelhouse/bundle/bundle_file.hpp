@@ -22,7 +22,7 @@ class BundleFile : public BlobSource {
   const fs::path& path() const { return path_; }
   const Manifest& manifest() const { return manifest_; }
   const std::string& manifest_text() const { return manifest_text_; }
-  // Names this content: on a blade, the mirror's generation. A delta has its full bundle's.
+  // The manifest's hash, which is the mirror's generation. A delta has its full bundle's id.
   Digest id() const { return id_; }
 
   const BundleMembers& members() const { return members_; }
@@ -44,7 +44,7 @@ class BundleFile : public BlobSource {
   std::set<Blob> held_blobs() const;  // Those of the manifest's that this file has.
 
   // Both throw Code::BundleDamaged, naming what is missing or wrong. Only verify reads the blobs.
-  // What a delta was made without is not missing.
+  // Blobs that a delta omits on purpose do not count as missing.
   void require_complete() const;
   void verify(Progress& progress) const;
 

@@ -16,7 +16,7 @@ inline constexpr std::string_view kBlobMemberPrefix = "blobs/sha256/";
 // The content of manifest.sha256.
 std::string checksum_line_for(const Digest& manifest);
 
-// Where the members of a bundle's tar lie. Reads only the headers, and judges nothing.
+// The positions of the members in a bundle's tar. Reads only the headers, and verifies nothing.
 class BundleMembers : public BlobSource {
  public:
   // Takes a split bundle by its own name or by a part's. Throws Code::BundleUnreadable for a file
@@ -30,8 +30,7 @@ class BundleMembers : public BlobSource {
   bool has_document(const std::string& name) const { return documents_.contains(name); }
   std::string document(const std::string& name) const;  // Empty when it is absent.
 
-  // The members that are neither those nor blobs nor folders. One that is no plain file has no
-  // bytes.
+  // The members that are not documents, blobs or folders. Only plain files have bytes.
   using Others = std::vector<std::pair<std::string, std::optional<OpenBlob>>>;
   const Others& others() const { return others_; }
 

@@ -47,7 +47,7 @@ void BundleOutput::end_part() {
   written_bytes_ = flushing_bytes_ = 0;
 }
 
-// Keeps the disk busy meanwhile. Only a hint: the fsync that publishes the file reports failures.
+// Starts writing to disk early. Only a hint: the fsync that publishes the file reports failures.
 void BundleOutput::start_writeback() {
   constexpr std::uint64_t kStretchBytes = 8UL << 20;
   const std::uint64_t end = written_bytes_ / kStretchBytes * kStretchBytes;
@@ -61,7 +61,7 @@ void BundleOutput::publish(const fs::path& target) {
   const std::size_t old_count = count_of_old_parts(target);
   if (part_bytes_) {
     end_part();
-    // All that can fail for want of room comes before the first part is replaced.
+    // Do everything that can fail on a full disk before replacing the first part.
     TempFile staged_list{folder_};
     write_all(staged_list.fd(), list_.serialize(), target.native());
     for (const TempFile& file : files_) check_errno(::fsync(file.fd()), "flush", folder_.native());

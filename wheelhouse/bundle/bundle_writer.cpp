@@ -49,7 +49,7 @@ class TarWriter {
                              std::size_t count) {
     auto& writer = *static_cast<TarWriter*>(self);
     try {
-      if (std::uncaught_exceptions() > 0) return -1;  // Or it would pad a file that was cut short.
+      if (std::uncaught_exceptions() > 0) return -1;  // Stops libarchive padding a partial file.
       writer.output_.write({static_cast<const char*>(bytes), count});
       return static_cast<la_ssize_t>(count);
     } catch (...) {

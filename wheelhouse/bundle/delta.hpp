@@ -7,7 +7,7 @@
 
 namespace airgap {
 
-// What a delta leaves its other blobs to.
+// The bundle or lock that has the blobs which a delta omits.
 struct DeltaBase {
   std::string kind;  // "bundle" or "lock".
   Digest id;         // The bundle's id, or the SHA-256 of the lock's file.
@@ -19,7 +19,7 @@ struct DeltaBase {
 struct DeltaNote {
   DeltaBase base;
   std::uint64_t files = 0;  // How many blobs the delta holds.
-  Digest seal;              // Over the manifest's id, the base and the names of those blobs.
+  Digest seal;              // A hash of the manifest's id, the base and those blobs' names.
 
   static DeltaNote of(const Digest& manifest, const DeltaBase& base, const std::set<Blob>& held);
 

@@ -12,7 +12,7 @@ inline constexpr std::size_t kMostParts = 999;
 struct PartList {
   struct Part {
     Blob blob;
-    Digest ends;  // Of its first and last bytes, which tells a foreign part without reading it.
+    Digest ends;  // A hash of its first and last bytes, to quickly spot another bundle's part.
   };
   std::vector<Part> parts;
 
@@ -20,7 +20,7 @@ struct PartList {
   static std::optional<PartList> read(const fs::path& bundle);
   std::string serialize() const;
 
-  // Throws Code::BundleDamaged, naming each part that is missing, cut or foreign.
+  // Throws Code::BundleDamaged, naming each part that is missing, truncated or from another bundle.
   OpenBlob open(const fs::path& bundle) const;
   Strings damaged_in(const fs::path& bundle) const;  // Hashes them all.
 };

@@ -8,7 +8,7 @@
 
 namespace airgap {
 
-// Keys and signatures in minisign's format. `what` names a key's home in errors.
+// Keys and signatures in minisign's format. `what` says in errors where the key came from.
 
 struct PublicKey {
   std::string id, bytes;
@@ -29,7 +29,7 @@ class SigningKey {
   // `passphrase` is called only for a key that has one. Throws Code::Config.
   static SigningKey parse(std::string_view text, std::string_view what,
                           const std::function<std::string()>& passphrase);
-  std::string serialize(const std::string& passphrase) const;  // An empty one leaves it open.
+  std::string serialize(const std::string& passphrase) const;  // Unencrypted if it is empty.
 
   PublicKey public_key() const;
   // The text of a .minisig file. Equal input gives equal bytes.

@@ -37,7 +37,7 @@ std::uint64_t little_endian_at(std::string_view bytes, std::size_t at) {
   return number;
 }
 
-// Seals, and also unseals.
+// Encrypts or decrypts; XOR with the key stream does both.
 void toggle_seal(std::string& raw, const std::string& passphrase) {
   std::string stream(kSealedBytes, '\0');
   const std::uint64_t operations = little_endian_at(raw, kLimitsAt);
@@ -79,7 +79,7 @@ SigningKey SigningKey::parse(std::string_view text, std::string_view what,
   }
   if (sealed) toggle_seal(raw, passphrase());
 
-  // minisign leaves an open key's checksum empty, so the key is checked against its own seed.
+  // minisign leaves an unencrypted key's checksum empty, so check the key against its own seed.
   SigningKey key;
   key.id_ = raw.substr(kSealedAt, kIdBytes);
   key.secret_.resize(crypto_sign_SECRETKEYBYTES);

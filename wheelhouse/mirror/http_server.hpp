@@ -31,13 +31,13 @@ struct HttpReply {
 
 // HTTP/1.1 with keep-alive, for requests without a body. Serves from construction to destruction.
 // Each connection has a thread, so a handler may block, and blobs go out through sendfile.
-// When all connections are taken, the peer that has the most gives one up to a newcomer.
+// When all connections are taken, the peer that has the most loses one to make room.
 class HttpServer {
  public:
   static constexpr std::size_t kMaxConnections = 2048;
   using Handler = std::function<HttpReply(const HttpRequest&)>;
 
-  // Asked of each new connection. One that it turns away is closed unread.
+  // Called for each new connection. A rejected connection is closed unread.
   using Admits = std::function<bool(int socket)>;
 
   HttpServer(const std::vector<Endpoint>& endpoints, Handler handler, Admits admits = {});

@@ -78,7 +78,7 @@ Mirror::Mirror(const Manifest& manifest, const BlobSource& blobs, MirrorOptions 
   std::ranges::sort(routes_, [](const Route* left, const Route* right) {
     return std::tie(left->path, left) < std::tie(right->path, right);
   });
-  // A miss has a name even when the bundle holds nothing of its kind.
+  // These fallbacks let us classify a miss even when the bundle has nothing of that kind.
   fallbacks_.push_back({std::string{kPythonIndexPath}, "pip"});
   fallbacks_.push_back({"/conda/", "conda"});
   fallbacks_.push_back({std::string{kHubPath}, "models", std::string{kDefaultHub} + "/"});
@@ -197,7 +197,7 @@ HttpReply Mirror::miss(const Resource& resource, const HttpRequest& request) con
   const std::string& path = resource.path;
   const Fallback* fallback = fallback_for(path);
   const std::string kind = fallback != nullptr ? fallback->kind : "";
-  // apt says so when its daily timers run it, and with them unattended-upgrades.
+  // apt's daily timers, including unattended-upgrades, mark their requests in the User-Agent.
   const bool by_timer = kind == "apt" && contains(request.header("user-agent"), " non-interactive");
   if (!is_optional_probe(path) && !by_timer) options_.on_miss(classify_miss(path, kind));
 
@@ -205,7 +205,7 @@ HttpReply Mirror::miss(const Resource& resource, const HttpRequest& request) con
   if (options_.proxy && fallback != nullptr && kind != "conda" && !has(split(path, '/'), "..")) {
     const std::string rest = percent_encode_path(path.substr(fallback->prefix.size()));
     if (const auto url = Url::parse(fallback->upstream + rest)) {
-      // apt would bring a redirect to plain HTTP straight back here.
+      // After a redirect to plain HTTP, apt would ask this mirror again, as it is apt's proxy.
       if (kind == "apt" && url->scheme == "http") {
         return forward_through(*options_.proxy, *url, request);
       }
@@ -213,8 +213,8 @@ HttpReply Mirror::miss(const Resource& resource, const HttpRequest& request) con
     }
   }
   // For a blade's own source that the bundle lacks, a 404 fails all of `apt-get update`; a 503 is
-  // only a warning, as it was when the host could not be reached. But only a 404 sends apt on: from
-  // InRelease to Release, and to another compression of a list.
+  // only a warning, like an unreachable host. But only a 404 makes apt try the next file: Release
+  // after InRelease, or another compression of a list.
   const std::string folder = path.substr(0, std::min(path.find("/by-hash/"), path.rfind('/')));
   const bool has_other = std::ranges::any_of(
       std::array{"", ".xz", ".bz2", ".lzma", ".gz", ".lz4", ".zst"}, [&](const char* ending) {

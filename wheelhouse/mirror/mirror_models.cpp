@@ -40,8 +40,8 @@ HttpReply Mirror::answer_as_hub(const std::string& path, const HttpRequest& requ
     return serve(*found.front(), request);
   }
 
-  // A bundled revision is complete as it is: clients try many names, always with HEAD. With
-  // X-Repo-Commit they would remember the absence, also once a later bundle has the file.
+  // Clients probe a bundled revision for optional files with HEAD, so only a GET is a miss. We omit
+  // X-Repo-Commit, or they would cache the absence even after a later bundle adds the file.
   if (asked && has_route(hub_info_path(asked->repository, asked->revision))) {
     if (asked->action == "resolve" && request.method == "GET") options_.on_miss({path});
     return hub_lacks("EntryNotFound", "the bundle does not have this file of the model");
@@ -54,7 +54,7 @@ HttpReply Mirror::answer_as_hub(const std::string& path, const HttpRequest& requ
     entry = model_entry_for(missed);
     options_.on_miss({missed, "models", entry});
   } else if (contains(path, "/datasets/") || contains(path, "/resolve/")) {
-    options_.on_miss({path});  // The rest is telemetry and the like.
+    options_.on_miss({path});  // Other paths are telemetry and the like, not misses.
   }
   const Fallback* hub = fallback_for(path);
   if (options_.proxy && hub != nullptr && sent.starts_with(kHubPath) &&

@@ -60,7 +60,7 @@ HttpReply tag_list(const std::vector<Image>& images, const std::string& place,
   return json_reply(200, {{"name", name}, {"tags", tags}});
 }
 
-// Under any tag.
+// Serves the proof image under any tag.
 HttpReply serve_proof_image(const RegistryPath& asked) {
   const ProofImage& image = ProofImage::get();
   for (const std::string* bytes : {&image.manifest, &image.config, &image.layer}) {
@@ -86,7 +86,7 @@ HttpReply Mirror::answer_as_registry(const std::string& path, const HttpRequest&
     return not_found("NAME_UNKNOWN", "the runtime has rewritten the name to " + asked->name);
   const std::string ns = query_value(request.target, "ns");
   const Strings places = places_for(images_, asked->name, ns);
-  // Ollama names itself in all but its ranged requests for a blob.
+  // Ollama sends its User-Agent in every request except ranged requests for a blob.
   const bool is_image = has_route(RegistryPath{places[0], asked->kind, asked->reference}.text());
   if (request.header("user-agent").starts_with("ollama/") ||
       (ns.empty() && !is_image && has_route(ollama_route_path(*asked)))) {

@@ -21,7 +21,7 @@ void from_json(const nlohmann::json& json, Miss& miss);
 // `kind` is that of the fallback that covers the path, or empty.
 Miss classify_miss(const std::string& path, const std::string& kind);
 
-// Clients try these variants of an index on the off chance, and do well without them.
+// Clients probe for these variants of an index, and work without them.
 bool is_optional_probe(std::string_view path);
 
 struct LoggedMisses {
@@ -30,7 +30,7 @@ struct LoggedMisses {
 };
 
 // Writes each distinct miss once, as a line of JSON. Bounded, so that no client can fill a disk.
-// Misses that no entry can bring have a bound of their own, and so never crowd out the others.
+// Misses that no config entry can fix have a separate limit, so they never crowd out the others.
 class MissLog {
  public:
   static constexpr std::size_t kMostNamed = 9000, kMostUnnamed = 1000;

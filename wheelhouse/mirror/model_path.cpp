@@ -53,7 +53,7 @@ std::optional<HubPath> HubPath::parse(std::string_view path) {
   parts.resize(std::max<std::size_t>(parts.size(), 4));
   if (!is_api && has({"api", "datasets", "spaces"}, parts[0])) return {};
 
-  // Only the place of the action shows whether the name has an owner.
+  // Only the action's position in the path shows whether the name has an owner.
   const Strings with_revision =
       is_api ? Strings{"revision", "tree", "commits"} : Strings{"resolve"};
   const auto is_action = [&](const std::string& part) {

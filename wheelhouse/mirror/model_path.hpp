@@ -26,7 +26,7 @@ struct HubPath {
   static std::optional<HubPath> parse(std::string_view path);
 };
 
-// Ollama asks under /v2/, where an image may have the same name. Its routes lie apart.
+// Ollama asks under /v2/, where an image may have the same name, so its routes use other paths.
 std::string ollama_route_path(const RegistryPath& path);
 
 // The entry of `bundle.models` that would bring a missed path, or nothing.

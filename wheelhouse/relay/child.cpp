@@ -66,7 +66,7 @@ class ParentLink {
   std::string_view unread_;
 };
 
-// `withdrawn` is the blob that this parent last took back.
+// `withdrawn` is the last blob that this parent reported as wrong after sending it.
 RelayFault take_needs(Intake& intake, ParentLink& link, std::optional<std::size_t>& withdrawn) {
   const std::vector<CargoPlace> needs = intake.needs();
   if (!link.ask_for(needs, intake.receipt().wants_checked)) return RelayFault::Broken;
@@ -80,8 +80,8 @@ RelayFault take_needs(Intake& intake, ParentLink& link, std::optional<std::size_
     }
     const std::string_view verdict = link.take(1);
     if (state == BlobState::Checked) continue;
-    // The parent is fetching it again itself. Following it once more spares each node down the
-    // chain a wait for the whole blob.
+    // The parent is fetching this blob again. Stream it unchecked once more, so that each node down
+    // the chain need not wait for the whole blob.
     if (verdict.starts_with(kCopyWithdrawn) && std::exchange(withdrawn, need.index) != need.index)
       return RelayFault::BadStart;
     intake.insist_on_checked();

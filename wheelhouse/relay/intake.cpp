@@ -162,7 +162,7 @@ std::shared_ptr<const Intake::Copy> Intake::wait_for(std::size_t index, bool onl
   if (!is_checked()) return growing_;
   const Blob& blob = cargo_.at(index);
   lock.unlock();
-  // A commit only ever moves a file from the first of these places to the second.
+  // A commit moves the file from `incoming` to the store, never back, so try them in this order.
   Fd file{::open(incoming_path(index).c_str(), O_RDONLY | O_CLOEXEC)};
   if (!file) file = open_file(store_.path_of(blob.digest), O_RDONLY);
   return std::make_shared<Copy>(Copy{std::move(file), blob.size_bytes, BlobState::Checked});
@@ -199,7 +199,7 @@ void Intake::commit_checked() {
   sync_directory(store_.path_of({}).parent_path());
 }
 
-// Beside the stream, which must never wait for the disk.
+// Runs on its own thread, so that receiving never waits for a flush.
 void Intake::keep_committing(const std::stop_token& stop) try {
   for (;;) {
     std::unique_lock lock{mutex_};

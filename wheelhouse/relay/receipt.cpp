@@ -28,7 +28,7 @@ std::vector<CargoPlace> needs_from_json(const Json& runs, std::size_t cargo_size
   return needs;
 }
 
-// As arrays, since these share the head's link with the cargo.
+// Arrays are compact, and receipts share the head's link with the cargo.
 void to_json(Json& json, const CargoPlace& place) { json = {place.index, place.offset}; }
 
 void from_json(const Json& json, CargoPlace& place) { place = {json.at(0), json.at(1)}; }

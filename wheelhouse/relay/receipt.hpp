@@ -15,7 +15,7 @@ namespace airgap {
 using Cargo = std::vector<Blob>;
 inline Cargo cargo_of(const std::set<Blob>& blobs) { return {blobs.begin(), blobs.end()}; }
 
-// A byte of the cargo. The index is the cargo's size at the end.
+// The position of a byte in the cargo. At the end, `index` equals the number of blobs.
 struct CargoPlace {
   std::size_t index = 0;
   std::uint64_t offset = 0;
@@ -36,11 +36,10 @@ struct Receipt {
   CargoPlace next;             // The first byte that it lacks.
   bool wants_checked = false;  // It takes that blob only from a node that has checked it.
   std::uint64_t missing_bytes = 0;
-  std::uint64_t received_bytes = 0;  // Wrong ones too.
+  std::uint64_t received_bytes = 0;  // Includes bytes that failed the hash check.
 };
 
-// What a node lacks, as runs of neighbouring blobs: a bare node's is one run, however large the
-// cargo.
+// The blobs that a node lacks, as runs of consecutive indexes. An empty store needs just one run.
 nlohmann::json needs_to_json(const std::vector<CargoPlace>& needs);
 std::vector<CargoPlace> needs_from_json(const nlohmann::json& runs, std::size_t cargo_size);
 

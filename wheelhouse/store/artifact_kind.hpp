@@ -7,8 +7,8 @@
 
 namespace airgap {
 
-// Index, Layer and Tool come unasked. Locks and manifests are sorted by kind, and their bytes must
-// not change, so these stay in the order of their names.
+// Users never request an Index, Layer or Tool. Locks and manifests are sorted by kind, and their
+// bytes must not change, so keep these in alphabetical order.
 enum class ArtifactKind : std::uint8_t {
   Apt,
   Conda,

@@ -24,7 +24,7 @@ struct ImageName {
   bool operator==(const ImageName&) const = default;
 };
 
-// Both are about "sha256:HEX".
+// Convert to and from "sha256:HEX".
 std::string oci_digest(const Digest& digest);
 std::optional<Digest> parse_oci_digest(std::string_view text);
 

@@ -21,7 +21,7 @@ AIRGAP_JSON_FIELDS(PythonRuntime, conda, pip, micromamba, uv)
 AIRGAP_JSON_FIELDS(Image, registry, repository, tag, digest)
 AIRGAP_JSON_FIELDS(KubernetesContent, version, kubeadm, kubelet, kubectl, cluster_configuration,
                    sandbox_image, manifests)
-// All but the long lists. A JSON tree takes several times the room of its text, so those are read
+// Omits the long lists. A JSON tree takes several times the memory of its text, so they are read
 // and written one item at a time.
 AIRGAP_JSON_FIELDS(Manifest, target, fallbacks, conda_channels, apt, runtime, images, kubernetes)
 
@@ -81,7 +81,7 @@ class LongListReader {
     }
   }
 
-  // Held back until the format is known: a newer one may well have other items.
+  // Errors wait until the format is checked, as a newer format may have different items.
   void throw_any_fault() const {
     if (fault_) std::rethrow_exception(fault_);
   }
@@ -107,7 +107,7 @@ class LongListReader {
   }
 
   static constexpr int kDeepest = 16;
-  // Of what stays in the tree.
+  // Limits on the values that stay in the JSON tree.
   static constexpr std::size_t kMostValues = 2000000, kMostValuesOfEntry = 64;
   std::size_t entries_ = 0, values_ = 0;
   Manifest& manifest_;
@@ -132,7 +132,7 @@ std::string Image::reference() const {
 
 Manifest Manifest::parse(std::string_view text, std::string_view what, const RouteSink& sink) try {
   Manifest manifest;
-  // A vector that grows is there twice for a moment, and the routes are most of a manifest.
+  // Reserve first: a growing vector briefly exists twice, and routes are most of a manifest.
   if (!sink)
     manifest.routes.reserve(
         std::min(occurrences_of(R"("media_type":)", text), kMaxManifestEntries));
@@ -166,7 +166,7 @@ std::string Manifest::serialize() const {
   }
   Json rest = *this;
   rest["format"] = kManifestFormat;
-  for (const char* list : kLongLists) rest[list] = nullptr;  // Gives it its place among the keys.
+  for (const char* list : kLongLists) rest[list] = nullptr;  // Reserves its place in the output.
 
   constexpr std::size_t kUsualItemBytes = 256;
   std::string text;

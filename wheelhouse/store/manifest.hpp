@@ -38,7 +38,7 @@ struct SharedFile {
   Blob blob;
 };
 
-// What a path means that is under `prefix` and has no route. The longest prefix counts.
+// How to handle a path under `prefix` that has no route. The longest matching prefix wins.
 struct Fallback {
   std::string prefix;  // Ends in a slash.
   std::string kind;    // The list in airgap.yaml that would bring it.
@@ -110,18 +110,18 @@ struct Manifest {
   std::optional<KubernetesContent> kubernetes;
   std::vector<SharedFile> shared;
 
-  // `what` names the manifest's home in errors. Routes are most of a manifest: given a sink, they
+  // `what` names the manifest's source in errors. Routes are most of a manifest: given a sink, they
   // go there one by one and are not kept.
   using RouteSink = std::function<void(const Route&)>;
   static Manifest parse(std::string_view text, std::string_view what, const RouteSink& sink = {});
   // Equal content gives equal bytes, in whatever order artifacts, routes and fallbacks were added.
   std::string serialize() const;
 
-  // What a user would call each, in order.
+  // The user-facing name of each blob, in order.
   Strings labels_of(const std::set<Blob>& wanted) const;
   std::set<Blob> blobs() const;
 
-  // These end up in a blade's paths, configuration files and HTTP headers. `parse` calls this.
+  // Checks the names that go into paths, configuration files and HTTP headers. `parse` calls this.
   void require_plain_names(std::string_view what) const;
 };
 

@@ -25,12 +25,12 @@ class Store : public BlobSource {
 
   // Moves in a file of the same file system whose hash the caller has checked.
   void adopt(const fs::path& path, const Digest& digest);
-  // The two halves of that, for many files. The bytes are on disk before they get their name, but
+  // The two steps of `adopt`, for many files. The bytes are on disk before they get their name, but
   // until flush_names() a power cut may take the name away again. Any thread may call.
   void move_in(const fs::path& path, const Digest& digest);
   void flush_names() const { sync_directory(blobs_); }
 
-  // Removes what a killed writer left. Only for a caller that knows itself the only writer.
+  // Removes what a killed writer left. The caller must be the only writer.
   void remove_partial_files();
 
  private:
