@@ -29,7 +29,7 @@ struct Offer {
   std::vector<CondaChannel> conda_channels;
   std::string apt_architecture;
   std::vector<AptSuite> apt_suites;
-  Strings apt_hosts;  // Those for which the mirror answers as a proxy.
+  Strings apt_hosts;  // The hosts for which the mirror acts as a proxy.
   Strings images, registries;
   std::string sandbox_image;      // Empty when the bundle has no pause image.
   std::string python_runtime_id;  // Empty when the bundle has no runtime.
@@ -55,7 +55,7 @@ struct Facts {
   std::string sandbox_image;      // The one that the container runtime uses now.
   Strings present_images;
   Strings addresses;  // Of its interfaces, with no prefix.
-  // Whether a TCP connection to there succeeds. It may take seconds, so it is asked only at need.
+  // Whether a TCP connection succeeds. It may take seconds, so call it only when needed.
   std::function<bool(const Endpoint&)> answers = [](const Endpoint&) { return false; };
 
   bool installs(const std::string& package) const {

@@ -19,7 +19,7 @@ inline constexpr const char* kSharedDir = "/var/lib/sky-airgap/shared";
 inline constexpr const char* kSharedDirInPods = "/mnt/sky-airgap";
 inline constexpr const char* kCniPluginDir = "/opt/cni/bin";
 inline constexpr const char* kNvidiaRuntimePath = "/usr/bin/nvidia-container-runtime";
-// In a runtime's prefix, once it is wholly built.
+// This file exists in a runtime's prefix once the build is complete.
 inline constexpr const char* kPythonReadyMark = ".sky-airgap-ready";
 
 inline std::string mirror_url(const Wishes& wishes) {
@@ -30,7 +30,7 @@ inline std::string python_index_url(const Wishes& wishes) {
   return mirror_url(wishes) + "/pypi/simple/";
 }
 
-// Each build of the agent has its own, so that a rollback brings back the mirror's old program.
+// Each build of the agent has its own path, so that a rollback restores the mirror's old program.
 inline std::string agent_path(const std::string& short_hash) {
   return std::string{kStateDir} + "/agents/" + short_hash + "/sky-airgap-agent";
 }

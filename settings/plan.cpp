@@ -14,7 +14,7 @@ Setting plan_clock, plan_nofile, plan_inotify, plan_proxy, plan_dns, plan_hosts,
 
 namespace {
 
-// The head keeps its own view of the network, or the next bundle would not find the upstreams.
+// The head keeps its own network settings, or the next `bundle` could not reach the upstreams.
 enum class Scope : std::uint8_t { EveryNode, BladesOnly };
 
 struct Listed {

@@ -23,7 +23,7 @@ inline constexpr const char* kTimesyncdDropIn = "/etc/systemd/timesyncd.conf.d/9
 // The files that may name chrony's sources.
 std::vector<fs::path> chrony_files(const Tree& tree);
 
-// The wished peers, with what a silent one lacks filled in from the last setup.
+// The wished peers. For a peer that did not answer, missing details come from the last setup.
 std::vector<Peer> known_peers(const Facts& facts, const Wishes& wishes);
 
 // Raises each value that is lower, now and at each boot.
@@ -44,7 +44,7 @@ std::string apt_options(const Offer& offer, const Wishes& wishes, const std::str
 
 // Only a runtime that runs is restarted; one that is being installed starts with the new files.
 void restart_runtime(const Facts& facts, const std::string& unit, Draft& draft);
-// A registry's entry is a copy of "*" as it was then, or the operator's own. Nobody can tell which.
+// Only adds a note: we cannot tell if a registry's entry is our old copy of "*" or the operator's.
 void note_hidden_endpoints(const std::string& registry, const Strings& own, const Strings& for_all,
                            const fs::path& file, Draft& draft);
 // Empty when `current` can stay.

@@ -47,7 +47,7 @@ struct Wishes {
   std::string head;  // Its address on the private LAN.
   bool builds_cluster = false;
   Strings cluster_ranges;  // Pods and services.
-  Strings host_ips;        // What a cluster's pods know their nodes by.
+  Strings host_ips;        // The nodes' addresses as pods see them.
   std::vector<Peer> peers;
 
   std::string login_home;  // Of the user who logs in.

@@ -8,8 +8,8 @@
 namespace airgap {
 namespace {
 
-// The daily upgrade asks for every update that the indexes list, and those are nobody's misses.
-// Ubuntu's apt gives the mirror this word by itself.
+// The daily upgrade asks for every update in the indexes, which must not be logged as misses. The
+// mirror knows it by "non-interactive" in the User-Agent, which Ubuntu's apt adds by itself.
 void mark_apt_timers(const Facts& facts, Draft& draft) {
   constexpr const char* kTimerOptions = "/etc/sky-airgap/apt-timer.conf";
   Strings units{"apt-daily.service", "apt-daily-upgrade.service"};

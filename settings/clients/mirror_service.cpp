@@ -18,7 +18,7 @@ namespace {
 
 constexpr int kMirrorConfigFormat = 1;
 
-// systemd opens the log as root, so the service's user may write nowhere at all.
+// systemd opens the log as root, so the service's user needs no write access anywhere.
 constexpr const char* kUnitText = R"([Unit]
 Description=sky-airgap package mirror
 RequiresMountsFor={store_dir} {state_dir}
@@ -44,7 +44,7 @@ void serve_pods_at_host_ip(const Facts& facts, const Wishes& wishes, MirrorConfi
   if (!is_cluster_member(facts.tree) || is_built_by_us(facts.tree)) return;
   Strings addresses = wishes.host_ips;
   Strings ranges = wishes.cluster_ranges;
-  // When the control plane is down or left out, what it said before still holds.
+  // When the control plane is down or left out, keep the values that it reported before.
   const Json earlier = Json::parse(facts.tree.text(kMirrorConfigPath), nullptr, false);
   if (wishes.host_ips.empty() && earlier.contains("pod_addresses")) {
     addresses = earlier.value("pod_addresses", Strings{});
@@ -63,7 +63,7 @@ void serve_pods_at_host_ip(const Facts& facts, const Wishes& wishes, MirrorConfi
   config.pod_ranges = ranges;
 }
 
-// A reload keeps the mirror's sockets, and only a new generation shows that it is done.
+// A reload cannot change the sockets, and we can detect its end only by a new generation.
 bool can_reload_to(const MirrorConfig& next, const Tree& tree) try {
   const MirrorConfig now = MirrorConfig::parse(tree.text(kMirrorConfigPath));
   return now.generation != next.generation && now.addresses == next.addresses &&
@@ -90,7 +90,7 @@ bool MirrorConfig::admits(const std::string& own_address, const std::string& cli
   if (has(addresses, own_address) || client == own_address) return true;
   return std::ranges::any_of(pod_ranges.value_or(Strings{}), [&](const std::string& text) {
     const auto range = AddressRange::parse(text);
-    // A range that has the node's own address has its neighbours on that network too.
+    // Skip a range with the node's own address: it would also admit other hosts on that network.
     return range && range->covers(client) && !range->covers(own_address);
   });
 }

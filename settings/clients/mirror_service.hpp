@@ -17,7 +17,7 @@ struct MirrorConfig {
   Strings addresses;
   std::uint16_t port = 0;
   std::optional<std::string> proxy;
-  // What the cluster calls this node, on another network. There only its pods are answered.
+  // The node's cluster addresses on another network. There the mirror answers only pods.
   std::optional<Strings> pod_addresses, pod_ranges;
 
   static MirrorConfig parse(std::string_view text);

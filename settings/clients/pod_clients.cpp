@@ -9,7 +9,7 @@
 
 namespace airgap {
 
-// Pods mount these from the node that they run on. A file reaches what a variable does not: apt
+// Pods mount these files from their node. Unlike environment variables, files also work for apt
 // under sudo.
 void plan_pod_clients(const Facts& facts, const Wishes& wishes, Draft& draft) {
   if (!facts.offer || wishes.address.empty() || runtime_to_configure(facts, wishes).empty()) return;

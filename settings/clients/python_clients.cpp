@@ -11,7 +11,7 @@ namespace airgap {
 namespace {
 
 constexpr const char* kPipConf = "/etc/pip.conf";
-// pip reads it first, but a command's own section there wins over [global] in ours.
+// pip reads this file before ours, but a command's section in it still overrides our [global].
 constexpr const char* kXdgPipConf = "/etc/xdg/pip/pip.conf";
 constexpr const char* kUvToml = "/etc/uv/uv.toml";
 
@@ -56,7 +56,7 @@ std::string with_pip_index(const std::string& text, const std::string& index) {
     at = feed == std::string::npos ? feed : next_section(theirs, feed + 1);
     if (global) return with_block(theirs, body, at);
   }
-  // Outside the block, as the operator may add keys below it.
+  // [global] goes outside our block, as the operator may add keys below it.
   return with_block(theirs + (theirs.empty() || theirs.ends_with('\n') ? "" : "\n") + "[global]\n",
                     body);
 }
@@ -77,7 +77,7 @@ std::string with_uv_index(const std::string& text, const Wishes& wishes) {
   });
   std::string body = online ? "" : "python-downloads = \"never\"\n";
   // uv asks the default index last, and gives up at the first that does not answer. So what the
-  // bundle has comes first, then the site's indexes, and then the mirror with its way upstream.
+  // bundle has comes first, then the site's indexes, then the mirror, which redirects upstream.
   if (has_other_index)
     body += fmt::format("[[index]]\nurl = \"{}/pypi/bundled/\"\n", mirror_url(wishes));
   body += fmt::format("[[index]]\nurl = \"{}\"\ndefault = true\n", python_index_url(wishes));
@@ -102,7 +102,7 @@ void plan_python_clients(const Facts& facts, const Wishes& wishes, Draft& draft)
 Rivals python_client_rivals(const Facts& facts, const Wishes& wishes) {
   if (!facts.offer || !facts.offer->python_index) return {};
   Rivals rivals;
-  // A variable with that prefix counts for everyone; a file in a home for that user alone.
+  // A variable with `prefix` affects every user; a file in a home folder affects only that user.
   const auto look = [&](Subject subject, const fs::path& file, const std::string& prefix) {
     for (const ConfigLine& line : config_lines(facts.tree, {file})) {
       const std::string text =

@@ -17,7 +17,7 @@ void plan_python_runtime(const Facts& facts, const Wishes& wishes, Draft& draft)
     return;
   }
   // A conda prefix cannot be moved, so each is built where it stays, and a symlink picks one.
-  // /var may be mounted noexec, so only a store that the operator placed holds them.
+  // /var may be mounted noexec, so runtimes go in the store only if the operator chose its folder.
   const fs::path home = wishes.store_dir == kStateDir ? fs::path{kPythonRuntimePath}.parent_path()
                                                       : fs::path{wishes.store_dir};
   const fs::path prefix = home / "runtimes" / facts.offer->python_runtime_id;

@@ -4,7 +4,7 @@
 namespace airgap {
 namespace {
 
-// By name and size, as the store judges its blobs.
+// Checks only names and sizes, as the store does for its blobs.
 bool is_whole_share(const fs::path& folder, const Offer& offer) {
   return std::ranges::all_of(offer.shared_sizes, [&](const auto& file) {
     std::error_code absent;
@@ -14,8 +14,8 @@ bool is_whole_share(const fs::path& folder, const Offer& offer) {
 
 }  // namespace
 
-// A pod keeps the folder that the symlink named when it started, so each list has its own. It lies
-// beside the blobs, as a hard link cannot cross file systems.
+// A pod keeps the folder that the symlink named when it started, so each list of files gets its own
+// folder. It is in the store, as a hard link cannot cross file systems.
 void plan_shared_files(const Facts& facts, const Wishes& wishes, Draft& draft) {
   if (!facts.offer) return;
   const Offer& offer = *facts.offer;

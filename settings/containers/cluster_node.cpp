@@ -172,7 +172,7 @@ std::string script(const Facts& facts, const MemberWishes& wishes, const Private
       fmt::arg("routes", routes), fmt::arg("link", link.name));
 }
 
-// Addresses are booked under /run, so that a power cut leaks none.
+// IP leases are kept under /run, so that a power cut leaks no address.
 std::string bridge_config(const MemberWishes& wishes, const PrivateLink& link) {
   const Json bridge{{"type", "bridge"},
                     {"bridge", "cni0"},

@@ -12,11 +12,11 @@ struct PodRoute {
 // What `cluster up` wants of one machine, besides what kubeadm does there.
 struct MemberWishes {
   std::string address, pod_cidr, service_cidr;
-  bool isolate = false;  // It has another network, which the cluster must not reach through it.
+  bool isolate = false;  // The node has another network, which the cluster must not reach.
   bool bridge_network = true;
   bool allows_swap = false;
   bool is_control_plane = false;
-  Strings ignored_checks;  // Of kubeadm's own, in lower case.
+  Strings ignored_checks;  // kubeadm's preflight checks, in lower case.
   // Known once the nodes have joined.
   std::string pod_subnet;
   std::vector<PodRoute> routes;

@@ -22,7 +22,7 @@ bool is_built_by_us(const Tree& tree);
 // The wishes ask for a cluster, and the machine is in no other.
 bool joins_our_cluster(const Facts& facts, const Wishes& wishes);
 
-// The unit that these settings reach, also one that this setup installs. Empty for none, for an
+// The runtime unit to configure, even if this setup has yet to install it. Empty for none, for an
 // unsupported one, and for a head that is no cluster node.
 std::string runtime_to_configure(const Facts& facts, const Wishes& wishes);
 

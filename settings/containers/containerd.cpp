@@ -21,13 +21,13 @@ std::string runtime_type(const ContainerdConfig& config, const std::string& runt
       .value_or(kRuncType);
 }
 
-// A table of a runtime replaces containerd's default for it, so it must name its type.
+// A runtime's table replaces containerd's defaults for that runtime, so it must set runtime_type.
 void declare_runtime(ContainerdConfig& config, const std::string& runtime) {
   config.set(CriPart::Runtime, runtime_key(runtime, {"runtime_type"}),
              toml_string(runtime_type(config, runtime)));
 }
 
-// These would break the pods of a cluster that is set up otherwise, so only ours gets them.
+// These settings could break the pods of another cluster, so only a cluster we build gets them.
 void configure_for_our_cluster(ContainerdConfig& config) {
   config.enable_cri();
   Strings runtimes = config.keys_in(CriPart::Runtime, {"containerd", "runtimes"});
@@ -76,7 +76,7 @@ void plan_containerd(const Facts& facts, const Wishes& wishes, Draft& draft) {
   const bool nvidia = facts.tree.exists(kNvidiaRuntimePath);
   if (!ours && !nvidia && !facts.offer) return;
   ContainerdConfig config{facts.tree};
-  if (!ours && config.disables_cri()) return;  // It is Docker's, and runs no pods.
+  if (!ours && config.disables_cri()) return;  // Docker's containerd, which runs no pods.
 
   if (ours) configure_for_our_cluster(config);
   mirror_registries(facts, wishes, config, draft);

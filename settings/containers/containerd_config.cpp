@@ -160,7 +160,7 @@ void ContainerdConfig::set_list(CriPart part, const Strings& key, const Strings&
   }
 }
 
-// Version 2 has no name for it. containerd 2.x reads the newer table there too, and 1.x ignores it.
+// Config version 2 lacks this key. containerd 2.x reads the newer table anyway; 1.x ignores it.
 void ContainerdConfig::use_local_image_pull() {
   editable().set({"plugins", kImagesTable, "use_local_image_pull"}, "true");
 }

@@ -5,7 +5,7 @@
 
 namespace airgap {
 
-// Version 2 of the file has one table for both; later versions have one each.
+// Version 2 of the file has one table for both parts; later versions have one for each.
 enum class CriPart : std::uint8_t { Images, Runtime };
 
 fs::path containerd_config_path(const Tree& tree);
@@ -33,7 +33,7 @@ class ContainerdConfig {
   Strings keys_in(CriPart part, const Strings& table) const;
 
   void set(CriPart part, const Strings& key, const std::string& literal);
-  // containerd 2.x joins the lists of its files, so each file that has this one gets it.
+  // containerd 2.x merges lists across files, so this sets the list in every file that has the key.
   void set_list(CriPart part, const Strings& key, const Strings& items);
   void use_local_image_pull();
 
@@ -63,7 +63,7 @@ class ContainerdConfig {
   std::size_t deciding_ = 0;
 };
 
-// Puts the mirror first for the bundle's registries, and keeps the way to each that the node had.
+// Puts the mirror first for the bundle's registries, and keeps the node's existing endpoints.
 void mirror_registries(const Facts& facts, const Wishes& wishes, ContainerdConfig& config,
                        Draft& draft);
 

@@ -20,7 +20,7 @@ std::string their_hosts_in(const Tree& tree, const fs::path& folder) {
   return trim(text).empty() ? "" : text;
 }
 
-// containerd reads a folder's certificates by their endings only while it has no hosts.toml.
+// containerd finds certificates by file extension only in a folder that has no hosts.toml.
 std::string certificates_in(const Tree& tree, const fs::path& folder) {
   Strings authorities;
   Strings clients;
@@ -33,7 +33,7 @@ std::string certificates_in(const Tree& tree, const fs::path& folder) {
          (clients.empty() ? "" : "client = [" + join(clients, ", ") + "]\n");
 }
 
-// What the folder says, as it must be written in another one.
+// The folder's host configuration, rewritten to work from another folder.
 std::string moved_from(const Tree& tree, const fs::path& folder) {
   std::string text = their_hosts_in(tree, folder);
   if (text.empty()) return certificates_in(tree, folder);
@@ -74,7 +74,7 @@ bool has_own_proxy(const Tree& tree, const Wishes& wishes) {
 std::string last_resort(const Facts& facts, const Wishes& wishes, const std::string& registry,
                         const std::string& old_text) {
   if (wishes.proxy || wishes.is_head || has_own_proxy(facts.tree, wishes)) return {};
-  // The registry is tried once, so that a later outage does not cut the node off from it.
+  // Once the registry has answered, it is not probed again, so a later outage does not drop it.
   const std::string old_block = block_in(old_text).value_or("");
   const auto url = Url::parse("https://" + registry);
   if (contains(old_block, kAnswersDirectly) ||
@@ -143,7 +143,7 @@ void mirror_inline(const Strings& registries, const std::string& mirror, Contain
     const Strings key{"registry", "mirrors", registry, "endpoint"};
     Strings theirs = config.strings_at(CriPart::Images, key);
     std::erase(theirs, mirror);
-    // An entry of its own hides "*" from a registry.
+    // A registry's own entry overrides "*", so a new entry starts with the endpoints of "*".
     if (theirs.empty()) theirs = for_all;
     note_hidden_endpoints(registry, theirs, for_all, config.deciding_file(), draft);
     Strings endpoints{mirror};
@@ -161,7 +161,7 @@ void mirror_registries(const Facts& facts, const Wishes& wishes, ContainerdConfi
       config.keys_in(CriPart::Images, {"registry", "configs"}), [&](const auto& host) {
         return config.has(CriPart::Images, {"registry", "configs", host, "tls"});
       });
-  // Beside either, config_path would keep the CRI plugin from loading.
+  // With inline TLS or mirror settings, config_path would keep the CRI plugin from loading.
   if (config.hosts_folders().empty() &&
       (has_inline_tls || config.has(CriPart::Images, {"registry", "mirrors"}))) {
     return mirror_inline(facts.offer->registries, mirror_url(wishes), config, draft);
@@ -178,7 +178,7 @@ void mirror_registries(const Facts& facts, const Wishes& wishes, ContainerdConfi
   }
   if (!facts.offer->registries.empty()) {
     config.set(CriPart::Images, key, toml_string(join(roots, ":")));
-    // From 2.1 on, pulls go through the transfer service, which takes a list for one folder's name.
+    // From 2.1 on, pulls use the transfer service, which misreads a list of folders as one path.
     if (roots.size() > 1) config.use_local_image_pull();
   }
   mirror_through_folders(facts, wishes, roots, facts.offer->registries, draft);

@@ -7,12 +7,12 @@
 #include "settings/paths.hpp"
 #include "settings/settings.hpp"
 
-// k3s and RKE2 write containerd's files anew at each start, so their own are the ones to change.
+// k3s and RKE2 regenerate containerd's files at each start, so we change their own config instead.
 
 namespace airgap {
 namespace {
 
-// An entry of its own hides "*" from a registry.
+// A registry's own entry overrides "*".
 const YamlValue& entry_in_force(const YamlValue& mirrors, const std::string& registry) {
   const auto own = std::ranges::find(mirrors.children(), registry, &YamlValue::key);
   return own != mirrors.children().end() ? *own : mirrors["*"];
@@ -34,7 +34,7 @@ std::vector<YamlEdit> mirror_edits(const YamlValue& mirrors, const Strings& regi
     Strings endpoints = endpoints_of(entry);
     note_hidden_endpoints(registry, endpoints, endpoints_of(mirrors["*"]),
                           rancher.registries_file(), draft);
-    // That option spares only the registries that have no entry.
+    // This option drops the default endpoint of any registry with an entry, and we add an entry.
     if (entry.key().empty() && rancher.option_or("disable-default-registry-endpoint", "") == "true")
       endpoints.push_back("https://" + registry);
     const YamlPath path = YamlPath{} / "mirrors" / registry / "endpoint";
@@ -66,7 +66,7 @@ std::string our_options(const Facts& facts, const Wishes& wishes, const Rancher&
       draft);
   if (!better.empty()) pause = better;
   if (!pause.empty()) set("pause-image", pause, "\"");
-  // Left to itself behind a loopback stub, k3s falls back to a public DNS server.
+  // If the host's resolver is a loopback stub, k3s by default falls back to a public DNS server.
   if (!wishes.dns.empty()) write_pod_resolver(facts, wishes, draft);
   if (!wishes.dns.empty() || (!has(wishes.turned_off, "dns") &&
                               yaml_option(facts.tree, rancher.our_drop_in(), "resolv-conf")))

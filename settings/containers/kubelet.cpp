@@ -19,7 +19,7 @@ void note_stale_coredns(Draft& draft) {
       "restart deployment/coredns'");
 }
 
-// The machine's own files also name the servers of its links, so settings.dns needs ours. And in a
+// With settings.dns, pods need our resolv.conf: the host's also lists per-link servers. And in a
 // pod, a loopback address is the pod itself; CoreDNS then asks itself, and exits.
 bool needs_our_resolver(const Facts& facts, const Wishes& wishes) {
   const std::string path = kubelet_resolver_of(facts.tree);
@@ -50,7 +50,7 @@ void write_pod_resolver(const Facts& facts, const Wishes& wishes, Draft& draft) 
   for (const auto& line : lines_of(facts.tree.text("/etc/resolv.conf"))) {
     if (line.starts_with("search ") && trim(line) != "search .") body += line + "\n";
   }
-  // Only once resolved has restarted does it tell which servers the machine has by itself.
+  // The machine's own DNS servers are known only after systemd-resolved has restarted.
   if (has(wishes.turned_off, "dns") && facts.tree.exists(kResolvedDropIn))
     draft.note("pods keep the old DNS servers until you run 'sky-airgap node setup' once more");
   if (draft.drop_in(kPodResolverPath, body) && is_cluster_member(facts.tree))

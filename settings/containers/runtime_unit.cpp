@@ -35,7 +35,7 @@ void plan_runtime_unit(const Facts& facts, const Wishes& wishes, Draft& draft) {
     return fmt::format("/etc/systemd/system/{}.d/90-sky-airgap-{}.conf", unit, name);
   };
   const auto configure = [&](const char* name, const std::string& body) {
-    // With any other KillMode, the restart would take the running pods along.
+    // With any other KillMode, the restart would kill the running pods.
     if (draft.drop_in(drop_in(name), "[Service]\nKillMode=process\n" + body)) {
       draft.reload_systemd();
       restart_runtime(facts, unit, draft);

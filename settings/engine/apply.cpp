@@ -31,7 +31,7 @@ void make(const Change& change, const Tree& tree, Machine& machine) {
   }
 }
 
-// Where our block is as we left it, it alone is taken back, and the operator's later edits stay.
+// If our block is unchanged, undoes only the block, and keeps the operator's later edits.
 std::optional<Entry> with_block_undone(const std::optional<Entry>& found,
                                        const PathChange& change) {
   if (!found || found->kind != Entry::Kind::File || !change.after ||
@@ -78,7 +78,7 @@ void invert_path(const Change& change, const PathChange& path, const Tree& tree,
   }
 }
 
-// What takes something away goes in reverse order. What reads the restored files comes after them.
+// Files, stops and removals are undone in reverse order. Restarts and reloads come after them.
 Inverse inverse_of(const std::vector<Change>& changes, const Tree& tree) {
   Inverse inverse;
   std::vector<Change> rereads;

@@ -53,7 +53,7 @@ struct Change {
 void to_json(nlohmann::json& json, const Change& change);
 void from_json(const nlohmann::json& json, Change& change);
 
-// What a change could take from the operator. The head then tries that before it confirms a setup.
+// The access that a change could break. The head tests that access before it confirms a setup.
 enum class Risk : std::uint8_t { None, Login, Sudo };
 
 struct Plan {

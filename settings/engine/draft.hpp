@@ -32,7 +32,7 @@ class Draft {
   void reload_systemd();
   // An action that several settings ask for is taken once.
   void act(Action action, std::optional<Action> undo);
-  // One that only makes files: it goes among them, also for a mounted system.
+  // An action that only makes files. It runs with the file changes, even for a mounted system.
   void act_on_files(Action action, std::optional<Action> undo);
   // Rollback restarts the unit again or, if it was not running, stops it.
   void restart(const std::string& unit);

@@ -96,7 +96,7 @@ void Journal::discard_pending() {
   fs::remove(pending_);
   Tree{directory_}.remove_staged_in("/");
   sync_directory(directory_);
-  // With nothing else of ours there, no trace stays.
+  // Remove our folders if they are empty, to leave no trace.
   if (::rmdir(directory_.c_str()) == 0) ::rmdir(directory_.parent_path().c_str());
 }
 

@@ -29,7 +29,7 @@ class Tree {
 
   // The path with every symlink followed. It need not exist.
   fs::path resolve(const fs::path& path) const;
-  // Likewise, but a symlink at the very end stays one.
+  // Likewise, but does not follow a symlink in the last component.
   fs::path resolve_parent(const fs::path& path) const;
   // Where this process finds the path.
   fs::path locate(const fs::path& path) const { return root_ / resolve(path).relative_path(); }
@@ -45,7 +45,7 @@ class Tree {
   void remove_staged_in(const fs::path& folder) const;
 
  private:
-  // On the running system the kernel follows symlinks rightly, and far more quickly.
+  // On the running system the kernel resolves symlinks correctly, and much faster than we do.
   bool is_running_system() const { return root_.native() == "/"; }
 
   fs::path root_;

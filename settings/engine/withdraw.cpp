@@ -18,7 +18,7 @@ std::map<std::string, std::optional<Entry>> originals_of(const std::string& name
   Journal{tree}.walk_back([&](const Journal::Setup& setup) {
     for (const Change& change : setup.changes) {
       const auto* made = std::get_if<PathChange>(&change.what);
-      // Several settings share what lies in our own folder.
+      // Skip our own folder, whose files several settings share.
       if (change.setting != name || made == nullptr || made->path.starts_with("/etc/sky-airgap/"))
         continue;
       auto& original = originals.try_emplace(made->path, made->before).first->second;
@@ -29,7 +29,7 @@ std::map<std::string, std::optional<Entry>> originals_of(const std::string& name
   return originals;
 }
 
-// The journal cannot tell this: a program that started after the setup needed no restart then.
+// Restarts the file's reader. The journal has no restart for a program started after the setup.
 void reread(const std::string& path, const Facts& facts, Draft& draft) {
   if (contains(path, "/systemd/")) draft.reload_systemd();
   for (const auto& [part, unit] : {std::pair{"/resolved.conf.d/", kResolvedUnit},

@@ -50,7 +50,7 @@ void plan_dns(const Facts& facts, const Wishes& wishes, Draft& draft) {
   const bool through_resolved = points_at_resolved(facts);
   const bool has_resolved =
       facts.live ? facts.active_units.contains(kResolvedUnit) : through_resolved;
-  // Where resolved runs beside a plain resolv.conf, nss-resolve asks the one and Go the other.
+  // If resolved runs beside a plain resolv.conf, nss-resolve asks resolved, but Go reads the file.
   if (has_resolved) configure_resolved(wishes, draft);
   if (!has_resolved || !through_resolved) configure_resolv_conf(facts, wishes, draft);
 }

@@ -11,7 +11,7 @@ namespace airgap {
 namespace {
 
 constexpr const char* kHostsPath = "/etc/hosts";
-// So that a node which is down, or left out by --limit, does not vanish from the others' files.
+// Remembers the nodes, so that one that is down, or left out by --limit, stays in /etc/hosts.
 constexpr const char* kPeersPath = "/etc/sky-airgap/nodes";
 
 std::vector<Peer> parse_hosts(std::string_view text) {
@@ -82,7 +82,7 @@ void plan_hosts(const Facts& facts, const Wishes& wishes, Draft& draft) {
   for (const fs::path& file : cloud_init_templates(facts)) draft.block(file, body);
 }
 
-// Which of two addresses a program takes depends on the machine's routes.
+// If a name has two addresses, the routes decide which one is used, so these rivals are uncertain.
 Rivals hosts_rivals(const Facts& facts, const Wishes& wishes) {
   if (!wishes.hosts) return {};
   Rivals rivals;

@@ -6,7 +6,7 @@
 namespace airgap {
 namespace {
 
-// The kernel's own number of watches grows with the memory, up to this.
+// The kernel's default number of watches grows with the memory, up to this value.
 constexpr std::uint64_t kMostDefaultWatches = 1048576;
 
 // The operator's line that counts at boot.
@@ -27,7 +27,7 @@ std::map<std::string, std::uint64_t> inotify_limits_to_raise(const Tree& tree,
   std::map<std::string, std::uint64_t> limits;
   if (!wishes.inotify.value_or(wishes.builds_cluster)) return limits;
   for (const auto& [key, least] : kLeastInotify) {
-    // Unless the config asks for it, a value that the site has chosen after ours stays.
+    // Unless settings.inotify is set, keep a value from a site's drop-in that is read after ours.
     const auto theirs = their_sysctl_line(tree, key);
     if (wishes.inotify || !theirs || theirs->file.filename() < fs::path{kInotifyDropIn}.filename())
       limits[key] = least;
@@ -35,7 +35,7 @@ std::map<std::string, std::uint64_t> inotify_limits_to_raise(const Tree& tree,
   return limits;
 }
 
-// Each pod's log and mounted secret takes some, and the kubelet fails when they run out.
+// Each pod's log and mounted secret uses inotify watches, and the kubelet fails when they run out.
 void plan_inotify(const Facts& facts, const Wishes& wishes, Draft& draft) {
   auto wanted = inotify_limits_to_raise(facts.tree, wishes);
   if (facts.in_container) {
@@ -51,7 +51,7 @@ void plan_inotify(const Facts& facts, const Wishes& wishes, Draft& draft) {
       const auto theirs = their_sysctl_line(facts.tree, limit.first);
       return theirs && parse_number(theirs->text) >= limit.second;
     });
-    // Its memory is not known, and our line must not lower the limit.
+    // A mounted system's memory size is unknown, and our line must not lower the default limit.
     if (wanted.contains(kInotifyWatches)) wanted[kInotifyWatches] = kMostDefaultWatches;
   }
   raise_kernel_values(facts, wanted, kInotifyDropIn, draft);

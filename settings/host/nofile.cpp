@@ -13,7 +13,7 @@ void raise_kernel_values(const Facts& facts, const std::map<std::string, std::ui
   std::string body;
   for (const auto& [key, limit] : least) {
     const auto known = facts.kernel.find(key);
-    // It may be high enough only because of our line, which the next boot needs again.
+    // Keep our existing line: the value may be high enough only because of it.
     std::uint64_t value = parse_number(written[key]).value_or(0);
     if (known == facts.kernel.end() || known->second < limit) {
       value = limit;
@@ -27,7 +27,7 @@ void raise_kernel_values(const Facts& facts, const std::map<std::string, std::ui
 }
 
 void plan_nofile(const Facts& facts, const Wishes& wishes, Draft& draft) {
-  // Without CAP_SYS_RESOURCE a login gets what sshd has. Open sessions survive its restart.
+  // Without CAP_SYS_RESOURCE a login inherits sshd's limit. Open sessions survive sshd's restart.
   const auto renew_sshd = [&] {
     if (!facts.can_raise_limits && facts.active_units.contains(kSshUnit)) draft.restart(kSshUnit);
   };

@@ -15,8 +15,8 @@ void start_anew(const Facts& facts, const std::string& unit, bool changed, Draft
   if (changed || !facts.active_units.contains(unit)) draft.restart(unit);
 }
 
-// Beside an authenticated source, chrony by default follows no other, even when that one is out of
-// reach. A package that is yet to be installed may bring such sources.
+// If chrony has an authenticated source, by default it follows no other, even when that source is
+// unreachable. A package that is yet to be installed may bring such sources.
 bool has_authenticated_sources(const Facts& facts) {
   const auto is_chrony_4 = [](const std::string& deb) {
     return deb.starts_with("chrony=") && !deb.starts_with("chrony=3.");
@@ -68,7 +68,7 @@ std::vector<fs::path> chrony_files(const Tree& tree) {
 
 void plan_ntp(const Facts& facts, const Wishes& wishes, Draft& draft) {
   if (wishes.ntp.empty()) return;
-  // A removed package leaves its configuration behind, so on a live machine the program decides.
+  // A removed package leaves its configuration behind, so on a live machine look for the program.
   const bool chrony = facts.tree.exists("/usr/sbin/chronyd") || facts.installs("chrony");
   const bool timesyncd =
       facts.tree.exists("/lib/systemd/systemd-timesyncd") || facts.installs("systemd-timesyncd");

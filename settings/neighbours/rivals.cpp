@@ -27,7 +27,7 @@ class RivalSearch {
     }
   }
 
-  // Among the drop-ins of systemd or sysctl that follow ours.
+  // Searches the systemd or sysctl drop-ins that are read after ours.
   void look_after(Subject subject, const fs::path& ours, const LineTest& wins) {
     look(
         subject, drop_ins_of(tree_, ours.parent_path().lexically_relative("/etc")),
@@ -43,7 +43,7 @@ class RivalSearch {
       const std::string tight = replace_all(line.text, " ", "");
       if (!tight.starts_with(key + "=")) return false;
       const std::string value = tight.substr(key.size() + 1);
-      // A list of servers only grows, so a line that has emptied it stays the cause.
+      // A later limit replaces an earlier one. Server lists add up, so their earlier lines count.
       if (parse_number(split(value, ':')[0]) || value == "infinity") found.resize(earlier);
       return differs(value);
     });
@@ -79,7 +79,7 @@ void find_nofile_rivals(RivalSearch& search, std::uint64_t limit) {
   };
   search.look(Subject::LoginLimit, search.files({"/etc/security/limits.d/*.conf"}),
               [&](const auto& l) { return is_read_after(l, kLimitsDropIn) && lowers(l, true); });
-  // pam_limits puts a user's or a group's line above "*", wherever it stands.
+  // In pam_limits, a user's or a group's line overrides "*", whatever their order.
   search.look(
       Subject::LoginLimit,
       search.files({"/etc/security/limits.conf", "/etc/security/limits.d/*.conf"}),
@@ -129,7 +129,7 @@ void find_proxy_rivals(RivalSearch& search, const std::string& proxy) {
   });
 }
 
-// Whether they do harm shows in the variables that result.
+// These rivals are uncertain: only the runtime's final environment shows whether they do harm.
 void find_runtime_proxy_rivals(const Facts& facts, const Wishes& wishes, Rivals& rivals) {
   const std::string unit = runtime_to_configure(facts, wishes);
   if (unit.empty()) return;

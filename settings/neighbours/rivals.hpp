@@ -26,7 +26,7 @@ enum class Subject : std::uint8_t {
   Images,
 };
 
-// A line of the operator's that wins over ours. It is named, and left.
+// An operator's line that overrides ours. We report it, and never change it.
 struct Rival {
   Subject subject;
   ConfigLine line;
@@ -38,7 +38,7 @@ using Rivals = std::vector<Rival>;
 
 Rivals find_rivals(const Facts& facts, const Wishes& wishes);
 
-// The parts of that which a setting's own file knows best.
+// Parts of find_rivals, each defined in its setting's own file.
 Rivals rancher_rivals(const Facts& facts, const Wishes& wishes);
 Rivals python_client_rivals(const Facts& facts, const Wishes& wishes);
 Rivals hosts_rivals(const Facts& facts, const Wishes& wishes);

@@ -62,8 +62,8 @@ std::string with_entry_in(std::string text, const toml::node& node, const std::s
                      text.substr(line, begin - line) + "  " + entry + "\n");
 }
 
-// The ways to write the key, the tidiest first. Which are valid depends on how its tables came
-// about.
+// The ways to write the key, the tidiest first. Which are valid depends on how the file defines the
+// key's tables.
 Strings candidates(std::string text, const toml::table& root, const Strings& key,
                    const std::string& literal) {
   const auto nodes = walk(root, key);

@@ -23,7 +23,7 @@ class TomlText {
   Strings strings_at(const Strings& key) const;
   Strings keys_in(const Strings& table) const;
 
-  // `literal` is the value in TOML. The edit stands only if the file then differs in just this key.
+  // `literal` is the value in TOML. The edit is kept only if it changes this key and no other.
   void set(const Strings& key, const std::string& literal);
 
  private:
