@@ -43,7 +43,7 @@ AIRGAP_WIRE_FIELDS(ProbeOrder::Other, node, pod_address, service_address)
 AIRGAP_WIRE_FIELDS(ProbeOrder, token, nofile, dns, mirror, proxy, others)
 inline constexpr std::uint16_t kProbePort = 8080;
 
-// For the pod's own node.
+// Sent to the node that the probe pod runs on.
 struct ProbeFromPod {
   static constexpr const char* kName = "probe-from-pod";
   static constexpr auto kLongestSilence = 2 * kQuickAnswer;

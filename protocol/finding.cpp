@@ -8,7 +8,7 @@
 namespace airgap {
 namespace {
 
-// Of an enum whose values count from 0 to `last`.
+// For an enum whose values run from 0 to `last`.
 template <typename Enum>
 Enum enum_named(const Json& name, Enum last) {
   for (int number = 0; number <= static_cast<int>(last); ++number) {

@@ -15,11 +15,11 @@ namespace airgap {
 
 // The head gives a node up when its agent is silent for longer than the request allows.
 inline constexpr std::chrono::seconds kQuickAnswer{60};
-// For work such as a simulation by apt. Longer work tells of its progress.
+// For work such as a simulation by apt. Longer work must report progress.
 inline constexpr std::chrono::seconds kSlowAnswer{900};
 // The agent ends an installer that does nothing for this long, and undoes the setup.
 inline constexpr std::chrono::seconds kLongestStall{600};
-// An agent that holds its machine's lock ends after this long without a word from the head.
+// An agent that holds its machine's lock exits after this long without a message from the head.
 inline constexpr std::chrono::minutes kLongestHeadSilence{3};
 
 struct NoFields {};

@@ -19,8 +19,8 @@ struct Ping : NoFields {
 struct Membership {
   bool member = false, built_by_us = false;
   Strings kubectl;  // On a control plane, the command that reaches the cluster as its admin.
-  Strings ranges;   // Of pods, then of services, where this machine can tell.
-  // A control plane tells these of the whole cluster.
+  Strings ranges;   // Pod ranges, then service ranges, if this machine knows them.
+  // Reported by a control plane, for the whole cluster.
   Strings host_ips, system_images;
   Strings pod_ips;  // Of running pods that have a network of their own.
 };
@@ -50,7 +50,7 @@ struct OfferAgent {
 };
 AIRGAP_WIRE_FIELDS(OfferAgent, at)
 
-// What a real login got.
+// The limits and environment that a real login got.
 struct Login {
   std::string user;
   std::optional<FileLimit> limit;
@@ -82,7 +82,7 @@ struct RunProgram {
 };
 AIRGAP_WIRE_FIELDS(RunProgram, argv, files)
 
-// Runs when the session ends, also when the head is gone. An empty `argv` takes that back.
+// Runs when the session ends, even if the head is gone. An empty `argv` cancels the command.
 struct RunAtEnd {
   static constexpr const char* kName = "run-at-end";
   static constexpr auto kLongestSilence = kQuickAnswer;

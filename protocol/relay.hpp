@@ -51,7 +51,7 @@ AIRGAP_WIRE_FIELDS(Piece, at, bytes)
 struct CopyProgress {
   static constexpr const char* kName = "copied";
   Receipt receipt;
-  std::uint64_t order = 0;  // The number of the last that it has.
+  std::uint64_t order = 0;  // The number of the last SourceOrder received.
   RelayFault fault = RelayFault::None;
 };
 AIRGAP_WIRE_FIELDS(CopyProgress, receipt, order, fault)

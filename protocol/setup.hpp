@@ -13,7 +13,7 @@ namespace airgap {
 struct FindManifest {
   static constexpr const char* kName = "find-manifest";
   static constexpr auto kLongestSilence = kSlowAnswer;
-  using Reply = bool;  // When the store lacks it, Assess brings it.
+  using Reply = bool;  // Whether the store has it. If not, Assess sends it.
   std::string store_dir;
   Digest id;
 };
@@ -23,11 +23,11 @@ struct Assessment {
   std::vector<Change> changes;
   Risk risk = Risk::None;
   Strings notes;
-  std::vector<std::size_t> missing_blobs;  // Their places among the manifest's, sorted.
+  std::vector<std::size_t> missing_blobs;  // Indexes into the manifest's sorted blobs.
   std::uint64_t missing_bytes = 0;
   std::string installed_generation;
-  std::uint64_t replaced_by_run = 0;  // Not 0 when the node has left this bundle for another.
-  bool has_other_store = false;       // Which is still to be freed.
+  std::uint64_t replaced_by_run = 0;  // The run that replaced this bundle on the node, or 0.
+  bool has_other_store = false;       // An old store is still to be freed.
   bool lacks_bundle = false;
   bool unfinished = false;  // A setup or rollback was cut short, and is not undone yet.
 };
@@ -109,7 +109,7 @@ AIRGAP_WIRE_FIELDS(Prove, login)
 struct RemoveDamagedBlobs : NoFields {
   static constexpr const char* kName = "remove-damaged-blobs";
   static constexpr auto kLongestSilence = kSlowAnswer;
-  using Reply = Strings;  // What they were.
+  using Reply = Strings;  // The labels of the removed blobs.
 };
 
 AIRGAP_WIRE_FIELDS(LoggedMisses, misses, is_full)
@@ -128,8 +128,8 @@ struct RollBack {
   static constexpr auto kLongestSilence = kSlowAnswer;
   using Reply = Undone;
   bool keep_edited = false;
-  bool without_bundle = false;       // Go on also to a bundle that the node no longer has.
-  std::optional<std::uint64_t> run;  // Refused unless that is the last.
+  bool without_bundle = false;       // Proceed even if the earlier bundle is gone.
+  std::optional<std::uint64_t> run;  // If set, must be the node's last run.
 };
 AIRGAP_WIRE_FIELDS(RollBack, keep_edited, without_bundle, run)
 
