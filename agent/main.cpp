@@ -30,7 +30,7 @@ constexpr const char* kUsage =
 void serve_head(const std::optional<fs::path>& root) {
   // A change that has begun is finished or undone, also when the head goes away.
   for (const int number : {SIGPIPE, SIGHUP}) std::signal(number, SIG_IGN);
-  ::prctl(PR_SET_NAME, "sky-airgap-agent");  // It may have been started by descriptor.
+  ::prctl(PR_SET_NAME, "sky-airgap-agent");  // The name is lost if run by descriptor.
   for (const int own_file : {3, 4}) ::fcntl(own_file, F_SETFD, FD_CLOEXEC);
   ::umask(022);
   ::setenv("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", 1);
@@ -39,7 +39,7 @@ void serve_head(const std::optional<fs::path>& root) {
 }
 
 int run_agent(const Strings& arguments) {
-  // Any other source of names would load the blade's own libraries into this static program.
+  // Any other NSS source would load the blade's shared libraries into this static program.
   ::__nss_configure_lookup("hosts", "files dns");
   if (arguments == Strings{"session"}) {
     serve_head({});

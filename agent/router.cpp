@@ -17,7 +17,7 @@
 namespace airgap {
 namespace {
 
-// Has one `answer` for each request. Those of a setup are SetupRun's.
+// Has one `answer` for each request. SetupRun has the answers to the setup requests.
 class Router : SetupRun {
  public:
   Router(PipeStream& stream, Messages& messages, const std::optional<fs::path>& root)
@@ -30,7 +30,7 @@ class Router : SetupRun {
     throw std::invalid_argument{"the agent knows no such request"};
   }
 
-  // Also when the head has gone away.
+  // Runs at the end of the session, even when the head has disconnected.
   void end() {
     undo_unconfirmed();
     if (!last_command_.empty()) run({.argv = last_command_, .timeout = std::chrono::seconds{60}});
@@ -72,7 +72,7 @@ class Router : SetupRun {
     return false;
   }
 
-  // With no proxy variables, which kubeadm would copy into the control plane's pods.
+  // Runs without proxy variables, which kubeadm would copy into the control plane's pods.
   Outcome answer(const RunProgram& request) {
     const TempDir scratch{"/run"};
     for (const auto& [name, text] : request.files) write_file(scratch / name, text);

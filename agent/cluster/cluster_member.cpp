@@ -44,7 +44,7 @@ PrivateLink link_with(const std::string& address) {
           parse_number(trim(read_file("/sys/class/net/" + words[1] + "/mtu"))).value_or(1500)};
 }
 
-// kubeadm leaves these behind, and they would misroute the next cluster's traffic.
+// kubeadm leaves the bridge and iptables rules, which would misroute the next cluster's traffic.
 void remove_network_leftovers() {
   run({{"ip", "link", "delete", "cni0"}});
   fs::remove_all("/run/sky-airgap-ipam");
@@ -61,7 +61,7 @@ Strings check_cluster_member(const MemberWishes& wishes) {
   Facts facts;
   gather_live_facts(facts);
   const PrivateLink link = link_with(wishes.address);
-  plan_cluster_node(facts, wishes, link);  // It has refusals of its own.
+  plan_cluster_node(facts, wishes, link);  // Called only for the errors that it throws.
   return check_host(facts, wishes, link, HostProbes::of_this_machine());
 }
 
@@ -85,7 +85,7 @@ Strings reset_cluster_member(Machine& machine) {
                  .timeout = 300s},
                 Code::ServiceFailed,
                 "see 'journalctl -u kubelet -u containerd' there, then run the same command again");
-    // Our one control plane has no etcd cluster to leave; its data goes with it.
+    // The only control plane has no etcd cluster to leave, so we just delete etcd's data.
     if (has_our_etcd) fs::remove_all("/var/lib/etcd/member");
   }
   Strings notes;
@@ -96,7 +96,7 @@ Strings reset_cluster_member(Machine& machine) {
   }
   remove_network_leftovers();
   fs::remove_all(kKubernetesBinDir);
-  // kubeadm empties these, and leaves them.
+  // kubeadm empties these folders but does not remove them.
   for (const char* folder : {"/etc/kubernetes/manifests", "/etc/kubernetes/pki", "/etc/kubernetes",
                              "/var/lib/kubelet", "/var/lib/etcd"}) {
     ::rmdir(folder);

@@ -10,7 +10,7 @@ namespace airgap {
 // Throws when this machine cannot become a member, and returns warnings.
 Strings check_cluster_member(const MemberWishes& wishes);
 
-// Readies this machine for kubeadm, or brings its routes up to date. Returns how much it changed.
+// Prepares this machine for kubeadm, or updates its routes. Returns the number of changes.
 std::size_t prepare_cluster_member(const MemberWishes& wishes, Machine& machine);
 
 // Runs `kubeadm reset`, and undoes all that prepare_cluster_member did.

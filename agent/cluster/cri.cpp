@@ -40,7 +40,7 @@ Fd connect_to_cri(const fs::path& path) {
 
 struct GrpcExchange {
   std::string unsent, body;
-  std::map<std::string, std::string> headers;  // And trailers.
+  std::map<std::string, std::string> headers;  // Includes the trailers.
   bool closed = false;
 
   static GrpcExchange& of(void* data) { return *static_cast<GrpcExchange*>(data); }
@@ -104,8 +104,8 @@ void submit_grpc_request(nghttp2_session* session, const std::string& path) {
   ::nghttp2_submit_request(session, nullptr, headers.data(), headers.size(), &body, nullptr);
 }
 
-// The fields' numbers are those of the CRI's api.proto. A request's first is an ImageSpec, and that
-// one's first is the name.
+// The field numbers come from the CRI's api.proto. Field 1 of a request is an ImageSpec, and field
+// 1 of an ImageSpec is the image's name.
 std::string request_for_image(const std::string& image) {
   std::string request;
   protozero::pbf_writer writer{request};

@@ -5,9 +5,9 @@
 
 namespace airgap {
 
-// A container runtime's image service, as the kubelet uses it. `ctr` would not do: it passes by the
-// CRI plugin, and so by all of its settings. Each call throws Code::ServiceFailed, with the
-// runtime's own words.
+// A container runtime's image service, as the kubelet uses it. We avoid `ctr`, which bypasses the
+// CRI plugin and all of its settings. On failure, each call throws Code::ServiceFailed with the
+// runtime's error message.
 class CriImages {
  public:
   explicit CriImages(fs::path socket) : socket_(std::move(socket)) {}

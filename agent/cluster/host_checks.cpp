@@ -92,7 +92,7 @@ class HostCheck {
     const auto filter_of = [&](const std::string& name) {
       return parse_number(trim(facts_.tree.text("/proc/sys/net/ipv4/conf/" + name + "/rp_filter")));
     };
-    // The higher of the two counts. Our own routes are symmetric, so only another CNI can mind.
+    // The kernel uses the higher value. Our routes are symmetric, so only other CNIs are affected.
     if (std::max(filter_of("all"), filter_of(link)) == 1) {
       judge(false, "rp_filter is strict on " + link + ", which drops the packets of some CNIs",
             "run 'echo net.ipv4.conf.all.rp_filter=2 | sudo tee /etc/sysctl.d/99-rp-filter.conf && "

@@ -8,7 +8,7 @@
 namespace airgap {
 
 // What Kubernetes needs of a machine that is about to join. The checks read its /proc and /sys
-// through the facts' tree, and the rest through these.
+// through the facts' tree, and everything else through these probes.
 struct HostProbes {
   // The program that has a TCP port; absent when it is free.
   std::function<std::optional<std::string>(const Endpoint&)> holder_of;
@@ -20,7 +20,7 @@ struct HostProbes {
   static HostProbes of_this_machine();
 };
 
-// Throws Code::HostUnfit with all that would really fail, and returns warnings about the rest.
+// Throws Code::HostUnfit listing each fatal problem. Returns the other problems as warnings.
 Strings check_host(const Facts& facts, const MemberWishes& wishes, const PrivateLink& link,
                    const HostProbes& probes);
 

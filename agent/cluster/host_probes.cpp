@@ -22,14 +22,14 @@ std::optional<std::string> holder_of_port(const Endpoint& endpoint) try {
 }
 
 bool can_load_module(const std::string& module) {
-  // A module that is built in, or loaded by a container's host, shows by what it offers.
+  // Detect a module by its features, as it may be built in or loaded by a container's host.
   const bool is_there =
       module == "overlay"
           ? contains(read_file("/proc/filesystems"), "overlay")
           : fs::exists(module == "br_netfilter" ? "/proc/sys/net/bridge"
                                                 : "/proc/sys/net/netfilter/nf_conntrack_count");
   if (is_there || fs::exists("/run/systemd/container")) return is_there;
-  // "install NAME /bin/false" is how hardening guides forbid one.
+  // Hardening guides forbid a module with "install NAME /bin/false".
   const Outcome trial = run({.argv = {"modprobe", "--dry-run", "--verbose", module}});
   return trial.ok() && !contains(trial.out, "/false") && !contains(trial.out, "/true") &&
          trim(read_file_if_present("/proc/sys/kernel/modules_disabled").value_or("")) != "1";
@@ -46,7 +46,7 @@ bool file_system_lists_types(const fs::path& folder) {
   return known;
 }
 
-// As etcd writes its log: a small record, and a flush.
+// Times the way that etcd writes its log: a small record, then a flush.
 std::chrono::microseconds slow_flush_in(const fs::path& folder) {
   using Clock = std::chrono::steady_clock;
   const TempFile log{nearest_existing(folder)};

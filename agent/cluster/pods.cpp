@@ -42,7 +42,7 @@ std::string containerd_child_of(const std::string& parent) {
 
 Strings containerd_dump_command() {
   const fs::path config = containerd_config_path(Tree{});
-  // A file that is named must exist.
+  // containerd fails if --config names a missing file.
   if (!fs::exists(config)) return {"containerd", "config", "dump"};
   return {"containerd", "--config", config, "config", "dump"};
 }
@@ -59,7 +59,7 @@ void count_container(const fs::path& bundle, PodCensus& census) try {
         {space + "/" + notes.at("io.kubernetes.cri.sandbox-name").get<std::string>(), *limit});
   }
 } catch (const std::exception& failure) {
-  log_debug(failure.what());  // It has just ended, or is no pod's.
+  log_debug(failure.what());  // The container has just ended, or is not part of a pod.
 }
 
 }  // namespace
@@ -108,7 +108,7 @@ std::optional<FileLimit> runtime_limit() {
 
 std::optional<std::map<std::string, std::string>> runtime_environment() {
   std::string pid = runtime_pid();
-  // k3s wipes its own environment, and it is its containerd that pulls.
+  // k3s wipes its own environment. Its containerd child pulls the images, so read the child's.
   if (!pid.empty() && Rancher::on(Tree{})) pid = containerd_child_of(pid);
   if (pid.empty()) return {};
   return variables_in(split(read_file("/proc/" + pid + "/environ"), '\0'));
@@ -118,7 +118,7 @@ void restart_runtime_unit(const std::string& unit) {
   const char* remedy = "see 'journalctl -u containerd' there, and /etc/containerd/config.toml";
   if (unit == kContainerdUnit)
     run_checked({.argv = containerd_dump_command(), .timeout = 30s}, Code::ServiceFailed, remedy);
-  // Any other mode ends the pods along with the runtime.
+  // With any KillMode but "process", restarting the runtime kills the pods.
   const std::string mode{
       trim(output_or_nothing({"systemctl", "show", "--value", "--property=KillMode", unit}))};
   if (mode != "process" && !take_pod_census().pods.empty()) {
@@ -128,7 +128,7 @@ void restart_runtime_unit(const std::string& unit) {
   }
   restart_unit(unit);
   if (unit != kContainerdUnit) return;
-  // containerd runs on without a plugin that refuses its configuration.
+  // containerd keeps running even when a plugin fails to load its configuration.
   for (const auto& line : lines_of(output_or_nothing({"ctr", "plugins", "list"}))) {
     const Strings words = words_of(line);
     if (words.size() > 2 && words.back() == "error" &&

@@ -7,7 +7,7 @@
 
 namespace airgap {
 
-// What the running container runtime and its pods show of themselves.
+// Facts read from the running container runtime and its pods.
 
 fs::path cri_socket_of(const Tree& tree);
 void gather_image_facts(Facts& facts);

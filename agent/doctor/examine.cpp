@@ -19,8 +19,7 @@ Finding server_finding(Check check, const Wishes& only) try {
   return {check, Layer::Service, fmt::format("dead-{}", name_of(check)), error.cause, error.remedy};
 }
 
-// With no settings.dns, setup has no wish to prove, but a loopback resolver is a fault all the
-// same.
+// Without settings.dns no proof covers DNS, but a loopback resolver still breaks pods.
 Finding resolver_finding(const Facts& facts) {
   const std::string path = kubelet_resolver_of(facts.tree);
   const Strings servers = name_servers_in(facts.tree.text(path));
@@ -83,7 +82,7 @@ Examination examine_machine(const Examine& request) {
   findings = {clock_finding(clock_skew), disk_finding(facts, wishes)};
   prove_settings(prover, login);
 
-  // The rest is no setting of ours, and can break pods all the same.
+  // The remaining checks cover things that we do not configure but that can still break pods.
   if (!wishes.is_head) {
     if (!wishes.dns.empty()) findings.push_back(server_finding(Check::Dns, {.dns = wishes.dns}));
     if (wishes.proxy) {

@@ -7,7 +7,7 @@ namespace airgap {
 
 // Both ends of the test for a firewall: one node listens, and another connects.
 
-// Listens at each endpoint where no other program does, for as long as it lives.
+// Until destroyed, listens at each endpoint where no other program does.
 class PortStandIns {
  public:
   // Returns whether anything now listens there.

@@ -26,7 +26,7 @@ bool answers(const std::string& address) {
   return http_get({address, kProbePort}, "/", 1s) == "probe";
 }
 
-// TCP would not show a small MTU: it adapts, or a virtual link passes its segments uncut.
+// Uses UDP. TCP would hide a small MTU: it adapts, or a virtual link passes oversized segments.
 bool echoes(const std::string& address, std::size_t packet_bytes) try {
   const Fd socket = connect_to({address, kProbePort}, Protocol::Udp, 300ms);
   const int never_fragment = IP_PMTUDISC_DO;

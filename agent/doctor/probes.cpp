@@ -63,7 +63,7 @@ std::string ask_by_stream(const Endpoint& server, std::string_view request,
 }  // namespace
 
 void probe_dns(const Endpoint& server) {
-  // Any reply counts, a refusal too: a site's server may know its own names and no others.
+  // Even a refusal counts as a reply: a site's server may know only the site's own names.
   if (ask_dns(server, "localhost").empty()) refuse_silence(server, "DNS");
 }
 

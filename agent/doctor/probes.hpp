@@ -20,7 +20,7 @@ void probe_mirror(const Endpoint& server);
 // machine's resolver is set to that server.
 std::optional<std::string> look_up_at(const Endpoint& server, const std::string& name);
 
-// Asks again and again, until it holds or the time is up.
+// Polls until `holds` returns true or the time is up.
 bool holds_within(std::chrono::seconds patience, const std::function<bool()>& holds);
 
 // A reply's body; empty when none comes.

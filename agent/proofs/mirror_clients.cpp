@@ -45,7 +45,7 @@ Variables pip_configuration(const Login& login) {
               .environment = {login.variables.begin(), login.variables.end()},
               .inherit_environment = false,
               .timeout = std::chrono::seconds{60}};
-  pip.environment["HOME"] = "/nonexistent";  // A user may choose another index.
+  pip.environment["HOME"] = "/nonexistent";  // Skip per-user config: it may name another index.
   return variables_in(lines_of(run(pip).out));
 }
 

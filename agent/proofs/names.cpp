@@ -12,10 +12,10 @@
 namespace airgap {
 namespace {
 
-// resolved writes there the servers that it uses.
+// systemd-resolved lists its upstream servers in this file.
 constexpr const char* kResolvedServers = "/run/systemd/resolve/resolv.conf";
 
-// The preferred address of each name that resolves. One process serves for all of them.
+// The preferred address of each name that resolves. One getent call looks up all the names.
 Strings first_addresses(const Strings& names, const char* database) {
   Strings argv{"getent", database};
   argv.insert(argv.end(), names.begin(), names.end());

@@ -24,7 +24,7 @@ void judge_file_limit(Prover& prover, Subject subject, const std::string& who,
               hint);
 }
 
-// Empty unless this setup configures a runtime, and that runs.
+// The unit of the runtime that this setup configures; empty if there is none or it is not running.
 std::string running_runtime(const Prover& prover) {
   const std::string unit = runtime_to_configure(prover.facts, prover.wishes);
   return prover.facts.active_units.contains(unit) ? unit : "";

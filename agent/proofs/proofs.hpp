@@ -4,8 +4,7 @@
 
 namespace airgap {
 
-// Asks the program that consumes each setting what it now does. Setup, status and doctor share
-// this.
+// Checks each setting by asking the program that consumes it. Used by setup, status and doctor.
 void prove_settings(Prover& prover, const Login& login);
 
 void prove_limits(Prover& prover, const Login& login);

@@ -43,7 +43,7 @@ const Heading& heading_of(Subject subject) {
   return *std::ranges::find(kHeadings, subject, &Heading::subject);
 }
 
-// Go reads the upper-case spelling first. k3s and RKE2 hand containerd its own variables.
+// Go prefers the upper-case name. k3s and RKE2 pass CONTAINERD_* variables on to containerd.
 Variables as_runtime_reads(Variables variables) {
   Variables read;
   for (const std::string name : {"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}) {

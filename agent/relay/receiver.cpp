@@ -5,7 +5,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The head sends only a little more than it has a receipt for.
+// The head sends only a little beyond the last receipt, so receipts must be frequent.
 constexpr std::uint64_t kFedBytesPerReceipt = 64 << 10;
 
 }  // namespace
@@ -38,7 +38,7 @@ void Receiver::obey(const SourceOrder& order) {
 }
 
 void Receiver::take_piece(Messages& messages, CargoPlace at, std::uint64_t size_bytes) {
-  // After a fault, the pieces that were on their way no longer fit.
+  // After a fault, pieces that were still in flight are discarded.
   const bool fits = is_fed_ && fault_ == RelayFault::None && at == intake_.receipt().next;
   if (fits && at.offset == 0) fed_start_of_ = at.index;
   const bool fed_whole = fed_start_of_ == at.index;

@@ -9,7 +9,7 @@
 
 namespace airgap {
 
-// This node's place in the relay. It serves its peers for as long as it lives.
+// This node's part of the relay. It serves its peers until destroyed.
 class Receiver {
  public:
   Receiver(const fs::path& store_dir, Cargo cargo, std::string token)
@@ -19,7 +19,7 @@ class Receiver {
   // Takes a free port when that one is in use. Returns the port, or 0 when it cannot listen.
   std::uint16_t listen(Endpoint endpoint);
 
-  // Answers ReceiveBlobs, and then has all in the store.
+  // Answers ReceiveBlobs. On return, all blobs are in the store.
   void receive(Messages& messages, std::chrono::milliseconds interval);
 
  private:
@@ -30,8 +30,8 @@ class Receiver {
   std::string token_;
   std::unique_ptr<HttpServer> server_;
   std::uint64_t order_ = 0;
-  bool is_fed_ = false;                      // By the head.
-  std::optional<std::size_t> fed_start_of_;  // The last blob whose first byte it sent.
+  bool is_fed_ = false;                      // The head is the current source.
+  std::optional<std::size_t> fed_start_of_;  // The last blob whose first byte the head sent.
   std::atomic<RelayFault> fault_ = RelayFault::None;
   std::future<void> pulled_;
   std::jthread puller_;

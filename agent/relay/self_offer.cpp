@@ -8,7 +8,7 @@
 namespace airgap {
 namespace {
 
-// The script that starts a new agent leaves this open.
+// The script that starts a new agent leaves the packed agent open as descriptor 4.
 constexpr const char* kPackedSelf = "/proc/self/fd/4";
 
 }  // namespace

@@ -6,8 +6,8 @@
 
 namespace airgap {
 
-// Gives this program, as the head packed it, to each node that connects, until it is destroyed. It
-// is no secret, and the head tells each node its hash. Throws when it cannot listen.
+// Until destroyed, sends this program, as the head packed it, to each node that connects. The
+// program is not secret, and the head tells each node its hash. Throws when it cannot listen.
 class SelfOffer {
  public:
   explicit SelfOffer(const Endpoint& endpoint);

@@ -100,7 +100,7 @@ void check_store(const Facts& facts, const Wishes& wishes) {
 }
 
 void check_servers(const Wishes& wishes) {
-  if (wishes.is_head) return;  // It gets none of these settings.
+  if (wishes.is_head) return;  // The head gets no DNS, NTP or proxy settings.
   for (const auto& server : wishes.dns)
     require_answer("dns", wishes, {server, kDnsPort}, probe_dns);
   for (const auto& server : wishes.ntp)

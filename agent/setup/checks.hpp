@@ -9,7 +9,7 @@ namespace airgap {
 
 void check_target(const Facts& facts, const Target& target);
 
-// Its blobs lie where a store's do, and would be dropped as old content.
+// An OCI image layout keeps blobs at the same paths as a store, so we would delete them as unused.
 bool is_image_layout(const fs::path& folder);
 void check_store(const Facts& facts, const Wishes& wishes);
 void check_servers(const Wishes& wishes);

@@ -78,7 +78,7 @@ Command BundledDebs::apt_get(const Strings& arguments) const {
            "APT::Default-Release=", "DPkg::Lock::Timeout=300", "Dpkg::Options::=--force-confold"}) {
     command.argv.insert(command.argv.end(), {"-o", option});
   }
-  // Hooks of `update` would tell other programs that the machine's own lists are fresh.
+  // The hooks of `apt-get update` would tell other programs that the system's lists are fresh.
   const fs::path no_hooks = state_ / "no-hooks.conf";
   write_file(no_hooks, "#clear APT::Update;\n");
   command.argv.insert(command.argv.end(), {"-c", no_hooks});
@@ -98,7 +98,7 @@ Strings BundledDebs::tied_and_stuck(const Strings& names) const {
   for_each_deb(content_, [&](std::string_view deb) {
     bundled[control_field(deb, "Package")] = control_field(deb, "Version");
   });
-  // Free to remove, apt shows what it would upgrade. When it finds no way at all, any might be.
+  // With removals allowed, apt shows what it would upgrade. If it still fails, assume any package.
   Command free_to_remove = install_command("--simulate", names);
   std::erase(free_to_remove.argv, "--no-remove");
   const Outcome trial = run(free_to_remove);

@@ -12,8 +12,8 @@ class BundledDebs {
   explicit BundledDebs(const Content& content);
 
   // What installing `names` would unpack, as "NAME=VERSION". Needs no deb to be here yet.
-  // Installed packages that would have to move along, and that the bundle lacks, are named in the
-  // error; with `records_misses` they also go to the log of misses.
+  // The error names installed packages that would need an upgrade too but are not in the bundle.
+  // With `records_misses`, they also go to the log of misses.
   Strings simulate(const Strings& names, bool records_misses = false) const;
   void install(const Strings& names, const std::function<void()>& on_progress) const;
 
@@ -31,7 +31,7 @@ bool are_installed_as_bundled(const Content& content, const Strings& names, cons
 
 // Those of `names` that no installed package is or provides.
 Strings absent_debs(const Strings& names, const Tree& tree);
-// dpkg began it, and was cut short.
+// Whether dpkg was interrupted while installing the package.
 bool is_half_installed(const std::string& name, const Tree& tree);
 
 std::uint64_t installed_size_bytes(const Content& content, const Strings& debs);

@@ -14,7 +14,7 @@
 namespace airgap {
 namespace {
 
-// Trying is the one sure test: in a user namespace the capability shows, but does not count.
+// Only trying is reliable: in a user namespace CAP_SYS_RESOURCE is listed but has no effect.
 bool can_raise_own_limit() {
   rlimit original{};
   ::getrlimit(RLIMIT_NOFILE, &original);

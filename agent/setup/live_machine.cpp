@@ -39,7 +39,7 @@ void start_mirror(bool in_place) {
     systemctl("restart", {kMirrorUnit});
   }
   const auto deadline = std::chrono::steady_clock::now() + 20s;
-  // Asking systemd costs more than the start itself, so that is done only now and then.
+  // Asking systemd takes longer than starting the mirror, so ask only on every 50th poll.
   for (int looks = 1; mirror_health({"127.0.0.1", config.port}) != "ok " + config.generation;
        ++looks) {
     if (std::chrono::steady_clock::now() > deadline ||
@@ -115,7 +115,7 @@ void LiveMachine::perform(const Action& action) {
     case Verb::RefreshApt:
       return refresh_apt_lists();
     case Verb::InstallDebs:
-      // By the wished names, so that apt marks the others as dependencies.
+      // Pass only the requested names, so that apt marks the other packages as dependencies.
       return BundledDebs{content()}.install(supplies_.wishes.install_apt, supplies_.on_progress);
     case Verb::BuildPythonRuntime:
       return build_python_runtime(content(), mirror_url(supplies_.wishes), arguments.at(0),

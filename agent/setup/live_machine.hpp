@@ -7,12 +7,12 @@
 
 namespace airgap {
 
-// What the actions of a setup draw on. Those of a rollback need none of it.
+// The inputs that a setup's actions need. A rollback's actions need none of them.
 struct Supplies {
   const Content* content = nullptr;
   Wishes wishes;
   std::chrono::milliseconds clock_skew{0};
-  std::function<void()> on_progress = [] {};  // Of a long action.
+  std::function<void()> on_progress = [] {};  // Called during a long action.
 };
 
 void restart_unit(const std::string& unit);
@@ -31,8 +31,8 @@ class LiveMachine : public Machine {
   const Supplies& supplies_;
 };
 
-// A mounted system. A journal from the time when it was running may name effects; only those
-// on files happen.
+// A mounted system. Its journal may list actions from when it was running; only actions on files
+// are carried out.
 class MountedMachine : public Machine {
  public:
   MountedMachine(const Tree& tree, const Supplies& supplies) : tree_(tree), supplies_(supplies) {}

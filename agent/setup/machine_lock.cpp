@@ -55,7 +55,7 @@ Fd take_machine_lock(const fs::path& root, const std::function<void()>& on_wait)
 
 Fd await_machine_lock() { return await_lock(kMachineLock, LOCK_EX); }
 
-// Shared, and it waits, as a run that looks for the mark holds it for an instant.
+// A blocking, shared lock, because a run that tests for the mark briefly locks the same file.
 Fd mark_as_winding_down() { return await_lock(kWindingDownMark, LOCK_SH); }
 
 HeadWatch::HeadWatch()

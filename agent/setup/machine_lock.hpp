@@ -9,19 +9,19 @@
 namespace airgap {
 
 // One setup or rollback works on a machine at a time. The lock of a running system is a file in
-// /run. That of a mounted one is on its top folder, and so leaves nothing behind.
+// /run. A mounted system is locked by its top folder, which leaves no file behind.
 
-// Throws Code::Busy while another head is at work. A run whose head is gone is waited for, and
-// `on_wait` is told so.
+// Throws Code::Busy while another head is at work. If the lock's holder has lost its head, calls
+// `on_wait` and waits for the holder to finish.
 Fd take_machine_lock(const fs::path& root, const std::function<void()>& on_wait);
-// For the running system, however long it takes.
+// Waits for the running system's lock, with no timeout.
 Fd await_machine_lock();
 
-// For whoever holds this machine's lock with no head: tells the next run that it is worth the wait.
+// For a lock holder that has lost its head: tells the next run to wait instead of failing.
 Fd mark_as_winding_down();
 
-// Watches the agent's input while it is too busy to read, and sets that mark when the head hangs
-// up.
+// Watches the agent's input while the agent is too busy to read it. Calls mark_as_winding_down when
+// the head disconnects.
 class HeadWatch {
  public:
   HeadWatch();

@@ -14,13 +14,13 @@
 namespace airgap {
 namespace {
 
-// Lets the programs that the agent had started end, and a head that is quick do the undoing.
+// Time for the agent's child programs to end, and for a head that reconnects to undo the setup.
 constexpr std::chrono::seconds kGuardGrace{30};
 
 constexpr const char* kUndoUnit = "/etc/systemd/system/sky-airgap-undo.service";
 constexpr const char* kUndoUnitLink =
     "/etc/systemd/system/multi-user.target.wants/sky-airgap-undo.service";
-// Nothing waits for it, so it may restart any other unit.
+// No other unit waits for this one, so it can restart any of them without a deadlock.
 constexpr const char* kUndoUnitText = R"([Unit]
 Description=Undo a setup of sky-airgap that no fresh login confirmed
 RequiresMountsFor={}

@@ -7,10 +7,10 @@
 namespace airgap {
 
 // A setup that could lock the operator out stays pending in the journal until the head has logged
-// in afresh. Its own agent undoes it when that word does not come. The guard is for an agent that
-// is killed, and the unit at boot for a machine that loses power.
+// in again. Without that confirmation, the agent undoes the setup. If the agent is killed, the
+// guard service undoes it; if the machine loses power, a unit does so at the next boot.
 
-// Starts the guard as a transient service, which no end of a login reaches. The caller holds the
+// Starts the guard as a transient service, so that it survives a logout. The caller holds the
 // machine's lock.
 void start_guard(std::uint64_t run);
 

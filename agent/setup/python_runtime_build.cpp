@@ -69,7 +69,7 @@ void build_python_runtime(const Content& content, const std::string& mirror, con
 
   if (runtime->uv) {
     write_file(scratch / "requirements.txt", join(runtime->pip, "\n") + "\n");
-    // Users cannot write to the prefix, so bytecode that is not made now never is.
+    // Users cannot write to the prefix, so Python could not cache bytecode later.
     tools.run_tool(
         *runtime->uv,
         {"uv", "pip", "install", "--quiet", "--no-config", "--no-deps", "--require-hashes",

@@ -10,7 +10,7 @@ namespace airgap {
 
 bool remove_own_files(const Tree& tree, const std::set<std::string>& stores) {
   std::uintmax_t count = 0;
-  // Either folder may hold the operator's files too. The undoing has removed shares and runtimes.
+  // Keep any files that the operator added. Rollback has already removed shares and runtimes.
   for (const std::string& store : stores) {
     const fs::path top = tree.locate(store);
     if (is_image_layout(top)) continue;

@@ -28,7 +28,7 @@ Fd SetupRun::take_lock() {
                            [this] { announce("waiting for an interrupted run to end"); });
 }
 
-// For the rest of the session. sshd may take hours to notice a head that has lost power.
+// Held until the session ends. It times out, as sshd may take hours to notice a dead head.
 void SetupRun::lock() {
   if (lock_) return;
   lock_ = take_lock();
@@ -42,7 +42,7 @@ void SetupRun::announce(const std::string& doing) try {
 } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the work goes on without the head.
 }
 
-// Only from work that has advanced, so that the head can tell a slow node from one that hangs.
+// Call only after real progress, so that the head can tell a slow node from one that hangs.
 void SetupRun::tell_of_progress() {
   if (std::chrono::steady_clock::now() - announced_ > std::chrono::seconds{10}) announce("");
 }
@@ -90,12 +90,12 @@ Undone SetupRun::answer(const RollBack& request) {
   return undone;
 }
 
-// What we only need present is not upgraded: that could end a runtime's pods, or restart sshd.
+// Adds only missing packages: an upgrade could kill a runtime's pods, or restart sshd.
 void SetupRun::add_absent_debs() {
   Wishes& wishes = supplies_.wishes;
   Strings needed = wishes.is_head ? wishes.head_apt : Strings{};
   if (joins_our_cluster({.tree = tree_}, wishes)) {
-    // Docker's package, and a release from its makers, have a runc of their own.
+    // Docker's containerd package and the upstream release come with their own runc.
     const bool has_runtime =
         tree_.exists("/usr/local/bin/containerd") ||
         (tree_.exists("/usr/bin/containerd") && !is_half_installed("containerd", tree_));
@@ -218,7 +218,7 @@ RelayEntry SetupRun::answer(const JoinRelay& request) {
           needs_to_json(receiver.intake().needs()), receiver.intake().receipt()};
 }
 
-// During the copy, so that it adds nothing to the time, and a run that resumes has its agent.
+// Runs during the copy to save time, and so that a resumed run finds the agent installed.
 void SetupRun::answer(const PrepareSetup& request) {
   lock();
   const std::uint64_t run = request.run;
@@ -247,8 +247,8 @@ void SetupRun::answer(const StageBundle& /*request*/) {
   content_->store_manifest();
 }
 
-// What the old bundle lacked says nothing of the new one. So the log of misses is emptied, just
-// before the mirror takes the new bundle: the installs that follow may miss something.
+// The old bundle's misses do not apply to the new one. The log of misses is emptied just before the
+// mirror switches bundles, and no later, because the installs that follow may log new misses.
 void SetupRun::make_changes(Journal& journal, bool on_probation) {
   const bool is_new_bundle = content_ && content_->generation().hex() != installed_generation();
   std::string old_misses;
@@ -258,7 +258,7 @@ void SetupRun::make_changes(Journal& journal, bool on_probation) {
   };
   try {
     apply_on_probation(changes_, journal, machine(), [&](const Change& change) {
-      // With no head to confirm it, all would be undone anyway.
+      // Stop early: with no head to confirm the setup, it would be undone anyway.
       if (on_probation && head_watch_ && head_watch_->head_is_gone())
         throw Error{Code::Interrupted, "the head is gone", "run the same command again"};
       const auto* step = std::get_if<ActionChange>(&change.what);
@@ -295,7 +295,7 @@ void SetupRun::answer(const ConfirmSetup& /*request*/) {
 Proofs SetupRun::answer(const Prove& request) {
   if (!live_) return prove_by_files(facts_, supplies_.wishes);
   if (!changes_.empty()) gather_live_facts(facts_);
-  // The check before the changes may have found a server by a name that is now gone.
+  // Turning a setting off may have removed the name by which the earlier check found a server.
   if (!changes_.empty() && !supplies_.wishes.turned_off.empty()) check_servers(supplies_.wishes);
   Prover prover{facts_, supplies_.wishes};
   prove_settings(prover, request.login);
@@ -322,7 +322,7 @@ Undone SetupRun::answer(const RemoveAll& request) {
     all.changes.insert(all.changes.end(), one.changes.begin(), one.changes.end());
     for (const auto& name : one.packages_left) add_once(all.packages_left, name);
     for (const auto& note : one.notes) add_once(all.notes, note);
-    all.failures = one.failures;  // Those of later setups no longer matter.
+    all.failures = one.failures;  // Only the last undo's failures still matter.
   }
   all.found_setup = remove_own_files(tree_, stores) || !all.changes.empty();
   return all;

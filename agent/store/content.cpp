@@ -12,7 +12,7 @@
 namespace airgap {
 namespace {
 
-// It works also when the head started us from a file that is already removed.
+// This path works even when the agent's file was deleted after it started.
 constexpr const char* kSelf = "/proc/self/exe";
 
 const Digest& own_digest() {

@@ -14,7 +14,7 @@ class Content {
  public:
   Content(const Tree& tree, const std::string& store_dir, std::string manifest_text);
 
-  // Absent when the store has no sound manifest of that hash.
+  // Absent when the store has no valid manifest with that hash.
   static std::optional<Content> stored(const Tree& tree, const std::string& store_dir,
                                        const Digest& generation);
   // What the mirror is configured to serve.
@@ -27,7 +27,7 @@ class Content {
   Store& store() { return store_; }
 
   const Cargo& cargo() const { return cargo_; }
-  // As the store was when this was made. The bytes leave out what an interrupted run brought.
+  // As of construction. The byte count excludes what an interrupted run already copied.
   const std::vector<std::size_t>& missing_blobs() const { return missing_blobs_; }
   std::uint64_t missing_bytes() const { return missing_bytes_; }
   Offer offer() const;
@@ -36,13 +36,13 @@ class Content {
 
  private:
   std::string store_dir_;
-  std::string manifest_text_;  // Until the store has it.
+  std::string manifest_text_;  // Kept until store_manifest() writes it.
   Store store_;
   Manifest manifest_;
   Digest generation_;
   bool has_python_index_ = false;
   Cargo cargo_;
-  std::vector<std::size_t> missing_blobs_;  // Their places in the cargo.
+  std::vector<std::size_t> missing_blobs_;  // Indexes into the cargo.
   std::uint64_t missing_bytes_ = 0;
 };
 

@@ -28,7 +28,7 @@ Strings remove_damaged_blobs(const Tree& tree, const Content& content,
     const fs::path path = content.store().path_of(blob.digest);
     if (fs::exists(path) && has_wrong_bytes(path, blob.digest, on_progress)) damaged.insert(blob);
   }
-  // A shared file is a second name of its blob.
+  // A shared file is a hard link to its blob, so it is damaged too.
   for (const SharedFile& file : content.manifest().shared) {
     if (!damaged.contains(file.blob)) continue;
     const fs::path name = tree.locate(fs::path{kSharedDir} / file.path);

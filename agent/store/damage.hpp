@@ -5,7 +5,7 @@
 namespace airgap {
 
 // Hashes the content's blobs, and removes those that are wrong: no client gets them any more, and
-// the next setup brings them again. Returns what they were.
+// the next setup copies them again. Returns their labels.
 Strings remove_damaged_blobs(const Tree& tree, const Content& content,
                              const std::function<void()>& on_progress);
 

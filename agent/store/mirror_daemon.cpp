@@ -13,10 +13,10 @@
 namespace airgap {
 namespace {
 
-// How long the packages of the bundle before can still be fetched.
+// How long the previous bundle's packages can still be fetched.
 constexpr timespec kGrace{.tv_sec = 600};
 
-// A full disk must not cost a client its answer, nor a bad config end the mirror that runs.
+// A full disk must not fail a client's request, and a bad config must not stop a running mirror.
 void warn_on_failure(const std::function<void()>& work) try {
   work();
 } catch (const std::exception& failure) {

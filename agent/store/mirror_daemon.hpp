@@ -5,7 +5,7 @@
 namespace airgap {
 
 // Serves the configured generation until a signal ends the process. Misses go to standard output.
-// On SIGHUP it reads its config again, but for the addresses and the port.
+// On SIGHUP it reloads its config, except for the addresses and the port.
 [[noreturn]] void run_mirror_daemon(const std::filesystem::path& config_path);
 
 }  // namespace airgap

@@ -5,7 +5,7 @@
 namespace airgap {
 namespace {
 
-// What a client finds through an index, and never asks for by a name of its own.
+// Whether clients learn this path from an index, instead of asking for it by a fixed name.
 bool is_package_file(const std::string& path) {
   if (path.starts_with("/pypi/")) return !path.starts_with(kPythonIndexPath);
   if (path.starts_with("/v2/")) return contains(path, "/sha256:");
@@ -27,7 +27,7 @@ void carry_over_packages(std::span<const Route> old, std::vector<Route>& routes)
 struct StoreMirror::Loaded {
   Store store;
   Manifest manifest;
-  std::size_t own_routes = 0;  // The others are carried over.
+  std::size_t own_routes = 0;  // The other routes come from the previous bundle.
   std::unique_ptr<Mirror> mirror;
 };
 

@@ -5,7 +5,7 @@
 
 namespace airgap {
 
-// The mirror of a node's store. It changes bundles between two requests, so none is cut.
+// The mirror of a node's store. It switches bundles without interrupting any request.
 class StoreMirror {
  public:
   explicit StoreMirror(std::function<void(const Miss&)> on_miss) : on_miss_(std::move(on_miss)) {}

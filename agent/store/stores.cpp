@@ -114,7 +114,7 @@ std::uint64_t remove_blobs(const fs::path& store_dir, const std::set<Digest>& ma
   for (const auto& entry : fs::directory_iterator{store.folder(), absent}) remove(entry.path());
   store.remove_partial_files();
   fs::remove_all(Intake::folder_in(store_dir));
-  ::rmdir(store.folder().c_str());  // Each only when it is empty.
+  ::rmdir(store.folder().c_str());  // rmdir removes only empty folders.
   ::rmdir(store.folder().parent_path().c_str());
   return removed_bytes;
 }

@@ -8,7 +8,7 @@ namespace airgap {
 
 // A node has one store, but store_dir may change, and a rollback may change it back.
 
-// The list of those that have content; the journal forgets a store whose setup is rolled back.
+// The stores that have content. Listed separately, as the journal forgets a rolled-back setup.
 std::set<std::string> listed_stores(const Tree& tree);
 void list_store(const Tree& tree, const std::string& store_dir);  // Before its first blob.
 void unlist_store(const Tree& tree, const std::string& store_dir);
@@ -16,7 +16,7 @@ void unlist_store(const Tree& tree, const std::string& store_dir);
 // Every store that the node has ever used, as far as it can tell.
 std::set<std::string> known_stores(const Tree& tree);
 
-// Also through a symlink, or a second mount. `store` exists.
+// Sees through symlinks and second mounts. `store` must exist.
 bool is_same_store(const Store& store, const Store& other);
 
 // What a copy between stores must respect.
@@ -29,7 +29,7 @@ void copy_bundle(const Tree& tree, const std::string& generation, const std::str
                  const std::string& to, const CopyTerms& terms);
 
 // Removes each blob that is not `needed`, and returns their bytes. `manifests` go first, since a
-// manifest in a store promises all of its blobs. Other files in the folder stay.
+// stored manifest implies that all of its blobs are there. Other files in the folder stay.
 std::uint64_t remove_blobs(const fs::path& store_dir, const std::set<Digest>& manifests,
                            const std::set<Digest>& needed);
 
