@@ -18,7 +18,7 @@ struct Node {
   std::string accelerator;
   bool implied = false;  // A cluster's head that `nodes` does not list; it comes first.
 
-  bool is_user_given = false, is_port_given = false;  // Then they win over ~/.ssh/config.
+  bool is_user_given = false, is_port_given = false;  // If given, they override ~/.ssh/config.
 
   Endpoint endpoint() const { return {host, port}; }
   std::string label() const { return port == 22 ? host : endpoint().text(); }

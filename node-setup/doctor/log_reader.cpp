@@ -11,11 +11,11 @@ namespace {
 struct KnownCause {
   const char* fault;
   bool fatal;
-  Strings signs;  // Any one of them shows it.
+  Strings signs;  // One match is enough.
   std::string cause, remedy;
 };
 
-// Among the fatal ones, a cause stands before those that may follow from it.
+// Fatal causes are ordered so that a root cause comes before its possible effects.
 std::vector<KnownCause> known_causes() {
   Strings in_a_cloud;
   for (const char* cloud : {"AWS", "GCP", "Azure", "OCI", "IBM", "Lambda", "RunPod", "Nebius"}) {
@@ -122,7 +122,7 @@ std::string without_colours(std::string line) {
   return line;
 }
 
-// A terminal wraps anywhere, even inside a word, so no white space counts.
+// A terminal wraps anywhere, even inside a word, so matching ignores white space.
 std::string squeezed(std::string_view text) { return lower(join(words_of(text), "")); }
 
 // A "*" in a sign stands for up to 40 characters.

@@ -9,7 +9,7 @@ bool is_between_pods(const Finding& finding) {
   return finding.check == Check::Pods && !finding.peer.empty();
 }
 
-// It fails with every peer that it tried, and one of those does well with another.
+// Whether the node fails with every peer that it tried, while some other pair of nodes works.
 bool is_cut_off(const NodeDiagnosis& node, const std::vector<NodeDiagnosis>& nodes) {
   const auto passes_with_third = [&](const NodeDiagnosis& other) {
     return std::ranges::any_of(other.findings, [&](const Finding& finding) {

@@ -21,7 +21,7 @@ std::string AgentLink::fetch(const LendBytes& request) try {
 }
 
 void AgentLink::tell(const Json& line) {
-  if (given_up_) throw Error{*given_up_};  // A late answer would pass for the next one.
+  if (given_up_) throw Error{*given_up_};  // A late reply would be mistaken for the next one.
   send(dump(line) + "\n");
 }
 

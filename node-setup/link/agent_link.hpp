@@ -24,7 +24,7 @@ class AgentLink : Stream {
   }
   std::string fetch(const LendBytes& request);
 
-  // For a request during which both ends speak.
+  // For a request during which both ends send messages.
   template <typename Message>
   void begin(const Message& message) {
     longest_silence_ = Message::kLongestSilence;

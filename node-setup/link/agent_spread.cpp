@@ -18,8 +18,8 @@ AgentSpread::Source AgentSpread::take(const Digest& file) {
       --free_head_turns_;
       break;
     }
-    // A node that hangs must not keep the head for itself. As it may instead be the head's link
-    // that is slow, further nodes get a share of it ever more rarely.
+    // A hung node must not block the head, so after a wait the head feeds one more node. The wait
+    // doubles each time, because the cause may be a slow link at the head.
     if (Clock::now() - last_move_ > patience_) {
       patience_ *= 2;
       break;

@@ -25,7 +25,7 @@ class AgentSpread {
 
   // Waits for a free source of that file.
   Source take(const Digest& file);
-  // Frees the source. Returns whether the node that it fed is quick enough to be one too.
+  // Frees the source. Returns whether the receiving node was fast enough to become a source.
   bool finish(const Digest& file, const Source& source, Clock::duration took);
   // In place of a node that cannot listen, the head feeds one more at a time.
   void add(const Digest& file, const Source& source);

@@ -9,7 +9,7 @@ class RemoteProgram : public Stream {
  public:
   // The end of what it wrote to standard error.
   virtual std::string complaint() = 0;
-  // It hangs, so its end is not to be waited for.
+  // Call when the program hangs, so that nothing waits for it to exit.
   virtual void abandon() {}
   // The clock that measures its silence.
   virtual std::chrono::steady_clock::time_point now() const {

@@ -269,7 +269,7 @@ void Chain::try_another_first() {
       from_seed && std::any_of(line_.begin(), place, [&](std::size_t other) {
         return other != seed && can_serve(other) && !members_[other].is_receiving();
       });
-  // The head's own node shares the head's link, so only its disk can be the slow end.
+  // A local source uses the head's link too, so the head can beat it only if its disk is slow.
   const bool doubts_seed = from_seed ? !has_other_seed && !first.tried_head
                                      : seed != kHead && is_later && !members_[seed].tried_head;
   if (doubts_seed && missing > kWorthHeadTrialS * pace->rate) {

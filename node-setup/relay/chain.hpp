@@ -69,7 +69,7 @@ class Chain {
     Evidence stalled_under, crawled_under, crawling_children;
     Time sent_slowly_at;
     bool tried_head = false, keeps_head = false;
-    std::optional<double> rate_to_beat;  // While it tries the head.
+    std::optional<double> rate_to_beat;  // Set during a trial of the head as its source.
     Story story;
 
     bool is_receiving() const { return !gone && state.receipt.missing_bytes > 0; }

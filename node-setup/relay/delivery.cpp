@@ -32,8 +32,8 @@ std::string rate_text(double bytes_per_second) {
 
 }  // namespace
 
-// The copy to one node. It passes its receipts to the chain, and the chain's choice
-// of a source to it.
+// The copy to one node. Passes the node's receipts to the chain, and the chain's choice of source
+// to the node.
 class Delivery::NodeTransfer {
  public:
   NodeTransfer(Delivery& delivery, std::size_t number)
@@ -183,7 +183,7 @@ void Delivery::lose(const NodeSession& session) {
 
 void Delivery::check_store_if_suspect(NodeSession& session) const {
   const std::size_t number = number_of(session);
-  // A file that came from several parents and was wrong casts doubt on them all.
+  // If a child had to fetch a blob again, any of its parents may have sent the wrong bytes.
   const bool is_doubted = std::ranges::any_of(recipients_, [&](const Recipient& child) {
     return child.parents.contains(number) &&
            child.receipt.received_bytes > child.session->report.blob_bytes;

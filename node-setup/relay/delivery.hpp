@@ -13,12 +13,12 @@ class Delivery {
 
   // On the node's own thread. Returns when its store is complete; it goes on serving its peers.
   void fill(NodeSession& session);
-  void lose(const NodeSession& session);  // It has failed, and serves no one any more.
+  void lose(const NodeSession& session);  // The node has failed, and no longer serves peers.
 
-  // These two once all are done.
+  // Call these two after all nodes are done.
   // A node that sent wrong bytes may be serving them to its own clients too.
   void check_store_if_suspect(NodeSession& session) const;
-  // Tells in their reports what slowed them down.
+  // Adds to each node's report what slowed its copy down.
   void add_notes();
 
  private:
@@ -35,7 +35,7 @@ class Delivery {
 
   HeadSupply supply_;
   std::uint16_t relay_port_;
-  std::vector<Recipient> recipients_;  // By the chain's numbers.
+  std::vector<Recipient> recipients_;  // Indexed by the chain's member number.
   std::mutex mutex_;
   std::optional<Chain> chain_;
 };

@@ -33,7 +33,7 @@ void HeadFeed::send_more(AgentLink& link, const Receipt& latest) {
   }
 }
 
-// As one string, so that small blobs share SSH packets.
+// Returns the pieces as one string, so that small blobs share SSH packets.
 std::string HeadFeed::next_pieces(std::uint64_t most_bytes) {
   const Cargo& cargo = supply_.cargo();
   std::string pieces;

@@ -4,7 +4,7 @@
 
 namespace airgap {
 
-// Sends one node what it needs over its SSH link. Little is ever on its way, so that the node soon
+// Sends one node what it needs over its SSH link. Keeps little in flight, so that the node soon
 // sees a new order, and the head's link keeps room for the other nodes' messages.
 class HeadFeed {
  public:
@@ -21,7 +21,7 @@ class HeadFeed {
   CargoPlace next_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   std::uint64_t received_before_, sent_bytes_ = 0;
-  std::uint64_t header_bytes_ = 0;  // Of tiny blobs, since all that was sent had last arrived.
+  std::uint64_t header_bytes_ = 0;  // Headers of tiny blobs, sent since the node last caught up.
 };
 
 }  // namespace airgap

@@ -7,8 +7,8 @@
 
 namespace airgap {
 
-// The head as a source of the whole cargo. What a delta leaves out it borrows, over SSH, from a
-// node that has it. Any thread may call.
+// The head as a source of the whole cargo. It fetches the blobs that a delta omits, over SSH, from
+// a node that has them. Any thread may call.
 class HeadSupply {
  public:
   // For nodes that have been assessed. Throws when a node needs what neither the bundle nor any
@@ -18,7 +18,7 @@ class HeadSupply {
   const Cargo& cargo() const { return cargo_; }
   void read(CargoPlace from, std::uint64_t size_bytes, const ByteSink& sink);
 
-  // A node found this blob wrong. Returns whether the fault was the supply's, and is mended.
+  // A node found this blob wrong. Returns whether the supply was at fault and has corrected that.
   bool distrust(std::size_t index);
   // Throws once the bundle is known to be damaged, as no node could then finish.
   void require_sound() const;
@@ -27,7 +27,7 @@ class HeadSupply {
   struct Lender {
     const Node* node;
     std::set<std::size_t> holds;
-    std::unique_ptr<NodeSession> session;  // Of its own, as the node's other one is busy receiving.
+    std::unique_ptr<NodeSession> session;  // A second session; the first is busy receiving.
   };
   void ask_idle_nodes(const std::vector<const Node*>& nodes, std::set<std::size_t>& lost);
   Lender& lender_of(std::size_t index);

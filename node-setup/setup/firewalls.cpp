@@ -12,7 +12,7 @@ struct NeededPort {
   Endpoint endpoint;
   const char* purpose;
   bool is_required;
-  bool may_stand_in = true;  // False where a listener of ours could keep its owner from starting.
+  bool may_stand_in = true;  // False if our listener could keep the real service from starting.
 };
 
 struct PortTrial {
@@ -37,7 +37,7 @@ std::vector<NeededPort> ports_of(const NodeSession& session, const Wishes& wishe
   return ports;
 }
 
-// Keeps the ports at which something listens: any other would refuse with no firewall too.
+// Keeps only ports with a listener: the others refuse connections even without a firewall.
 void open_ports(NodeSession& session, PortTrial& trial) {
   OpenPorts request;
   for (const auto& port : trial.ports) request.ports.push_back({port.endpoint, port.may_stand_in});
@@ -53,7 +53,7 @@ bool is_on_own_subnet(const std::string& address) {
   });
 }
 
-// The head tries the blades, and a blade the head. Absent when nobody can.
+// The head probes the blades, and a blade probes the head. Absent when no machine can.
 std::optional<const NodeSession*> prober_of(const NodeSession& target, FleetSession& sessions) {
   for (const NodeSession& session : sessions.all()) {
     if (!session.report.error && !session.wishes().address.empty() &&

@@ -5,8 +5,8 @@
 namespace airgap {
 
 struct PortReport {
-  Findings findings;  // A port that the cluster or SkyPilot needs.
-  Strings notes;      // Those that the rack can do without.
+  Findings findings;  // Blocked ports that the cluster or SkyPilot needs.
+  Strings notes;      // Blocked ports that are optional.
 };
 
 // Has another machine of the LAN connect to each port that a node needs. Each blocked one is named,

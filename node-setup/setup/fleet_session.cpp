@@ -14,7 +14,7 @@ bool answers_ping(NodeSession& session) try {
   session.ask(Ping{});
   return true;
 } catch (const std::exception&) {
-  return false;  // Its next request, if there is one, reports that.
+  return false;  // The session's next request, if any, reports the failure.
 }
 
 }  // namespace
@@ -71,7 +71,7 @@ void FleetSession::each(const std::function<void(NodeSession&)>& work) {
   auto busy = std::ranges::count_if(
       sessions_, [](const NodeSession& session) { return !session.report.error; });
   std::vector<std::jthread> threads;
-  // They wait for each other, so none begins until all exist.
+  // The threads wait for each other, so none begins until all are created.
   std::promise<bool> all_started;
   const std::shared_future<bool> may_begin = all_started.get_future().share();
   const auto attend = [&, may_begin](NodeSession& session) {
@@ -85,7 +85,7 @@ void FleetSession::each(const std::function<void(NodeSession&)>& work) {
     }
     std::unique_lock lock{mutex};
     if (--busy == 0) all_done.notify_all();
-    // Its agent must outlast the slowest node, which may be pulling from it.
+    // Keep this agent alive until all nodes are done, as a slower node may be pulling from it.
     while (!session.report.error &&
            !all_done.wait_for(lock, kLongestHeadSilence / 3, [&] { return busy == 0; })) {
       lock.unlock();

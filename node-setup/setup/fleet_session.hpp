@@ -20,7 +20,7 @@ class FleetSession {
   void keep_alive_during(const std::function<void()>& work);
 
   std::list<NodeSession>& all() { return sessions_; }
-  // The fleet's nodes that are not at work, less those that did not answer.
+  // The fleet's nodes that have no session, or whose session failed after they answered.
   std::vector<const Node*> idle_nodes() const;
   // A further agent on a node, for reading. It shows no progress.
   std::unique_ptr<NodeSession> open_second_session(const Node& node);

@@ -167,7 +167,7 @@ void NodeSession::confirm_login() {
 }
 
 void NodeSession::prove() {
-  // While a change is still to make, its effect is not expected yet.
+  // Settings cannot be proved while their changes are still to be made.
   if (!report.changes.empty() && !report.changes_made) return;
   step("proving its settings");
   const Proofs proofs = ask(Prove{login_});

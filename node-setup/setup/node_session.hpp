@@ -48,7 +48,7 @@ class NodeSession {
   const Wishes& wishes() const { return wishes_; }
   bool is_this_machine() const;
   const std::vector<std::size_t>& missing_blobs() const { return missing_blobs_; }
-  // The run that took the assessed bundle off this node; 0 when none did.
+  // The run that replaced the assessed bundle on this node; 0 when none did.
   std::uint64_t replaced_by_run() const { return replaced_by_run_; }
   NodeReport report;
 
@@ -67,7 +67,7 @@ class NodeSession {
   Risk risk_ = Risk::None;
   std::uint64_t replaced_by_run_ = 0;
   bool has_other_store_ = false;
-  std::vector<std::size_t> missing_blobs_;  // Their places in the cargo.
+  std::vector<std::size_t> missing_blobs_;  // Indexes into the cargo.
 };
 
 }  // namespace airgap

@@ -16,7 +16,7 @@ bool any_lacks_blobs(FleetSession& sessions) {
   });
 }
 
-// Empty unless a node has left the bundle since its file was written.
+// Empty unless a node switched from this bundle to another after the bundle's file was written.
 std::string later_generation_of(FleetSession& sessions, const Assignment& assignment) {
   const NodeSession* newest = nullptr;
   for (const NodeSession& session : sessions.all()) {
@@ -60,7 +60,7 @@ Reports set_up_nodes(const Fleet& fleet, const Assignment& assignment, Progress&
     session.count_pods(informed);
     session.prove();
   });
-  // A rack that does without these ports is told once, and not at each run.
+  // If the ports are optional, check them only after a change, so the note is not repeated.
   const bool changed = std::ranges::any_of(
       sessions.all(), [](const NodeSession& session) { return session.report.changes_made; });
   if (changed || informed.wishes.needs_open_ports())
@@ -123,7 +123,7 @@ Reports remove_from_nodes(const Fleet& fleet, const Wishes& wishes, const RollBa
   return sessions.finish();
 }
 
-// A node that the last setup did not change keeps what an earlier one gave it.
+// Rolls back only the nodes that the newest setup changed; the others keep their earlier setup.
 Reports roll_back_nodes(const Fleet& fleet, const RollBack& choices,
                         const std::function<bool(const RollbackPlan&)>& approve,
                         Progress& progress) {

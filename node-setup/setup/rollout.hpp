@@ -27,8 +27,8 @@ struct Assignment {
   bool use_installed = false;  // With no bundle at hand, judge a blade by the one that it has.
 
   bool verify = false;  // A status hashes the store.
-  // For a status of a bundle that nobody named: when its file was written. A rack that has left it
-  // since then, as for a delta, is judged by the later bundle.
+  // For a status without --bundle: when the default bundle's file was written. If the rack switched
+  // to another bundle after that, such as a delta, status compares with the later bundle.
   std::optional<std::uint64_t> bundle_time_ms;
 
   struct Shipment {
@@ -59,13 +59,13 @@ struct NodeReport {
   bool unfinished = false, lacks_bundle = false;
   Strings notes;
   Findings faults;  // The proofs that failed.
-  Strings damaged;  // What its store had with wrong bytes, and now lacks.
+  Strings damaged;  // Corrupt blobs that were removed from its store.
 
   std::string generation;
-  std::string later_generation;  // The rack's, when it has left the bundle at hand.
+  std::string later_generation;  // The rack's bundle, if it has replaced the given one.
   std::optional<FileLimit> login_limit, service_limit;
   std::vector<Miss> misses;
-  bool lost_misses = false;  // Its log is full.
+  bool lost_misses = false;  // The node's log of misses is full.
   Strings packages_left, pods_with_old_limits, unbundled_system_images;
 
   bool differs() const {
@@ -90,8 +90,7 @@ Reports remove_from_nodes(const Fleet& fleet, const Wishes& wishes, const RollBa
 struct RollbackPlan {
   std::uint64_t run = 0;  // The head's time at its start, in ms.
   Strings hosts;
-  Strings
-      silent_hosts;  // Any of them may have a newer setup, which would be the one that is meant.
+  Strings silent_hosts;  // They may have a newer setup, which is the one to roll back.
 };
 // `approve` is asked before anything changes, if there is a setup to undo.
 Reports roll_back_nodes(const Fleet& fleet, const RollBack& choices,

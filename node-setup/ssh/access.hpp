@@ -10,7 +10,7 @@ namespace airgap {
 
 enum class Secret : std::uint8_t { KeyPassphrase, LoginPassword, SudoPassword };
 
-// The environment's variable that holds it where there is no terminal.
+// The environment variable that supplies the secret when there is no terminal.
 const char* variable_of(Secret secret);
 
 // The person at the head. One call at a time.

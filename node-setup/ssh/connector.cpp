@@ -79,7 +79,7 @@ bool deliver_agent(AgentLink& link, LoginShell& shell, const AgentProgram::Copy&
   throw;
 }
 
-// The address is the node's own word, and goes into another node's shell.
+// The address comes from the node and goes into another node's shell, so it must be validated.
 void enlist_as_source(AgentLink& link, const std::string& address, const Digest& file,
                       AgentSpread& spread) {
   const bool listens = is_address(address) && !is_loopback(address) &&

@@ -12,8 +12,8 @@ struct FreeAgent {
   void operator()(LIBSSH2_AGENT* agent) const noexcept { libssh2_agent_free(agent); }
 };
 
-// Only the first hidden prompt gets the password: a second one wants something else, or says that
-// it was wrong.
+// Only the first hidden prompt gets the password: a second prompt asks for something else, or means
+// that the password was wrong.
 void answer_prompts(const char* /*name*/, int /*name_size*/, const char* /*text*/,
                     int /*text_size*/, int count, const LIBSSH2_USERAUTH_KBDINT_PROMPT* prompts,
                     LIBSSH2_USERAUTH_KBDINT_RESPONSE* answers, void** context) {
@@ -23,7 +23,7 @@ void answer_prompts(const char* /*name*/, int /*name_size*/, const char* /*text*
   answers[0].length = static_cast<unsigned>(password.size());
 }
 
-// What needs no question comes first. Each way in adds to `tried_` why it did not work.
+// Methods that need no prompt come first. Each method that fails adds its reason to `tried_`.
 class LoginAttempt {
  public:
   LoginAttempt(SshSession& session, const SshRoute& route, SshAccess& access)

@@ -84,7 +84,7 @@ std::string with_tokens(std::string_view text, const Node& node, const SshRoute&
   return whole;
 }
 
-// OpenSSH makes the hops, and so honours all that the configuration says of them.
+// OpenSSH connects through the jump hosts, so all of their ssh_config options apply.
 Strings jump_command(const std::string& hops, const Endpoint& target, const SshOptions& options) {
   Strings argv = ssh_with_config(options);
   argv.insert(argv.end(),

@@ -20,10 +20,10 @@ struct SshRoute {
   Strings proxy_command;  // Its standard streams lead to the node. Empty for a plain connection.
   std::vector<fs::path> keys, fallback_keys;  // Before and after ssh-agent's.
   std::optional<std::string> agent_socket;
-  bool named_keys_first = false;  // Also those that need a passphrase.
+  bool named_keys_first = false;  // Even keys that need a passphrase.
   fs::path revoked_keys;
   std::vector<fs::path> known_hosts;  // New keys go into the first.
-  Strings ignored_options;            // Those that may be why a login fails.
+  Strings ignored_options;            // They may explain a failed login.
 
   // Has `ssh -G` read the configuration, where that program is installed.
   static SshRoute to(const Node& node, const SshOptions& options);

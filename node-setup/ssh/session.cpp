@@ -121,7 +121,7 @@ void SshSession::connect(const SshRoute& route) {
 void SshSession::refuse_handshake(long result) {
   if (proxy_) {
     std::array<char, 4096> buffer{};
-    pollfd errors{proxy_->err.get(), 0};  // Until it ends.
+    pollfd errors{proxy_->err.get(), 0};  // With no events, poll waits for the hang-up.
     ::poll(&errors, 1, 500);
     errors.events = POLLIN;
     const std::size_t count = ::poll(&errors, 1, 0) > 0 ? read_some(errors.fd, buffer, "ssh") : 0;
@@ -169,7 +169,7 @@ void SshSession::start_shell() {
           return channel_ != nullptr ? 0 : libssh2_session_last_errno(handle());
         }),
         "sshd refused a session");
-  // The one command that every login shell reads alike.
+  // Every login shell parses this command the same way.
   check(finish([&] { return libssh2_channel_exec(channel_, "exec sh"); }),
         "sshd refused to run sh");
 }
@@ -232,7 +232,7 @@ bool SshSession::has_ended() const { return libssh2_channel_eof(channel_) == 1; 
 
 bool SshSession::is_readable() {
   if (output_.empty()) collect_output();
-  // Reading the one stream may have taken in packets of the other, which no poll would tell of.
+  // Reading stderr may have buffered packets of stdout, which polling the socket would not show.
   if (output_.empty() && libssh2_poll_channel_read(channel_, 0) == 1) collect_output();
   return !output_.empty() || has_ended();
 }

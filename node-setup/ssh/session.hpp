@@ -17,7 +17,7 @@ namespace airgap {
 // One SSH login, with strict host key checking, that runs `sh`. The stream is that shell's.
 class SshSession : public RemoteProgram {
  public:
-  // Tries again where sshd dropped the connection as one too many, or while we asked a question.
+  // Retries if sshd dropped the connection because it had too many, or while we prompted the user.
   static std::unique_ptr<SshSession> open(const SshRoute& route, SshAccess& access);
   SshSession(const SshRoute& route, SshAccess& access);
   ~SshSession() override;

@@ -13,7 +13,7 @@ constexpr std::string_view kSudoPrompt = "@sudo-asks";
 }  // namespace
 
 LoginShell::Facts LoginShell::run(std::string_view script) {
-  // One line, which the shell has read whole before it lets another program read on.
+  // Sent as one line, so that the shell has read all of it before another program reads stdin.
   std::string variables;
   for (const char* name : kLoginVariables) variables += fmt::format("${{{0}:+{0}=${0}}}|", name);
   link_.messages().send_bytes(
@@ -55,7 +55,7 @@ std::optional<std::string> LoginShell::next_marked() {
   return {};
 }
 
-// Until there is output. The password goes out only in answer to our own prompt, and only once.
+// Runs until there is output. Sends the password only at our own sudo prompt, and only once.
 void LoginShell::answer_sudo() {
   using namespace std::chrono_literals;
   auto deadline = std::chrono::steady_clock::now() + 30s;
@@ -93,7 +93,7 @@ void LoginShell::refuse() {
   }
   std::string remedy =
       fmt::format("log in as root, or add '{} ALL=(ALL) NOPASSWD: ALL' to sudoers there", user_);
-  // As sudo says it, and as sudo-rs does.
+  // The first wording is sudo's, the second sudo-rs's.
   if (contains(said, "password is required") || contains(said, "authentication is required")) {
     remedy += fmt::format("; sudo's password is asked on a terminal, or read from {}",
                           variable_of(Secret::SudoPassword));

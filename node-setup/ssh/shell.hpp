@@ -16,7 +16,7 @@ class LoginShell {
 
   struct Facts {
     Login login;
-    std::string own_address;  // Where its sshd took the connection.
+    std::string own_address;  // The node's address that sshd accepted the connection on.
   };
   Facts run(std::string_view script);
   // `script` holds no single quote, and prints a marked line first.
