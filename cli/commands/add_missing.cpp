@@ -27,7 +27,7 @@ Additions additions_for(const std::vector<Miss>& misses, const BundleRequest& re
                         Progress& progress) {
   std::map<std::string, const WantedList*> lists;
   for (const auto& [key, list] : kBundleLists) lists[key] = &(request.*list);
-  lists.erase("files");  // A miss does not tell where one comes from.
+  lists.erase("files");  // A miss does not give a file's source URL.
   Additions additions;
   for (const Miss& miss : std::set<Miss>{misses.begin(), misses.end()}) {
     const auto list = lists.find(miss.kind);
@@ -44,7 +44,7 @@ Additions additions_for(const std::vector<Miss>& misses, const BundleRequest& re
   return additions;
 }
 
-// A miss may be someone's typing error, which must not stand in the way of the others.
+// A miss may be a typo, which must not prevent adding the other entries.
 bool drop_one_named_by(const Error& error, Additions& additions, Progress& progress) {
   if (error.code != Code::Unsolvable && error.code != Code::DownloadFailed &&
       error.code != Code::SdistRefused)

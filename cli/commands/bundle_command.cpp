@@ -125,7 +125,7 @@ std::optional<std::uint64_t> part_bytes_in(const std::string& text) {
     throw Error{Code::Usage, fmt::format("--split is '{}'", text),
                 "write a size from 64KiB on, such as 700MB or 4GiB"};
   }
-  return size == kFat32Limit ? kFat32Limit - 1 : size;  // Whoever asks for this has FAT32 in mind.
+  return size == kFat32Limit ? kFat32Limit - 1 : size;  // FAT32's real limit is 4 GiB - 1.
 }
 
 CommandResult bundle_command(const CommonOptions& common, const BundleArguments& arguments) {

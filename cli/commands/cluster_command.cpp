@@ -40,7 +40,7 @@ CommandResult cluster_up_command(const CommonOptions& common, const FleetOptions
                 common.config_file + ": a cluster needs 'head' and 'kubernetes.version'",
                 "add them, then run 'sky-airgap bundle' and 'sky-airgap node setup'"};
   }
-  // The nodes have all else from 'node setup'.
+  // Only the manifests are read from the bundle; 'node setup' gave the nodes everything else.
   if (const auto& kubernetes = bundle->manifest().kubernetes) {
     bundle->require_held({kubernetes->manifests.begin(), kubernetes->manifests.end()},
                          "cluster up");

@@ -10,7 +10,7 @@
 
 namespace airgap {
 
-// A command returns its exit status or, where `up` builds on it, this.
+// Commands that `up` builds on return this instead of a plain exit status.
 struct CommandResult {
   bool ok = true;
   Json json;  // With --json, which the caller prints. Without it, the command has printed text.

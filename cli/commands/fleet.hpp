@@ -11,7 +11,7 @@ namespace airgap {
 
 Fleet fleet_of(const Config& config, const FleetOptions& options, Console& console);
 
-// The console is gone, and its bars with it, before the result is printed.
+// The console and its progress bars are destroyed before the result is printed.
 auto with_fleet(const Config& config, const FleetOptions& options, auto&& work) {
   Console console;
   return work(fleet_of(config, options, console), console);
@@ -20,7 +20,7 @@ auto with_fleet(const Config& config, const FleetOptions& options, auto&& work) 
 // `named` is --bundle. Absent when there is none and the config asks for none.
 std::optional<BundleFile> bundle_for(const Config& config, const std::string& named);
 
-// The next step once all is set up and sound.
+// Prints the next step after a successful setup.
 void print_next_when_ready(const CommonOptions& common, const Config& config);
 
 }  // namespace airgap

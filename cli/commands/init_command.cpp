@@ -57,7 +57,7 @@ bool range_has(const std::string& range, const std::string& address) {
   return parsed && parsed->covers(address);
 }
 
-// The one beside the nodes; or else a private one, best on a link that has no default route.
+// Our address on the nodes' subnet, or else a private one, best on a link with no default route.
 std::string private_address_among(const std::vector<Interface>& interfaces, const Strings& nodes) {
   Strings routed;
   for (const auto& line : lines_of(read_file_if_present("/proc/net/route").value_or(""))) {

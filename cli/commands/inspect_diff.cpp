@@ -36,7 +36,7 @@ std::set<Blob> blobs_only_in(std::set<Blob> blobs, const std::set<Blob>& others)
   return blobs;
 }
 
-// Equal versions with other bytes are what a reviewer most needs to see.
+// A reviewer most needs to see when the version is the same but the content differs.
 std::string shown_beside(const NamedContent& content, const NamedContent& other) {
   if (content.blobs.empty()) return "-";
   if (content.versions != other.versions && !content.versions.empty())

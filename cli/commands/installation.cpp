@@ -11,7 +11,7 @@ namespace {
 
 fs::path own_prefix() { return own_executable().parent_path().parent_path(); }
 
-// glibc's own must be the machine's, as they have to match its loader.
+// Leaves out glibc's libraries, which must match the loader of the machine that runs us.
 std::vector<fs::path> loaded_libraries() {
   std::vector<fs::path> libraries;
   ::dl_iterate_phdr(
@@ -27,7 +27,7 @@ std::vector<fs::path> loaded_libraries() {
   return libraries;
 }
 
-// A trusted key's line takes the place of its file, which may lie anywhere.
+// Replaces each trusted key's path with the key itself, as the key's file is not carried.
 std::string config_to_carry(const Config& config, Progress& progress) {
   const std::string original = decode_text(read_file(config.file));
   std::string text = with_secrets_masked(original);

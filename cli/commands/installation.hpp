@@ -7,10 +7,10 @@
 
 namespace airgap {
 
-// This program's other files, which it finds from its own place.
+// This program's other files, found relative to its executable.
 
 fs::path own_tools_dir();
-// By architecture. That of this machine is always listed.
+// By architecture. This machine's architecture is always listed.
 std::map<std::string, fs::path> own_agents();
 
 // All that another machine needs to run this program with this config, less any secret.

@@ -14,7 +14,7 @@ bool is_our_link(const fs::path& path) {
 
 bool install_kubeconfig(const fs::path& folder, const std::string& text) {
   fs::create_directories(folder);
-  // kubectl adds the user's own contexts to this file, so it stays while it has this cluster.
+  // kubectl adds the user's contexts to this file, so keep the file if it is for this cluster.
   const fs::path ours = folder / kKubeconfigName;
   const std::size_t mark = text.find("certificate-authority-data:");
   const std::string authority =

@@ -11,7 +11,7 @@
 namespace airgap {
 namespace {
 
-// The usual slip is to add a package and forget `bundle`. Only plain names can be judged here.
+// A common mistake is to add a package and forget `bundle`. Only plain names can be checked here.
 void warn_if_stale(const BundleRequest& request, const BundleFile& bundle, Progress& progress) {
   std::set<std::string> bundled;
   for (const auto& artifact : bundle.manifest().artifacts)

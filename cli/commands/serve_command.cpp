@@ -23,7 +23,7 @@ int serve_command(const CommonOptions& common, const ReaderArguments& arguments)
   const BundleFile bundle{file};
   bundle.require_complete();
   bundle.require_held(bundle.manifest().blobs(), "serve");
-  // The mirror sends files as they lie in the bundle, so only this ties them to the signature.
+  // The mirror does not hash what it serves, so check the blobs against the signed manifest here.
   if (const PublicKeys trusted = keys_to_trust(common, arguments.trust); !trusted.empty()) {
     bundle.require_trusted(trusted);
     Console console;

@@ -13,7 +13,7 @@
 namespace airgap {
 namespace {
 
-// Returns whether both the pods' and the services' were found.
+// Returns whether both the pod range and the service range were found.
 bool find_cluster_ranges(const std::vector<ViewedNode>& nodes, Strings& ranges) {
   const ClusterSpec usual;
   for (const auto& node : nodes) {
@@ -72,7 +72,7 @@ SkyConfigWishes sky_config_wishes(const Config& config) {
   Wishes site = config.wishes;
   if (site.cluster_ranges.empty())
     wishes.ranges_guessed = !find_cluster_ranges(wishes.nodes, site.cluster_ranges);
-  std::erase_if(site.cluster_ranges, is_ipv6_range);  // Pods cannot be given these.
+  std::erase_if(site.cluster_ranges, is_ipv6_range);  // httpx refuses them in no_proxy.
   wishes.direct_hosts = direct_hosts(peers, site);
   return wishes;
 }
@@ -105,7 +105,7 @@ SkyConfigResult apply_sky_config(const fs::path& file, const SkyConfigWishes& wi
   } else {
     create_sky_config(file, merge.bytes);
   }
-  // A cluster that was silent about its nodes is not waited for again.
+  // If kubectl listed no nodes, do not wait for it again to list pods.
   if (const auto pods = wishes.nodes.empty() ? std::nullopt : view_pods(kSkyClusterLabel))
     result.stale_controllers = sky_controllers_among(*pods);
   return result;

@@ -7,7 +7,7 @@
 
 namespace airgap {
 
-// Asks this machine's kubectl about the nodes, and does without when it is silent. For pods with no
+// Asks this machine's kubectl about the nodes, and goes on if it does not answer. For pods with no
 // mirror, reset `mirror_port`.
 SkyConfigWishes sky_config_wishes(const Config& config);
 
@@ -18,7 +18,7 @@ struct SkyConfigResult {
   std::vector<SkyConflict> conflicts;  // With their lines in the file as it now is.
   Strings notes;
   std::string diff;  // Of a dry run.
-  // Those that still run with the old config; absent when kubectl could not tell.
+  // Controllers that still run with the old config; absent when kubectl could not tell.
   std::optional<Strings> stale_controllers;
 
   bool changed() const { return !additions.empty(); }

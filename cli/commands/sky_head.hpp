@@ -5,7 +5,7 @@
 
 namespace airgap {
 
-// Those that SkyPilot's internet check asks. Throws Code::Config when there is no node.
+// The mirror URLs for SkyPilot's internet check. Throws Code::Config when there is no node.
 Strings mirrors_for_skypilot(const Config& config);
 
 // What is wrong with this machine's SkyPilot and its services. Absent when it neither has one nor

@@ -21,7 +21,7 @@ struct SkySetupResult {
   std::vector<HeadEdit> edits;
 };
 
-// Absent when the bundled one is to be installed.
+// Absent when the bundled SkyPilot is to be installed.
 std::optional<SkyInstallation> skypilot_to_keep(const BundledSkyPilot& bundled, bool replace) {
   auto found = find_skypilot();
   if (!found || (found->is_ours() ? !is_below(found->python, bundled.folder()) : replace))

@@ -13,8 +13,8 @@ struct UpStep {
   std::function<CommandResult()> run;
 };
 
-// The steps that read the bundle itself, where a delta lacks what they read. They have been done
-// with the bundle that it builds on.
+// The steps to skip because a delta lacks the files that they read. They have already run with the
+// delta's base bundle.
 struct NeedFullBundle {
   bool cluster_up = false, sky_setup = false;
 };

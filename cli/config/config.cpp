@@ -66,7 +66,7 @@ void read_lists(const YamlValue& root, Config& config) {
   read_skypilot(section, config);
 }
 
-// What is installed is also bundled.
+// Each package under `install` is also added to the bundle.
 void read_install(const YamlValue& section, Config& config) {
   section.allow_only({"apt", "runtime"});
   for (const YamlValue* item : section["apt"].items()) {

@@ -5,8 +5,8 @@
 #include "core/url.hpp"
 #include "yaml/value.hpp"
 
-// These values end up in files of many syntaxes on the blades, so each is held to characters that
-// mean nothing in any of them. "%" is the exception, and is escaped where it is written.
+// These values end up in files of many syntaxes on the blades, so they may hold only characters
+// that are special in none of them. "%" is the exception, and is escaped where it is written.
 
 namespace airgap {
 namespace {
@@ -77,7 +77,7 @@ void read_settings(const YamlValue& section, Wishes& wishes) {
 }
 
 std::uint64_t read_size(const YamlValue& value) {
-  // A few bytes are a number that has lost its unit.
+  // A tiny size probably means that the user forgot the unit.
   const auto size = parse_size(value.text());
   if (size && (*size == 0 || *size >= 1 << 16)) return *size;
   throw value.fault(fmt::format("is '{}'", value.text()), "write a size such as 500MB or 20GiB");

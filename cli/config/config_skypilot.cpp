@@ -10,7 +10,7 @@ namespace {
 std::optional<Wanted> pod_image_in(const YamlValue& value) {
   if (!value) return {};
   std::string name = value.text();
-  // As a task's image_id has it.
+  // Accept the "docker:" prefix of a task's image_id.
   if (name.starts_with("docker:") && !name.starts_with("docker://")) name.erase(0, 7);
   if (ImageName::parse(name)) return Wanted{name, value.origin()};
   throw value.fault(

@@ -19,7 +19,7 @@ PublicKey read_public_key(const std::string& written, const fs::path& path, cons
 PublicKeys keys_to_trust(const CommonOptions& common, const Strings& given) {
   PublicKeys keys;
   for (const auto& name : given) keys.push_back(read_public_key(name, name, {}));
-  // Any other fault of a config is no concern of these commands.
+  // Load the config only if it may list keys, so that its other errors do not stop these commands.
   const bool may_have_keys = fs::is_regular_file(common.config_file)
                                  ? contains(decode_text(read_file(common.config_file)), "trust")
                                  : common.config_file != CommonOptions{}.config_file;

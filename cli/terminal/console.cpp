@@ -28,7 +28,7 @@ winsize terminal_size() {
   return size;
 }
 
-// The last space within `columns`, or else the first after. Never in 'quotes', which get pasted.
+// The last space within `columns`, or else the first after. Never in 'quotes': users paste those.
 std::size_t best_break(std::string_view line, std::size_t columns) {
   std::size_t best = std::string::npos;
   bool quoted = false;

@@ -9,7 +9,7 @@
 namespace airgap {
 namespace {
 
-// "password: x" and "HF_TOKEN=x", which show when a file's last line gets its line feed.
+// Masks "password: x" and "HF_TOKEN=x". Such a last line enters the diff when we add its line feed.
 std::string without_secret_values(const std::string& diff) {
   std::string clean;
   for (const auto& line : lines_of(diff)) {

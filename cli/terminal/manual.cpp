@@ -39,7 +39,7 @@ std::string man_page(const CommandSheet& sheet, const CommandSheets& all) {
          ".SH SEE ALSO\nThe manual, in share/doc/sky\\-airgap.\n";
 }
 
-// Both shells read this: it follows the words typed so far, and sets `offers` and `is_leaf`.
+// Code for both shells: it follows the words typed so far, and sets `offers` and `is_leaf`.
 std::string completion_cases(const CommandSheets& sheets) {
   Strings paths;
   std::string cases;

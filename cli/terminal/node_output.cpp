@@ -95,7 +95,7 @@ std::string result_of(NodeTask task, const NodeReport& report) {
   return (task == NodeTask::Status ? "DRIFT: " : "") + join(parts, ", ");
 }
 
-// On a rack most nodes have the same to say, so each text is printed once, under those that say it.
+// Most nodes of a rack report the same text, so each text is printed once, with its hosts.
 void print_grouped(const Reports& reports, std::string_view title,
                    const std::function<Strings(const NodeReport&)>& texts_of) {
   Strings order;

@@ -13,7 +13,7 @@
 namespace airgap {
 
 void print_line(std::string_view line) {
-  // A reader that has had enough, such as `head`, ends us quietly, as it does any other program.
+  // When a reader such as `head` closes the pipe, exit quietly, as other programs do.
   const auto before = std::signal(SIGPIPE, SIG_DFL);
   write_all(STDOUT_FILENO, fmt::format("{}\n", line), "standard output");
   std::signal(SIGPIPE, before);
