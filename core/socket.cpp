@@ -67,12 +67,15 @@ Endpoint endpoint_by(int socket, decltype(::getsockname) ask) {
 
 std::string Endpoint::text() const { return host_and_port(host, port); }
 
-Fd connect_to(const Endpoint& endpoint, Protocol protocol, std::chrono::milliseconds timeout) {
+Fd connect_to(const Endpoint& endpoint, Protocol protocol, std::chrono::milliseconds timeout,
+              std::optional<int> segment_bytes) {
   const int type = protocol == Protocol::Tcp ? SOCK_STREAM : SOCK_DGRAM;
   const Addresses addresses = look_up(endpoint, type, Code::Unreachable);
   int failure = 0;
   for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
     Fd socket{::socket(address->ai_family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+    if (segment_bytes)
+      ::setsockopt(socket.get(), IPPROTO_TCP, TCP_MAXSEG, &*segment_bytes, sizeof(int));
     failure = socket ? connect_within(socket.get(), *address, timeout) : errno;
     if (failure != 0) continue;
     ::fcntl(socket.get(), F_SETFL, 0);

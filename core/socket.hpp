@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,8 +19,9 @@ struct Endpoint {
 enum class Protocol : std::uint8_t { Tcp, Udp };
 
 // Tries each of the host's addresses. `timeout` also applies to reads and writes on the socket.
-// Throws Code::Unreachable.
-Fd connect_to(const Endpoint& endpoint, Protocol protocol, std::chrono::milliseconds timeout);
+// `segment_bytes` limits the size of TCP segments, in both directions. Throws Code::Unreachable.
+Fd connect_to(const Endpoint& endpoint, Protocol protocol, std::chrono::milliseconds timeout,
+              std::optional<int> segment_bytes = {});
 
 // Whether a TCP connection succeeds within a few seconds.
 bool accepts_connections(const Endpoint& endpoint);

@@ -93,7 +93,9 @@ CommandResult read_log(const CommonOptions& common, const std::string& file) {
 CommandResult doctor_command(const CommonOptions& common, const FleetOptions& fleet,
                              const DoctorArguments& arguments) {
   if (!arguments.log_file.empty()) return read_log(common, arguments.log_file);
-  const Config config = Config::load(common.config_file);
+  Config config = Config::load(common.config_file);
+  // A link that drops large packets would stall SSH, before the probes could name that fault.
+  config.ssh.segment_bytes = 1200;
   const Diagnosis diagnosis = with_fleet(config, fleet, [&](const Fleet& nodes, Console& console) {
     return diagnose(nodes,
                     {config.wishes, nullptr, config.wants_bundle() || !arguments.bundle.empty()},

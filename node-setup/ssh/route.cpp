@@ -148,6 +148,7 @@ SshRoute SshRoute::to(const Node& node, const SshOptions& options) {
                                   parse_number(first_of(settings, "port")).value_or(node.port))},
                  .user = first_of(settings, "user", node.user),
                  .known_hosts = known_hosts_files(settings, options)};
+  route.segment_bytes = options.segment_bytes;
   const std::string alias = first_of(settings, "hostkeyalias");
   route.recorded_as = alias.empty() ? route.endpoint : Endpoint{alias, 22};
   choose_keys(settings, node, route);

@@ -10,6 +10,7 @@ struct SshOptions {
   fs::path config_file;       // Empty for the user's own.
   fs::path known_hosts_file;  // Empty to follow that config.
   bool accept_new = false;
+  std::optional<int> segment_bytes;  // Of TCP.
 };
 
 // How to reach and log in to a node: airgap.yaml first, then OpenSSH's configuration.
@@ -24,6 +25,7 @@ struct SshRoute {
   fs::path revoked_keys;
   std::vector<fs::path> known_hosts;  // New keys go into the first.
   Strings ignored_options;            // They may explain a failed login.
+  std::optional<int> segment_bytes;
 
   // Has `ssh -G` read the configuration, where that program is installed.
   static SshRoute to(const Node& node, const SshOptions& options);

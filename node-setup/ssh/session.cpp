@@ -108,7 +108,7 @@ SshSession::SshSession(const SshRoute& route, SshAccess& access) {
 
 void SshSession::connect(const SshRoute& route) {
   if (route.proxy_command.empty()) {
-    socket_ = connect_to(route.endpoint, Protocol::Tcp, kConnectTimeout);
+    socket_ = connect_to(route.endpoint, Protocol::Tcp, kConnectTimeout, route.segment_bytes);
     return notice_dead_peer_in_a_minute(socket_.get());
   }
   std::array<int, 2> ends{};
