@@ -13,6 +13,7 @@ Depot::Depot(const BundleOptions& options, const fs::path& scratch, std::set<Dig
     : cache_(options.cache_dir),
       locked_(std::move(locked)),
       page_file_(std::make_shared<Fd>(open_file(scratch / "pages", O_RDWR | O_CREAT | O_EXCL))) {
+  // Content is looked for in the cache, then in these bundles in this order, and upstream last.
   for (const auto& path : options.reuse) bundles_.emplace_back(path);
   std::vector<fs::path> others{options.output, options.since};
   others.insert(others.end(), options.usual_outputs.begin(), options.usual_outputs.end());

@@ -52,6 +52,7 @@ std::string with_mirrors(std::string text, const ImageRoot& root) {
   return text;
 }
 
+// `apt-get update` also asks for the English descriptions, unless the image turns that off.
 bool wants_translations(const ImageRoot& root) {
   return std::ranges::none_of(apt_files(root, "apt.conf", {"", ".conf"}), [](const auto& file) {
     return contains(file.second, "Acquire::Languages \"none\"");

@@ -13,9 +13,11 @@ namespace airgap {
 namespace {
 
 constexpr const char* kCheckFile = "backends/backend_utils.py";
+// The list is edited so that no public address has to be imitated on the LAN.
 constexpr std::string_view kCheckList = "\n_TEST_IP_LIST = ";
 constexpr std::string_view kCheckMark = "  # sky-airgap, in place of: ";
 constexpr const char* kBalancerFile = "serve/load_balancer.py";
+// A controller with many replicas can take longer than these 5 s to answer the load balancer.
 constexpr std::string_view kBalancerTimeout = "aiohttp.ClientTimeout(5),\n";
 constexpr std::string_view kBalancerPatience =
     "aiohttp.ClientTimeout(None),  # sky-airgap, in place of: 5\n";
