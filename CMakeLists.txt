@@ -32,6 +32,7 @@ elseif(AIRGAP_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(fmt REQUIRED)
@@ -61,7 +62,6 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
-find_package(PkgConfig REQUIRED)
 find_package(CURL REQUIRED)
 pkg_check_modules(SSH2 REQUIRED IMPORTED_TARGET libssh2>=1.11)
 

@@ -14,6 +14,7 @@
 #include "core/error.hpp"
 #include "core/platform.hpp"
 #include "core/text.hpp"
+#include "wheelhouse/mirror/tls.hpp"
 
 namespace airgap {
 namespace {
@@ -41,6 +42,7 @@ void serve_head(const std::optional<fs::path>& root) {
 int run_agent(const Strings& arguments) {
   // Any other NSS source would load the blade's shared libraries into this static program.
   ::__nss_configure_lookup("hosts", "files dns");
+  ignore_openssl_configuration();
   if (arguments == Strings{"session"}) {
     serve_head({});
   } else if (arguments.size() == 3 && arguments[0] == "session" && arguments[1] == "--root") {

@@ -11,27 +11,6 @@
 namespace airgap {
 namespace {
 
-// Takes "/t/TOKEN" off the front of a path. Tokens are long, which tells them from a folder "t".
-std::string take_token(std::string& path) {
-  constexpr std::size_t kShortestToken = 8;
-  const std::size_t end = path.starts_with("/t/") ? path.find('/', 3) : std::string::npos;
-  if (end == std::string::npos || end < 3 + kShortestToken) return {};
-  std::string token = path.substr(0, end);
-  path.erase(0, end);
-  return token;
-}
-
-// Returns whether there were any.
-bool drop_secret_parameters(std::string& path) {
-  const std::size_t mark = path.find('?');
-  if (mark == std::string::npos) return false;
-  Strings parameters = split(path.substr(mark + 1), '&');
-  if (std::erase_if(parameters, is_secret_parameter) == 0) return false;
-  path.resize(mark);
-  if (!parameters.empty()) path += "?" + join(parameters, "&");
-  return true;
-}
-
 Strings urls_in(std::string_view text) {
   Strings urls;
   for (std::size_t mark = text.find("://"); mark != std::string_view::npos;
@@ -46,20 +25,7 @@ Strings urls_in(std::string_view text) {
   return urls;
 }
 
-std::string web_origin_of(const Url& url) {
-  return url.scheme + "://" + host_and_port(url.host, url.port_or_default());
-}
-
 }  // namespace
-
-std::string public_url(std::string_view url) {
-  auto parsed = Url::parse(url);
-  if (!parsed) return redact_credentials(url);
-  const bool was_signed = drop_secret_parameters(parsed->path);
-  if (take_token(parsed->path).empty() && parsed->userinfo.empty() && !was_signed)
-    return std::string{url};
-  return parsed->public_text() + std::string{url.substr(std::min(url.find('#'), url.size()))};
-}
 
 std::string without_secrets(std::string_view text) {
   std::string clean{text};
@@ -88,11 +54,6 @@ std::string with_variables(std::string text) {
     }
   }
   return text;
-}
-
-bool is_web_url(std::string_view text) {
-  const auto url = Url::parse(text);
-  return url && (url->scheme == "http" || url->scheme == "https");
 }
 
 std::string file_name_in(std::string_view url) {
@@ -130,14 +91,14 @@ void Access::add_login(std::string_view url, const std::string& user, const std:
   auto parsed = Url::parse(url);
   if (!parsed) return;
   parsed->path += '/';
-  const std::string token = take_token(parsed->path);
+  const std::string token = take_conda_token(parsed->path);
   if (user.empty() && password.empty() && token.empty()) return;
   logins_.push_back({parsed->scheme, parsed->host, parsed->port_or_default(), parsed->path, user,
                      password, token});
 }
 
 void Access::set_bearer(const Url& url, Bearer bearer) {
-  bearers_[web_origin_of(url)] = std::move(bearer);
+  bearers_[url.origin()] = std::move(bearer);
 }
 
 // apt's auth.conf has the same form, and allows a scheme, a port and a path in a machine's name.
@@ -189,7 +150,7 @@ Access::Request Access::request_for(const Url& url) const {
   if (const auto found = signed_paths_.find(url.public_text()); found != signed_paths_.end()) {
     request.url = url.scheme + "://" + url.authority() + found->second;
   }
-  if (const auto found = bearers_.find(web_origin_of(url)); found != bearers_.end()) {
+  if (const auto found = bearers_.find(url.origin()); found != bearers_.end()) {
     request.bearer = found->second;
   }
   for (const auto& key : {url.scheme, url.scheme + "://" + url.host}) {

@@ -8,9 +8,7 @@
 
 namespace airgap {
 
-// The URL without its login, conda token or secret parameters: the only form that is written down.
-std::string public_url(std::string_view url);
-// The same for every URL in a text.
+// The text with each URL in its public form.
 std::string without_secrets(std::string_view text);
 // With *** in their place, for a text whose reader has to put them back.
 std::string with_secrets_masked(std::string_view text);
@@ -18,7 +16,6 @@ std::string with_secrets_masked(std::string_view text);
 // Fills in each ${NAME} that is set, as pip and conda do for logins that are kept out of files.
 std::string with_variables(std::string text);
 
-bool is_web_url(std::string_view text);
 // The last part of the URL's path, decoded.
 std::string file_name_in(std::string_view url);
 

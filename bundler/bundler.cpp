@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <list>
 
+#include "bundler/git/source.hpp"
 #include "bundler/resolution.hpp"
 #include "bundler/since.hpp"
 #include "core/interrupt.hpp"
@@ -80,6 +81,7 @@ Manifest content_of(Resolutions& all, std::size_t count, Progress& progress) {
                  &resolution);
   }
   Manifest manifest{.target = parts.at(0)->answer().target};
+  if (parts.at(0)->request().mirror_https) manifest.origins.emplace();
   std::map<std::string, std::pair<Source*, std::vector<const Section*>>> by_source;
   for (const Resolution* part : parts) {
     for (const auto& source : part->sources()) {
@@ -316,7 +318,9 @@ struct OldLock {
 BundleResult make_bundle(const BundleRequest& request, const BundleOptions& options,
                          Progress& progress) {
   const Round only = [&](const Answers&) {
-    return std::vector<Environment>{{kBladesEnvironment, request}};
+    std::vector<Environment> environments{{kBladesEnvironment, request}};
+    if (!request.git.empty()) environments.push_back(git_environment(request));
+    return environments;
   };
   return make_bundle({only}, options, progress);
 }

@@ -4,6 +4,7 @@
 
 #include "bundler/source.hpp"
 #include "wheelhouse/bundle/parts.hpp"
+#include "wheelhouse/store/origin_path.hpp"
 
 namespace airgap {
 namespace {
@@ -66,16 +67,19 @@ class FilesSource : public Source {
   }
 
   void publish(const Section& section, Manifest& manifest) override {
-    std::map<std::string, std::set<Blob>> by_base_name;
-    std::set<std::string> full_names;
+    std::map<std::string, std::set<Blob>> by_name, by_base_name;
     for (const auto& pin : section.pins) {
-      const std::string served = served_at(pin);
-      manifest.routes.push_back({"/files/" + served, kBinaryType, pin.blob});
-      by_base_name[fs::path{served}.filename()].insert(pin.blob);
-      full_names.insert(served);
+      stand_in_for(pin.url, kBinaryType, pin.blob, manifest);
+      if (names_file(pin)) by_name[served_at(pin)].insert(pin.blob);
+    }
+    for (const auto& [name, blobs] : by_name) {
+      // URLs that differ only in their query or scheme are told apart by their origin routes.
+      if (blobs.size() == 1)
+        manifest.routes.push_back({"/files/" + name, kBinaryType, *blobs.begin()});
+      by_base_name[fs::path{name}.filename()].insert(blobs.begin(), blobs.end());
     }
     for (const auto& [name, blobs] : by_base_name) {
-      if (blobs.size() == 1 && !full_names.contains(name)) {
+      if (blobs.size() == 1 && !by_name.contains(name)) {
         manifest.routes.push_back({"/files/" + name, kBinaryType, *blobs.begin()});
       }
     }
@@ -89,6 +93,14 @@ class FilesSource : public Source {
     return url->authority() + path.lexically_normal().string();
   }
 
+  static bool names_file(const Pin& pin) {
+    return pin.url.empty() || (contains(served_at(pin), "/") && !file_name_in(pin.url).empty());
+  }
+
+  bool has_origin_route(const Pin& pin) const {
+    return job().request.mirror_https && can_stand_in_for(pin.url);
+  }
+
   void add_url(const Wanted& wanted) {
     const std::string shown = public_url(wanted.text);
     const auto refuse = [&](std::string_view why, const char* remedy) {
@@ -100,13 +112,18 @@ class FilesSource : public Source {
     FileEntry entry{.pin = {.kind = ArtifactKind::File, .name = file_name_in(shown)},
                     .origin = wanted.origin};
     job().paths.locate(entry.pin, wanted.text);
-    if (!contains(served_at(entry.pin), "/") || entry.pin.name.empty() ||
-        !is_utf8(entry.pin.name)) {
+    if (!is_utf8(entry.pin.name) || (!names_file(entry.pin) && !has_origin_route(entry.pin)))
       throw refuse("names no file", "give the URL of the file itself");
-    }
+    if (!names_file(entry.pin)) entry.pin.name = trim(served_at(entry.pin), "/");
     if (const std::size_t mark = shown.find("#sha256="); mark != std::string::npos) {
       entry.digest = Digest::parse(lower(shown.substr(mark + 8)));
       if (!entry.digest) throw refuse("has no valid hash", "end it in #sha256= and 64 hex digits");
+    }
+    const std::string path = Url::parse(wanted.text).value_or(Url{}).path;
+    if (has_origin_route(entry.pin) && redact_credentials(wanted.text) != wanted.text &&
+        contains(path, "?") && signed_paths_.emplace(entry.pin.url, path).first->second != path) {
+      throw refuse("is listed twice, and differs only in a parameter that looks like a secret",
+                   "keep one, or download the other yourself and list the file");
     }
     supply().access.learn_from(wanted.text);
     add(std::move(entry), shown);
@@ -160,13 +177,16 @@ class FilesSource : public Source {
   }
 
   void add(FileEntry entry, const std::string& asked) {
-    const auto [other, is_new] = served_.emplace(served_at(entry.pin), asked);
+    const auto [other, is_new] =
+        served_.emplace(has_origin_route(entry.pin) ? origin_route_path(entry.pin.url)
+                                                    : "/files/" + served_at(entry.pin),
+                        asked);
     if (is_new) {
       asked_.push_back(asked);
       entries_.push_back(std::move(entry));
     } else if (other->second != asked) {
       throw Error{Code::Config,
-                  entry.origin.says(fmt::format("'{}' and '{}' would both be served at /files/{}",
+                  entry.origin.says(fmt::format("'{}' and '{}' would both be served at {}",
                                                 other->second, asked, other->first)),
                   "leave one out, or copy it beside airgap.yaml under another name"};
     }
@@ -175,6 +195,7 @@ class FilesSource : public Source {
   Strings asked_;
   std::vector<FileEntry> entries_;
   std::map<std::string, std::string> served_;
+  std::map<std::string, std::string> signed_paths_;  // With the whole query, by the public URL.
 };
 
 }  // namespace

@@ -19,9 +19,9 @@ std::vector<PinChange> changes_between(const std::vector<const Pin*>& before,
     for (const Pin* pin : others) known.insert(identity(pin));
     std::map<std::pair<ArtifactKind, std::string>, std::size_t> counts;
     for (const Pin* pin : pins) {
-      const bool part_of_image =
-          pin->kind != ArtifactKind::Image && !pin->notes.text("from").empty();
-      if (part_of_image || !known.insert(identity(pin)).second) continue;
+      const bool is_part = pin->kind != ArtifactKind::Image && pin->kind != ArtifactKind::Git &&
+                           !pin->notes.text("from").empty();
+      if (is_part || !known.insert(identity(pin)).second) continue;
       pairs[{pin->kind, pin->name, counts[{pin->kind, pin->name}]++}].at(side) = pin;
     }
   };

@@ -21,6 +21,10 @@ struct Wanted {
 };
 using WantedList = std::vector<Wanted>;
 
+// In a pip list that a task gives, "OPTION LABEL[EXTRAS] FOLDER" asks for what a source tree needs.
+// The label stands for the tree in the lock.
+inline constexpr std::string_view kSourceTreeOption = "--needs-of";
+
 struct KubernetesRequest {
   Wanted version;  // "1.34.3"
   // A ClusterConfiguration in JSON, with only what decides the images.
@@ -35,7 +39,7 @@ struct BundleRequest {
   Origin target_origin;
   // Each is a line of sources.list, or the path of a .list or .sources file.
   WantedList apt_sources;
-  WantedList pip, conda, apt, files, images, models;
+  WantedList pip, conda, apt, files, images, models, datasets, git;
   // Debs that the blades get and that images do not.
   WantedList blade_apt;
   // Debs that one image gets, by its entry in `images`.
@@ -45,6 +49,10 @@ struct BundleRequest {
   std::string pip_as_of;         // A date. Where the index can tell, no wheel is newer.
   std::optional<KubernetesRequest> kubernetes;
   bool runtime = false;  // Blades will build the pip and conda lists into one environment.
+  bool mirror_https = false;
+  // For a task's pip command: the indexes and wheels of `bundle.pip`, which all commands share.
+  // Under mirror_https, what it takes from any other URL is served only at that URL.
+  std::optional<Strings> shared_pip_urls;
 };
 
 // The lists under `bundle:` in airgap.yaml.
@@ -56,6 +64,8 @@ inline constexpr auto kBundleLists =
         {"files", &BundleRequest::files},
         {"images", &BundleRequest::images},
         {"models", &BundleRequest::models},
+        {"datasets", &BundleRequest::datasets},
+        {"git", &BundleRequest::git},
     });
 
 class SigningKey;

@@ -108,7 +108,8 @@ Resolution::Resolution(Environment environment, const Workshop& workshop,
            paths_,
            workshop.depot,
            workshop.progress,
-           std::move(earlier_content)},
+           std::move(earlier_content),
+           old_.sections},
       sources_(environment_.sources ? environment_.sources(job_) : all_sources(job_)) {}
 
 Strings Resolution::differences() const {

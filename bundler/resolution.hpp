@@ -23,6 +23,7 @@ class Resolution {
   Resolution& operator=(const Resolution&) = delete;
 
   const std::string& name() const { return environment_.name; }
+  const BundleRequest& request() const { return environment_.request; }
   const Sources& sources() const { return sources_; }
   const LockedEnvironment& answer() const { return answer_; }
 

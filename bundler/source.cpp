@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "bundler/target.hpp"
+#include "wheelhouse/mirror/git_path.hpp"
 #include "wheelhouse/store/image_name.hpp"
 
 namespace airgap {
@@ -37,6 +38,11 @@ fs::path Job::tool(std::string_view name) const {
   return path;
 }
 
+const std::vector<Pin>& Job::locked_pins(const std::string& source) const {
+  static const std::vector<Pin> none;
+  return locked.contains(source) ? locked.at(source).pins : none;
+}
+
 bool Job::moves(const Pin& pin) const {
   return options.update &&
          (options.update->empty() || std::ranges::any_of(*options.update, [&](const auto& name) {
@@ -50,6 +56,10 @@ bool is_named(const Pin& pin, std::string_view name) {
   if (const auto image = ImageName::parse(name); image && pin.kind == ArtifactKind::Image) {
     return image->place() == pin.name && (image->tag.empty() || image->tag == pin.version);
   }
+  if (const auto url = Url::parse(name); url && !pin.notes.text("from").empty())
+    return pin.name == git_repository_name(*url);
+  if (pin.kind == ArtifactKind::Dataset && replace_all(pin.name, "hf:datasets/", "hf:") == name)
+    return true;
   return pin.name == (pin.kind == ArtifactKind::Pip ? normalize_python_name(name) : name);
 }
 

@@ -21,12 +21,14 @@ struct Job {
   Progress& progress;
   // For a source that builds from the environments before this one. Downloads what they pin.
   std::function<Manifest()> earlier_content;
+  const Sections& locked;  // Its part of the old lock.
 
   bool is_for_blades() const { return environment == kBladesEnvironment; }
   // The Python to use when neither the target nor conda names one.
   std::string default_python() const;
   // Throws Code::ToolMissing.
   fs::path tool(std::string_view name) const;
+  const std::vector<Pin>& locked_pins(const std::string& source) const;
   // Whether --update asks to move this pin.
   bool moves(const Pin& pin) const;
 };

@@ -226,6 +226,11 @@ class CommandLine {
                           [this] { return serve_command(common_, reader_); });
     serve.add_option("--listen", reader_.listen, "Default: " + reader_.listen)
         ->type_name("ADDR:PORT");
+    serve
+        .add_option(
+            "--ca-out", reader_.authority_file,
+            "Be an HTTPS proxy for the bundle's origins,\nand write the certificate to trust")
+        ->type_name("CERT");
     CLI::Option* sbom =
         inspect.add_flag("--sbom", reader_.sbom, "Print a CycloneDX bill of materials");
     inspect.add_option("--diff", reader_.old_bundle, "Show what is new since that bundle")
@@ -252,11 +257,11 @@ class CommandLine {
   void add_task() {
     CLI::App& task =
         add_group("task", "Read a SkyPilot task or service file", "task scan serve.yaml");
-    add(task, "scan", "List what a task fetches, and what fails offline", "task scan serve.yaml",
-        [this] { return task_scan_command(common_, file_); })
-        .add_option("FILE", file_, "The task, service or pipeline")
-        ->type_name("")
-        ->required();
+    CLI::App& scan =
+        add(task, "scan", "List what a task fetches, and what fails offline",
+            "task scan serve.yaml", [this] { return task_scan_command(common_, task_); });
+    scan.add_option("FILE", task_.file, "The task, service or pipeline")->type_name("")->required();
+    scan.add_flag("--https", task_.https, "Judge it as under 'mirror_https: true'");
   }
 
   void add_accept_new(CLI::App& command) {
@@ -383,6 +388,7 @@ class CommandLine {
   bool verbose_ = false;
   BundleArguments bundle_;
   FleetOptions fleet_;
+  TaskArguments task_;
   SetupArguments setup_;
   RollBack rollback_;
   SkySetupArguments sky_setup_;

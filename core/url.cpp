@@ -45,6 +45,16 @@ std::string Url::authority() const { return port ? host_and_port(host, *port) : 
 
 std::string Url::public_text() const { return fmt::format("{}://{}{}", scheme, authority(), path); }
 
+std::string Url::origin() const {
+  const bool is_usual = port_or_default() == Url{.scheme = scheme}.port_or_default();
+  return fmt::format("{}://{}", scheme, is_usual ? bracketed(host) : authority());
+}
+
+bool is_web_url(std::string_view text) {
+  const auto url = Url::parse(text);
+  return url && (url->scheme == "http" || url->scheme == "https");
+}
+
 std::string percent_decode(std::string_view text) {
   std::string plain;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -83,6 +93,35 @@ bool is_secret_parameter(std::string_view parameter) {
   }
   return has({"sig", "key", "auth", "jwt"}, name) || name.starts_with("x-amz-") ||
          name.starts_with("x-goog-");
+}
+
+// Tokens are long, which tells them from a folder "t".
+std::string take_conda_token(std::string& path) {
+  constexpr std::size_t kShortestToken = 8;
+  const std::size_t end = path.starts_with("/t/") ? path.find('/', 3) : std::string::npos;
+  if (end == std::string::npos || end < 3 + kShortestToken) return {};
+  std::string token = path.substr(0, end);
+  path.erase(0, end);
+  return token;
+}
+
+bool drop_secret_parameters(std::string& path) {
+  const std::size_t mark = path.find('?');
+  if (mark == std::string::npos) return false;
+  Strings parameters = split(path.substr(mark + 1), '&');
+  if (std::erase_if(parameters, is_secret_parameter) == 0) return false;
+  path.resize(mark);
+  if (!parameters.empty()) path += "?" + join(parameters, "&");
+  return true;
+}
+
+std::string public_url(std::string_view url) {
+  auto parsed = Url::parse(url);
+  if (!parsed) return redact_credentials(url);
+  const bool was_signed = drop_secret_parameters(parsed->path);
+  if (take_conda_token(parsed->path).empty() && parsed->userinfo.empty() && !was_signed)
+    return std::string{url};
+  return parsed->public_text() + std::string{url.substr(std::min(url.find('#'), url.size()))};
 }
 
 std::string redact_credentials(std::string_view text) {

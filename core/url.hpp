@@ -20,7 +20,10 @@ struct Url {
   std::uint16_t port_or_default() const;
   std::string authority() const;    // HOST[:PORT]
   std::string public_text() const;  // The URL without its credentials.
+  std::string origin() const;       // SCHEME://HOST, and the port unless it is the usual one.
 };
+
+bool is_web_url(std::string_view text);
 
 // A `+` stays a `+`.
 std::string percent_decode(std::string_view text);
@@ -32,6 +35,13 @@ std::string host_and_port(std::string_view host, std::uint16_t port);
 
 // Whether NAME=VALUE of a query looks like a token, or a part of a signed URL.
 bool is_secret_parameter(std::string_view parameter);
+
+// Takes "/t/TOKEN" off the front of a path, and returns it.
+std::string take_conda_token(std::string& path);
+// Returns whether the path's query had any.
+bool drop_secret_parameters(std::string& path);
+// The URL without its login, conda token or secret parameters: the only form that is written down.
+std::string public_url(std::string_view url);
 
 // Replaces the login and the secret parameters of each URL in `text` with "***".
 std::string redact_credentials(std::string_view text);

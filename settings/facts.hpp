@@ -35,6 +35,8 @@ struct Offer {
   std::string python_runtime_id;  // Empty when the bundle has no runtime.
   std::string share_id;           // Names the list of shared files, also an empty one.
   std::map<std::string, std::uint64_t> shared_sizes;  // In bytes, by path.
+  std::optional<Strings> origins;  // Each SCHEME://HOST[:PORT]; present under mirror_https.
+  Strings conda_pythons;           // Such as "3.12".
 };
 
 // What is known of a machine. Settings read nothing else, and change nothing.

@@ -17,6 +17,10 @@ inline constexpr const char* kPodFilesDir = "/etc/sky-airgap/pod";
 // A symlink to the bundle's shared files, and where pods mount it.
 inline constexpr const char* kSharedDir = "/var/lib/sky-airgap/shared";
 inline constexpr const char* kSharedDirInPods = "/mnt/sky-airgap";
+// The mirror's private keys. Only root may enter the outer folder. The mirror's unit mounts the
+// inner one over it, so the mirror finds them in the outer one.
+inline constexpr const char* kTlsDir = "/var/lib/sky-airgap/tls";
+inline constexpr const char* kTlsKeysDir = "/var/lib/sky-airgap/tls/keys";
 inline constexpr const char* kCniPluginDir = "/opt/cni/bin";
 inline constexpr const char* kNvidiaRuntimePath = "/usr/bin/nvidia-container-runtime";
 // This file exists in a runtime's prefix once the build is complete.
@@ -28,6 +32,14 @@ inline std::string mirror_url(const Wishes& wishes) {
 
 inline std::string python_index_url(const Wishes& wishes) {
   return mirror_url(wishes) + "/pypi/simple/";
+}
+
+inline std::string authority_path(const std::string& id) {
+  return std::string{kPodFilesDir} + "/authority-" + id + ".crt";
+}
+
+inline std::string identity_path(const std::string& id, const std::string& folder = kTlsKeysDir) {
+  return folder + "/" + id + ".pem";
 }
 
 // Each build of the agent has its own path, so that a rollback restores the mirror's old program.

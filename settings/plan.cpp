@@ -10,7 +10,7 @@ namespace airgap {
 Setting plan_clock, plan_nofile, plan_inotify, plan_proxy, plan_dns, plan_hosts, plan_ntp,
     plan_fuse, plan_mirror_service, plan_python_clients, plan_conda_client, plan_apt_client,
     plan_python_runtime, plan_runtime_unit, plan_containerd, plan_k3s, plan_kubelet,
-    plan_pod_clients, plan_packages, plan_shared_files, note_rivals;
+    plan_pod_clients, plan_pod_https, plan_packages, plan_shared_files, note_rivals;
 
 namespace {
 
@@ -45,6 +45,7 @@ constexpr auto kSettings = std::to_array<Listed>({
     {"k3s", plan_k3s, Scope::EveryNode, Risk::Login},
     {"kubelet", plan_kubelet, Scope::EveryNode, Risk::Login},
     {"pods", plan_pod_clients, Scope::EveryNode, Risk::None},
+    {"pods", plan_pod_https, Scope::EveryNode, Risk::None},
     {"packages", plan_packages, Scope::EveryNode, Risk::Login},
     {"rivals", note_rivals, Scope::EveryNode, Risk::None},
 });

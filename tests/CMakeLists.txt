@@ -8,7 +8,8 @@ add_library(airgap_test_support STATIC EXCLUDE_FROM_ALL support/snapshot.cpp sup
 target_link_libraries(airgap_test_support PUBLIC airgap_core Catch2::Catch2WithMain)
 target_compile_definitions(airgap_test_support PRIVATE AIRGAP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-add_library(airgap_bundler_fixtures STATIC EXCLUDE_FROM_ALL bundler/fixtures.cpp bundler/image_fixtures.cpp)
+add_library(airgap_bundler_fixtures STATIC EXCLUDE_FROM_ALL
+  bundler/fixtures.cpp bundler/image_fixtures.cpp bundler/origin_fixtures.cpp)
 target_link_libraries(airgap_bundler_fixtures PUBLIC airgap_test_support airgap_bundler)
 
 add_custom_target(tests)
@@ -16,7 +17,7 @@ add_custom_target(tests)
 # airgap_suite(FOLDER LIBRARY...) builds tests/FOLDER/*.cpp into bin/test-FOLDER.
 function(airgap_suite folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/bundler/(image_)?fixtures.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/bundler/(image_|origin_)?fixtures.cpp$")
   if(sources)
     add_executable(test-${folder} EXCLUDE_FROM_ALL ${sources})
     target_link_libraries(test-${folder} PRIVATE airgap_test_support ${ARGN})

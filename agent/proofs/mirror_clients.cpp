@@ -5,6 +5,7 @@
 #include "agent/cluster/pods.hpp"
 #include "agent/doctor/probes.hpp"
 #include "agent/proofs/proofs.hpp"
+#include "agent/setup/certificates.hpp"
 #include "agent/setup/gather.hpp"
 #include "agent/store/content.hpp"
 #include "core/process.hpp"
@@ -33,6 +34,23 @@ bool prove_mirror_answers(Prover& prover, const MirrorConfig& config) {
   }
   prover.proofs.findings.push_back({Check::Mirror, Layer::Service});
   return true;
+}
+
+// Asks as a pod does, and trusts what a pod trusts.
+void prove_certificates(Prover& prover, const MirrorConfig& config, const Strings& origins) {
+  for (const auto& [id, hosts] : config.https.value_or(MirrorHttps{}).certificates) {
+    for (const auto& origin : origins) {
+      const auto url = Url::parse(origin);
+      if (!url || url->scheme != "https" || !has(hosts, url->host)) continue;
+      const std::string fault = fault_of_certificate(id, *url, config.port);
+      if (fault.empty()) break;
+      prover.proofs.findings.push_back(
+          {Check::Mirror, Layer::Service, "mirror-not-trusted",
+           fmt::format("pods would not accept the mirror for {}: {}", origin, fault),
+           fmt::format("delete {} there, and run 'sky-airgap node setup'", authority_path(id))});
+      return;
+    }
+  }
 }
 
 // Empty when the machine has no pip.
@@ -140,6 +158,7 @@ void prove_mirror(Prover& prover, const Login& login) {
   const auto config = installed_mirror_config(prover.facts.tree);
   if (!config || !prove_mirror_answers(prover, *config) || !prover.facts.offer) return;
   const Offer& offer = *prover.facts.offer;
+  prove_certificates(prover, *config, offer.origins.value_or(Strings{}));
   if (!prover.wishes.is_head && offer.python_index) {
     prove_pip(prover, login);
     prover.judge_by_files(Subject::Uv);

@@ -7,6 +7,7 @@
 
 #include "agent/cluster/pods.hpp"
 #include "agent/doctor/probes.hpp"
+#include "agent/setup/certificates.hpp"
 #include "agent/setup/debs.hpp"
 #include "agent/setup/gather.hpp"
 #include "agent/setup/python_runtime_build.hpp"
@@ -125,6 +126,9 @@ void LiveMachine::perform(const Action& action) {
     case Verb::BuildShare:
     case Verb::RemoveShare:
       return change_share(action, Tree{}, supplies_);
+    case Verb::IssueCertificate:
+    case Verb::RemoveCertificate:
+      return change_certificate(action, Tree{});
     case Verb::SetClock:
       return set_clock(supplies_.clock_skew);
   }
@@ -135,6 +139,8 @@ void MountedMachine::set_kernel_value(const std::string& /*key*/, std::uint64_t 
 }
 
 void MountedMachine::perform(const Action& action) {
+  if (action.verb == Verb::IssueCertificate || action.verb == Verb::RemoveCertificate)
+    return change_certificate(action, tree_);
   if (action.verb != Verb::BuildShare && action.verb != Verb::RemoveShare) refuse_effect();
   change_share(action, tree_, supplies_);
 }

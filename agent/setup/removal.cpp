@@ -18,7 +18,7 @@ bool remove_own_files(const Tree& tree, const std::set<std::string>& stores) {
   }
   const fs::path state = tree.locate(kStateDir);
   for (const char* name : {"agents", "cluster-journal", "journal", "kubernetes", "misses.log",
-                           "shared", "shares", "stores.txt"})
+                           "shared", "shares", "stores.txt", "tls"})
     count += fs::remove_all(state / name);
   tree.remove_staged_in(kStateDir);
   ::rmdir(state.c_str());

@@ -6,6 +6,7 @@
 #include "core/address.hpp"
 #include "core/error.hpp"
 #include "core/url.hpp"
+#include "core/version.hpp"
 #include "settings/paths.hpp"
 #include "wheelhouse/relay/intake.hpp"
 
@@ -114,6 +115,14 @@ Offer Content::offer() const {
   if (const auto& runtime = manifest_.runtime) {
     offer.python_runtime_id =
         Digest::of(join(runtime->conda, "\n") + "\n\n" + join(runtime->pip, "\n")).short_hex();
+  }
+  if (manifest_.origins) {
+    const std::set<std::string> origins = manifest_.web_origins();
+    offer.origins = Strings{origins.begin(), origins.end()};
+  }
+  for (const auto& artifact : manifest_.artifacts) {
+    if (artifact.kind == ArtifactKind::Conda && artifact.name == "python")
+      add_once(offer.conda_pythons, major_minor(artifact.version));
   }
   offer.share_id = share_id_of(manifest_.shared);
   for (const auto& file : manifest_.shared) offer.shared_sizes[file.path] = file.blob.size_bytes;

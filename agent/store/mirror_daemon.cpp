@@ -28,6 +28,8 @@ std::vector<Endpoint> endpoints_of(const MirrorConfig& config) {
   for (const Strings& addresses : {config.addresses, config.pod_addresses.value_or(Strings{})}) {
     for (const auto& address : addresses) endpoints.push_back({address, config.port});
   }
+  for (const std::uint16_t port : config.plain_ports())
+    endpoints.push_back({config.addresses.back(), port});
   return endpoints;
 }
 

@@ -1,5 +1,8 @@
 #include "agent/store/store_mirror.hpp"
 
+#include "core/log.hpp"
+#include "settings/paths.hpp"
+#include "wheelhouse/store/origin_path.hpp"
 #include "wheelhouse/store/store.hpp"
 
 namespace airgap {
@@ -8,6 +11,8 @@ namespace {
 // Whether clients learn this path from an index, instead of asking for it by a fixed name.
 bool is_package_file(const std::string& path) {
   if (path.starts_with("/pypi/")) return !path.starts_with(kPythonIndexPath);
+  if (path.starts_with(kOriginsPath))
+    return path.ends_with(".whl") || path.ends_with(".whl.metadata");
   if (path.starts_with("/v2/")) return contains(path, "/sha256:");
   if (path.starts_with("/apt/")) return path.ends_with(".deb") || contains(path, "/by-hash/");
   return path.starts_with("/conda/") && (path.ends_with(".conda") || path.ends_with(".tar.bz2"));
@@ -20,6 +25,19 @@ void carry_over_packages(std::span<const Route> old, std::vector<Route>& routes)
   }
   for (const Route& route : routes) gone.erase(route.path);
   for (const auto& [path, route] : gone) routes.push_back(*route);
+}
+
+TunnelOptions tunnel_options_of(const MirrorHttps& https) {
+  TunnelOptions options{.proxy = Url::parse(https.proxy.value_or("")),
+                        .pod_ranges = https.pod_ranges};
+  for (const auto& [id, hosts] : https.certificates) {
+    try {
+      options.identities.emplace_back(read_file(identity_path(id, kTlsDir)));
+    } catch (const Error& error) {
+      log_warning(error.cause);  // The rest of the mirror can still serve, and the proof will fail.
+    }
+  }
+  return options;
 }
 
 }  // namespace
@@ -43,7 +61,8 @@ void StoreMirror::load(const MirrorConfig& config) {
   }
   next->mirror = std::make_unique<Mirror>(
       next->manifest, next->store,
-      MirrorOptions{generation, Url::parse(config.proxy.value_or("")), on_miss_});
+      MirrorOptions{generation, Url::parse(config.proxy.value_or("")), on_miss_,
+                    tunnel_options_of(config.https.value_or(MirrorHttps{}))});
   const std::scoped_lock lock{mutex_};
   loaded_ = std::move(next);
 }

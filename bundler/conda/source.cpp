@@ -8,6 +8,7 @@
 #include "bundler/conda/channel.hpp"
 #include "bundler/conda/micromamba.hpp"
 #include "bundler/target.hpp"
+#include "wheelhouse/store/origin_path.hpp"
 
 namespace airgap {
 namespace {
@@ -21,6 +22,17 @@ const CondaPackage* find_package(const CondaSolution& solution, std::string_view
 bool depends_on(const Pin& pin, std::string_view name) {
   return std::ranges::any_of(pin.notes.list("depends"),
                              [&](const std::string& spec) { return conda_name_in(spec) == name; });
+}
+
+// The channels that the list names by their URL, as in "channel URL" or "URL::NAME".
+Strings channel_urls_in(const Question& question) {
+  Strings urls;
+  for (const auto& line : question.asked) {
+    const std::string url =
+        line.starts_with("channel ") ? line.substr(8) : line.substr(0, line.rfind("::"));
+    if (can_stand_in_for(url)) add_once(urls, std::string{trim(url, "/")});
+  }
+  return urls;
 }
 
 // micromamba cannot prefer a version, so this solves repeatedly to find the old pins that can stay.
@@ -163,13 +175,9 @@ class CondaSource : public Source {
         channels.push_back({name, mark == std::string::npos ? "" : line.substr(mark + 3)});
       }
     }
-    for (const auto& channel : channels) {
-      for (const auto& subdir : {std::string{"noarch"}, conda_subdir(manifest.target)}) {
-        manifest.routes.push_back({fmt::format("/conda/{}/{}/repodata.json", channel.name, subdir),
-                                   "application/json",
-                                   job().depot.add_page(repodata_for(pins, channel.name, subdir))});
-      }
-    }
+    for (const auto& channel : channels) publish_channel(channel.name, pins, manifest);
+    if (!manifest.origins) return;
+    for (const Section* section : sections) stand_in_for_channels(*section, manifest);
   }
 
   void recall_pages(const Answers& old, const Manifest& /*manifest*/,
@@ -189,6 +197,28 @@ class CondaSource : public Source {
   }
 
  private:
+  void publish_channel(const std::string& name, const std::vector<Pin>& pins,
+                       Manifest& manifest) const {
+    for (const auto& subdir : {std::string{"noarch"}, conda_subdir(manifest.target)}) {
+      manifest.routes.push_back({fmt::format("/conda/{}/{}/repodata.json", name, subdir),
+                                 "application/json",
+                                 job().depot.add_page(repodata_for(pins, name, subdir))});
+    }
+  }
+
+  void stand_in_for_channels(const Section& section, Manifest& manifest) const {
+    const Strings used = section.notes.list("channels");
+    for (const auto& url : channel_urls_in(section.question)) {
+      const auto line = std::ranges::find_if(
+          used, [&](const std::string& one) { return one.ends_with(" = " + url); });
+      // conda gives up on a channel that does not answer, even if it needs nothing from there.
+      // Of several paths for one URL the mirror takes the last, so this name sorts first.
+      const std::string name = line == used.end() ? "-empty" : line->substr(0, line->find(" = "));
+      if (line == used.end()) publish_channel(name, {}, manifest);
+      stand_in_below(url, "/conda/" + name + "/", manifest);
+    }
+  }
+
   bool is_wanted() const { return !list_.specs.empty() || job().request.runtime; }
 
   CondaSolution solve_with_python(Micromamba& solver, const Section& old) const {

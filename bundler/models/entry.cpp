@@ -22,7 +22,7 @@ HubEntry parse_hub_entry(const Wanted& wanted, const Strings& words) {
   HubEntry entry{.repository = name.substr(0, mark), .origin = wanted.origin};
   if (mark != std::string::npos) entry.revision = name.substr(mark + 1);
   if (!is_hub_repository(entry.repository)) {
-    throw bad_model_entry(wanted, "names no model of the Hugging Face hub",
+    throw bad_model_entry(wanted, "names no repository of the Hugging Face hub",
                           "write hf:OWNER/NAME, and choose files with 'include'");
   }
   if (!is_hub_revision(entry.revision)) {
@@ -96,6 +96,15 @@ std::string OllamaEntry::name() const {
 
 std::string OllamaEntry::manifest_in_store() const {
   return join({"manifests", host, space, model, tag}, "/");
+}
+
+HubEntry parse_dataset_entry(const Wanted& wanted) {
+  if (!wanted.text.starts_with("hf:"))
+    throw bad_model_entry(wanted, "does not say where the data set is from",
+                          "write hf:OWNER/NAME; list a local folder under 'files'");
+  HubEntry entry = parse_hub_entry(wanted, words_of(wanted.text));
+  if (!entry.is_dataset()) entry.repository.insert(0, kHubDatasets);
+  return entry;
 }
 
 std::variant<HubEntry, OllamaEntry> parse_model_entry(const Wanted& wanted) {

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "bundler/request.hpp"
+#include "wheelhouse/mirror/model_path.hpp"
 
 namespace airgap {
 
@@ -13,10 +14,9 @@ struct HubEntry {
   Origin origin;
 
   std::string name() const { return "hf:" + repository; }
+  bool is_dataset() const { return repository.starts_with(kHubDatasets); }
   std::string text() const;  // Equal for entries that mean the same.
 };
-
-inline constexpr const char* kOllamaHost = "registry.ollama.ai";
 
 // ollama:[[SCHEME://]HOST/][NAMESPACE/]NAME[:TAG]
 struct OllamaEntry {
@@ -30,6 +30,8 @@ struct OllamaEntry {
 
 // Throws Code::Config.
 std::variant<HubEntry, OllamaEntry> parse_model_entry(const Wanted& wanted);
+
+HubEntry parse_dataset_entry(const Wanted& wanted);
 
 // As an entry holds a pattern, also in the lock.
 std::string pattern_as_word(const std::string& pattern);

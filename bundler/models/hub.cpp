@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "bundler/models/query.hpp"
+#include "bundler/query.hpp"
 #include "core/json.hpp"
 #include "core/process.hpp"
 #include "wheelhouse/mirror/model_path.hpp"
@@ -136,7 +136,7 @@ Error HubClient::refusal(const HubEntry& entry, const Fetched& failed) const {
     // Without a login, the hub does not say whether a repository exists.
     error.cause =
         fmt::format("'{}' does not exist, or needs a login: {}", entry.text(), error.cause);
-    error.remedy = "check the name; if the model is private or gated, " + token_remedy();
+    error.remedy = "check the name; if it is private or gated, " + token_remedy();
   }
   error.cause = entry.origin.says(error.cause);
   return error;
@@ -146,8 +146,12 @@ std::string HubClient::url_of(const HubRevision& revision, const std::string& pa
   return join({endpoint_, revision.id, "resolve", revision.commit, percent_encode_path(path)}, "/");
 }
 
+std::string HubClient::api_url_of(const std::string& repository) const {
+  return endpoint_ + hub_api_path(repository).substr(kHubPath.size() - 1);
+}
+
 HubRevision HubClient::look_up(const HubEntry& entry) const {
-  const std::string url = fmt::format("{}/api/models/{}/revision/{}", endpoint_, entry.repository,
+  const std::string url = fmt::format("{}/revision/{}", api_url_of(entry.repository),
                                       replace_all(percent_encode_path(entry.revision), "/", "%2F"));
   const QueryReply reply = query_upstream(job_, supply_.access, {url});
   if (reply.fetched.error) throw refusal(entry, reply.fetched);
@@ -162,13 +166,13 @@ HubRevision HubClient::look_up(const HubEntry& entry) const {
   if (is_hub_commit(entry.revision) && found.commit != lower(entry.revision)) {
     throw not_a_hub(entry, url, "it is about the commit " + found.commit);
   }
+  if (entry.is_dataset()) found.id.insert(0, kHubDatasets);
   if (!is_hub_repository(found.id)) found.id = entry.repository;
   return found;
 }
 
 std::vector<HubFile> HubClient::list(const HubEntry& entry, const HubRevision& revision) const {
-  const std::string url =
-      fmt::format("{}/api/models/{}/tree/{}", endpoint_, revision.id, revision.commit);
+  const std::string url = fmt::format("{}/tree/{}", api_url_of(revision.id), revision.commit);
   std::vector<HubFile> files;
   std::set<std::string> pages;
   for (std::string page = "?recursive=true&expand=false"; !page.empty();) {

@@ -40,6 +40,7 @@ class HubClient {
                           const std::vector<HubFile>& files) const;
 
  private:
+  std::string api_url_of(const std::string& repository) const;
   Error refusal(const HubEntry& entry, const Fetched& failed) const;
   std::string token_remedy() const;
 

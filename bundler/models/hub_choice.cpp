@@ -75,7 +75,7 @@ std::vector<HubFile> choose_hub_files(const HubEntry& entry, const std::vector<H
   for (const auto& file : files) {
     const bool included = entry.include.empty() || fits_hub_pattern(file.path, entry.include);
     const bool taken = has_patterns ? included && !fits_hub_pattern(file.path, entry.exclude)
-                                    : !spare.includes(file.path);
+                                    : entry.is_dataset() || !spare.includes(file.path);
     (taken ? chosen : left).push_back(file);
   }
   if (chosen.empty()) {

@@ -77,21 +77,48 @@ HubSnapshot hub_snapshot_in(const Section& section, const HubRevision& revision)
   return files;
 }
 
+// They have no hash, so their paths stand in for one.
+HubSnapshot with_omitted_files(HubSnapshot files, const Section& section,
+                               const HubRevision& revision) {
+  for (const auto& line : section.notes.list(kHubOmittedNote)) {
+    const Strings words = words_of(line);
+    if (words.size() != 4 || words[0] != "hf:" + revision.repository || words[1] != revision.commit)
+      continue;
+    files.emplace(percent_decode(words[3]),
+                  Blob{Digest::of(words[3]), parse_number(words[2]).value_or(0)});
+  }
+  return files;
+}
+
 // `ref` is a branch, a tag or the commit itself.
 void publish_hub_ref(const std::string& repository, const std::string& ref,
-                     const HubRevision& revision, const HubSnapshot& files, Depot& depot,
+                     const HubRevision& revision, const Section& section, Depot& depot,
                      Manifest& manifest) {
   const auto add_page = [&](const std::string& path, const Json& page) {
     manifest.routes.push_back({path, "application/json", depot.add_page(dump(page))});
   };
-  const Json info = hub_info_of(repository, revision, files);
+  const bool is_dataset = repository.starts_with(kHubDatasets);
+  const HubSnapshot files = hub_snapshot_in(section, revision);
+  const HubSnapshot listed = with_omitted_files(files, section, revision);
+  const Json info =
+      hub_info_of(repository.substr(is_dataset ? kHubDatasets.size() : 0), revision, listed);
+  if (is_dataset) {
+    // The clients' file system asks for the last commit of a folder.
+    const Json commit{{"id", revision.commit},
+                      {"title", ""},
+                      {"message", ""},
+                      {"authors", Json::array()},
+                      {"date", "1970-01-01T00:00:00.000Z"}};
+    add_page(hub_api_path(repository) + "/commits/" + ref, Json::array({commit}));
+  }
   add_page(hub_info_path(repository, ref), info);
   if (ref == "main") add_page(hub_api_path(repository), info);
-  for (const auto& [tail, tree] : hub_trees_of(files)) {
+  for (const auto& [tail, tree] : hub_trees_of(listed)) {
     add_page(fmt::format("{}/tree/{}{}", hub_api_path(repository), ref, tail), tree);
   }
   const std::map<std::string, std::string> headers{{"X-Repo-Commit", revision.commit}};
-  const std::string cache = "huggingface/hub/models--" + replace_all(repository, "/", "--");
+  const std::string cache = (is_dataset ? "huggingface/hub/" : "huggingface/hub/models--") +
+                            replace_all(repository, "/", "--");
   for (const auto& [path, blob] : files) {
     manifest.routes.push_back({fmt::format("{}{}/resolve/{}/{}", kHubPath, repository, ref, path),
                                kBinaryType, blob, headers});
@@ -127,8 +154,7 @@ void publish_hub_models(const Section& section, Depot& depot, Manifest& manifest
     manifest.shared.push_back({"huggingface/hub/version.txt", depot.add_page("1")});
   for (const auto& [repository, refs] : served) {
     for (const auto& [ref, revision] : refs) {
-      publish_hub_ref(repository, ref, revision, hub_snapshot_in(section, revision), depot,
-                      manifest);
+      publish_hub_ref(repository, ref, revision, section, depot, manifest);
     }
   }
 }

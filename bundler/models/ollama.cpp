@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "bundler/models/query.hpp"
+#include "bundler/query.hpp"
 #include "core/address.hpp"
 #include "core/json.hpp"
 #include "core/process.hpp"
 #include "wheelhouse/mirror/model_path.hpp"
 #include "wheelhouse/mirror/registry_path.hpp"
+#include "wheelhouse/store/origin_path.hpp"
 
 namespace airgap {
 namespace {
@@ -154,6 +155,7 @@ void publish_ollama_models(const Section& section, Depot& depot, Manifest& manif
 
     const std::string text = pin.notes.text(kOllamaManifestNote);
     if (text.empty()) continue;
+    stand_in_below("https://" + entry.host + "/v2/", std::string{kRegistryPath}, manifest);
     const Route tag{ollama_route_path({name, "manifests", entry.tag}), kOllamaManifestType,
                     depot.add_page(text)};
     manifest.shared.push_back({"ollama/models/" + entry.manifest_in_store(), tag.blob});

@@ -4,6 +4,7 @@
 #include "bundler/models/hub_routes.hpp"
 #include "bundler/models/ollama.hpp"
 #include "wheelhouse/mirror/model_path.hpp"
+#include "wheelhouse/store/origin_path.hpp"
 
 namespace airgap {
 namespace {
@@ -14,6 +15,7 @@ class ModelsSource : public Source {
     for (const auto& wanted : job.request.models) {
       std::visit([this](const auto& entry) { add(entry); }, parse_model_entry(wanted));
     }
+    for (const auto& wanted : job.request.datasets) add(parse_dataset_entry(wanted));
   }
 
   std::optional<Question> question(const Sections& /*earlier*/) override {
@@ -44,6 +46,8 @@ class ModelsSource : public Source {
     publish_ollama_models(section, job().depot, manifest);
     if (const std::string hub = section.notes.text("hub"); !hub.empty()) {
       manifest.fallbacks.push_back({std::string{kHubPath}, "models", hub + "/"});
+      for (const char* url : {hub.c_str(), kDefaultHub})
+        stand_in_below(url, std::string{kHubPath}, manifest);
     }
   }
 

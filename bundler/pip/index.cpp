@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "bundler/pip/origins.hpp"
 #include "bundler/pip/wheel.hpp"
 #include "bundler/source.hpp"
 #include "core/json.hpp"
 #include "core/log.hpp"
+#include "wheelhouse/store/origin_path.hpp"
 
 namespace airgap {
 namespace {
@@ -40,11 +42,12 @@ std::string requires_python(std::string_view metadata) {
   return {};
 }
 
-std::string link_to(const Pin& pin, const std::string& file, const std::string& metadata) {
-  std::string link =
-      fmt::format(R"(<a href="../../files/{0}#sha256={1}" data-core-metadata="sha256={2}" )"
-                  R"(data-dist-info-metadata="sha256={2}")",
-                  percent_encode_path(file), pin.blob.digest.hex(), Digest::of(metadata).hex());
+std::string link_to(const Pin& pin, const std::string& folder, const std::string& file,
+                    const std::string& metadata) {
+  std::string link = fmt::format(R"(<a href="{0}#sha256={1}" data-core-metadata="sha256={2}" )"
+                                 R"(data-dist-info-metadata="sha256={2}")",
+                                 folder + percent_encode_path(file), pin.blob.digest.hex(),
+                                 Digest::of(metadata).hex());
   if (const std::string versions = requires_python(metadata); !versions.empty()) {
     link += fmt::format(R"( data-requires-python="{}")", escaped(versions));
   }
@@ -56,9 +59,10 @@ std::string link_to(const Pin& pin, const std::string& file, const std::string& 
 
 // pip 22.3 to 23.1 mishandles the metadata key that they know, and refuses a package whose name is
 // not in lower case. They prefer JSON, so that key is left out of it.
-Json json_entry(const Pin& pin, const std::string& file, const std::string& metadata) {
+Json json_entry(const Pin& pin, const std::string& folder, const std::string& file,
+                const std::string& metadata) {
   Json entry{{"filename", file},
-             {"url", "../../files/" + percent_encode_path(file)},
+             {"url", folder + percent_encode_path(file)},
              {"hashes", {{"sha256", pin.blob.digest}}},
              {"core-metadata", {{"sha256", Digest::of(metadata)}}}};
   if (const std::string versions = requires_python(metadata); !versions.empty()) {
@@ -72,11 +76,13 @@ Json json_entry(const Pin& pin, const std::string& file, const std::string& meta
 // A project's page in both of its forms.
 class ProjectPage {
  public:
-  explicit ProjectPage(std::string name) : name_(std::move(name)) {}
+  // `folder` leads from the page to its wheels.
+  explicit ProjectPage(std::string name, std::string folder = "../../files/")
+      : name_(std::move(name)), folder_(std::move(folder)) {}
 
   void add(const Pin& pin, const std::string& file, const std::string& metadata) {
-    links_ += link_to(pin, file, metadata);
-    entries_.push_back(json_entry(pin, file, metadata));
+    links_ += link_to(pin, folder_, file, metadata);
+    entries_.push_back(json_entry(pin, folder_, file, metadata));
   }
   std::string html() const { return page("Links for " + name_, links_); }
   std::string json() const {
@@ -84,7 +90,7 @@ class ProjectPage {
   }
 
  private:
-  std::string name_, links_;
+  std::string name_, folder_, links_;
   std::vector<Json> entries_;
 };
 
@@ -109,6 +115,33 @@ std::string metadata_of(const Pin& pin, const std::string& file, Supply& supply,
   }
   return wheel_metadata(supply.open(pin), file);
 }
+
+struct PageWriter {
+  // Serves the wheels below the mirror's path `folder`, and lists them. Of two with one name, the
+  // first counts.
+  void add_wheels(const std::vector<const Pin*>& wheels, const std::string& folder,
+                  ProjectPage& project) const {
+    std::set<std::string> listed;
+    for (const Pin* pin : wheels) {
+      const std::string file = wheel_file_name(*pin);
+      if (!listed.insert(file).second) continue;
+      const std::string metadata = metadata_of(*pin, file, supply, depot);
+      manifest.routes.push_back({folder + file, kBinaryType, pin->blob});
+      manifest.routes.push_back(
+          {folder + file + ".metadata", "text/plain", depot.add_page(metadata)});
+      project.add(*pin, file, metadata);
+    }
+  }
+
+  void add_project(const std::string& path, const ProjectPage& project) const {
+    manifest.routes.push_back({path, kHtmlType, depot.add_page(project.html())});
+    manifest.routes.push_back({path, kJsonType, depot.add_page(project.json())});
+  }
+
+  Supply& supply;
+  Depot& depot;
+  Manifest& manifest;
+};
 
 // What an older lock's index listed. The blades' wheels came first, but a lock does not keep the
 // order of its other environments, so a project that two of those list differently is uncertain.
@@ -141,7 +174,7 @@ struct OldIndex {
     const auto section = environment.sections.find("pip");
     if (section == environment.sections.end()) return found;
     for (const auto& pin : section->second.pins) {
-      if (pin.kind == ArtifactKind::Pip) found[pin.name].push_back(&pin);
+      if (pin.kind == ArtifactKind::Pip && !is_private_wheel(pin)) found[pin.name].push_back(&pin);
     }
     return found;
   }
@@ -175,22 +208,40 @@ void publish_python_index(const std::vector<const Pin*>& pins, Supply& supply, D
                           Manifest& manifest) {
   WheelsByProject projects;
   for (const Pin* pin : pins) projects[pin->name].push_back(pin);
+  const PageWriter writer{supply, depot, manifest};
   for (const auto& [name, wheels] : projects) {
     ProjectPage project{name};
-    for (const Pin* pin : wheels) {
-      const std::string file = wheel_file_name(*pin);
-      const std::string metadata = metadata_of(*pin, file, supply, depot);
-      manifest.routes.push_back({kWheelsPath + file, kBinaryType, pin->blob});
-      manifest.routes.push_back(
-          {kWheelsPath + file + ".metadata", "text/plain", depot.add_page(metadata)});
-      project.add(*pin, file, metadata);
-    }
-    const std::string path = fmt::format("{}{}/", kPythonIndexPath, name);
-    manifest.routes.push_back({path, kHtmlType, depot.add_page(project.html())});
-    manifest.routes.push_back({path, kJsonType, depot.add_page(project.json())});
+    writer.add_wheels(wheels, kWheelsPath, project);
+    writer.add_project(fmt::format("{}{}/", kPythonIndexPath, name), project);
   }
   manifest.routes.push_back(
       {std::string{kPythonIndexPath}, kHtmlType, depot.add_page(list_of_projects(projects))});
+}
+
+void publish_python_origins(const std::vector<const Section*>& sections, Supply& supply,
+                            Depot& depot, Manifest& manifest) {
+  const WheelsByOrigin wheels{sections};
+  const PageWriter writer{supply, depot, manifest};
+  for (const auto& [url, projects] : wheels.indexes) {
+    const std::string index = origin_route_path(url + "/");
+    stand_in_below(url, "", manifest);
+    manifest.fallbacks.push_back({index, "pip"});
+    for (const auto& [name, pins] : projects) {
+      ProjectPage project{name, ""};
+      writer.add_wheels(pins, index + name + "/", project);
+      writer.add_project(index + name + "/", project);
+    }
+  }
+  for (const auto& [url, pins] : wheels.pages) {
+    const std::string path = origin_route_path(url.substr(0, url.find('?')));
+    ProjectPage links{"wheels", ""};
+    writer.add_wheels(pins, path.substr(0, path.rfind('/') + 1), links);
+    stand_in_for(url, kHtmlType, depot.add_page(links.html()), manifest);
+  }
+  for (const Pin* pin : wheels.direct) stand_in_for(pin->url, kBinaryType, pin->blob, manifest);
+  // With no page, asking for these would be a miss, and a proxy would offer other versions.
+  for (const auto& name : wheels.absent_from_default)
+    writer.add_project(fmt::format("{}{}/", kPythonIndexPath, name), ProjectPage{name});
 }
 
 void recall_python_index(const Answers& old, const Manifest& manifest, const BlobSource& blobs,

@@ -27,7 +27,9 @@ class PipListReader {
   void add(const Wanted& written, const fs::path& folder, Role role) {
     const Wanted entry{without_pip_comment(written.text), written.origin};
     if (contains(entry.text, "\n")) throw refuse(entry, "has several lines");
-    if (entry.text.starts_with('-')) {
+    if (written.text.starts_with(kSourceTreeOption) && open_files_.empty()) {
+      add_source_tree(written);
+    } else if (entry.text.starts_with('-')) {
       add_option(entry, folder, role);
     } else if (!entry.text.empty()) {
       add_requirement(entry, folder, role);
@@ -40,6 +42,18 @@ class PipListReader {
   }
 
  private:
+  void add_source_tree(const Wanted& entry) {
+    const Strings words = words_of(entry.text);
+    if (words.size() < 3)
+      throw refuse(entry, "is not an option that a pip list can have", "remove it");
+    const std::string folder = entry.text.substr(words[0].size() + words[1].size() + 2);
+    const std::string extras = words[1].substr(std::min(words[1].find('['), words[1].size()));
+    list_.requirements.push_back({.text = url_of_path(folder) + extras, .origin = entry.origin});
+    requirements_asked_.push_back("the needs of " + words[1]);
+    // pip does not read a project's [tool.uv.sources].
+    add_once(list_.uv_options, "--no-sources");
+  }
+
   void add_file(const Wanted& name, const fs::path& folder, Role role) {
     if (is_web_url(name.text)) {
       throw refuse(name, "is not on this machine",

@@ -6,6 +6,7 @@
 
 #include "bundler/pip/index.hpp"
 #include "bundler/pip/machine.hpp"
+#include "bundler/pip/origins.hpp"
 #include "bundler/pip/uv.hpp"
 #include "bundler/pip/wheel.hpp"
 #include "bundler/target.hpp"
@@ -63,6 +64,7 @@ class PipSource : public Source {
     if (!job().request.pip_as_of.empty())
       question.given.push_back("as of " + job().request.pip_as_of);
     for (const auto& distribution : from_conda_) question.given.push_back("conda " + distribution);
+    for (const auto& line : origins_.given()) question.given.push_back(line);
     for (const auto& path : list_.local_sdists) {
       question.given.push_back(fmt::format("{} {}", job().paths.portable(path),
                                            job().depot.add_local(path).digest.short_hex()));
@@ -92,6 +94,7 @@ class PipSource : public Source {
     }
     add_unasked(uv, kept, packages);
     section.pins = pins_for(uv, packages, kept);
+    origins_.note(supply().access, packages, section);
     if (!runtime.empty()) section.pins.push_back(installer(uv, old, kept));
 
     section.notes.texts["python"] = major_minor(target_.python);
@@ -126,7 +129,7 @@ class PipSource : public Source {
     std::map<std::string, Blob> files;
     for (const Section* section : sections) {
       for (const auto& pin : section->pins) {
-        if (pin.kind != ArtifactKind::Pip) continue;
+        if (pin.kind != ArtifactKind::Pip || is_private_wheel(pin)) continue;
         const auto [first, is_new] = files.emplace(wheel_file_name(pin), pin.blob);
         if (is_new) wheels.push_back(&pin);
         if (first->second == pin.blob) continue;
@@ -136,6 +139,7 @@ class PipSource : public Source {
       }
     }
     publish_python_index(wheels, supply(), job().depot, manifest);
+    if (manifest.origins) publish_python_origins(sections, supply(), job().depot, manifest);
     manifest.fallbacks.push_back(
         {std::string{kPythonIndexPath}, "pip", sections.at(0)->notes.text("index")});
   }
@@ -407,6 +411,7 @@ class PipSource : public Source {
   }
 
   PipList list_;
+  PipOrigins origins_{job(), list_};
   std::map<std::string_view, const PipRequirement*> entries_;  // The first for each name.
   PipIndexes machine_;
   Target target_;       // With the Python to resolve for.

@@ -59,9 +59,17 @@ std::vector<PythonPackage> read_pylock(const fs::path& path, const std::string& 
   const toml::array* entries = document["packages"].as_array();
   for (std::size_t at = 0; entries != nullptr && at < entries->size(); ++at) {
     const toml::node_view<const toml::node> entry{entries->get(at)};
+    if (entry["directory"]) continue;  // A source tree, which its pod builds.
     PythonPackage& package = packages.emplace_back();
     package.name = entry["name"].value_or<std::string>("");
     package.version = entry["version"].value_or<std::string>("");
+    package.is_direct = static_cast<bool>(entry["archive"]);
+    if (entry["vcs"]) {
+      throw Error{Code::Unsupported,
+                  fmt::format("a source tree needs {} from a git repository", package.name),
+                  "list the other needs under bundle.pip and both repositories under bundle.git, "
+                  "and end the task's line with '# sky-airgap: ignore'"};
+    }
     package.yanked = yank_reason(package, yanks);
     for (std::size_t wheel = 0; entry["wheels"][wheel]; ++wheel) {
       package.wheels.push_back(file_from(entry["wheels"][wheel], path.parent_path()));

@@ -27,6 +27,7 @@ struct PythonPackage {
   std::vector<PythonFile> wheels;
   std::optional<PythonFile> sdist;
   std::optional<std::string> yanked;  // The reason.
+  bool is_direct = false;             // A requirement names its file by URL.
 };
 
 // uv as a resolver for the target, and as a builder of wheels. It installs nothing.

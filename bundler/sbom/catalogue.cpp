@@ -70,12 +70,17 @@ PackageCatalogue::Entry PackageCatalogue::entry_for(const Artifact& artifact) co
   if (artifact.kind == ArtifactKind::Apt) return deb(artifact);
   if (artifact.kind == ArtifactKind::Image) return image(artifact);
   if (artifact.kind == ArtifactKind::Model) return model(artifact);
+  if (artifact.kind == ArtifactKind::Dataset)
+    return {"data", purl_of("generic", artifact), model(artifact).licences};
+  if (artifact.kind == ArtifactKind::Git) return {"library", purl_of("generic", artifact)};
   return {artifact.kind == ArtifactKind::Tool ? "application" : "file",
           purl_of("generic", artifact)};
 }
 
 PackageCatalogue::Entry PackageCatalogue::wheel(const Artifact& artifact) const {
-  std::string metadata = decode_text(text_at(path_of(artifact, "/pypi/") + ".metadata"));
+  const std::string shared = path_of(artifact, "/pypi/");
+  std::string metadata = decode_text(
+      text_at((shared.empty() ? path_of(artifact, "/origins/") : shared) + ".metadata"));
   metadata.resize(std::min(metadata.find("\n\n"), metadata.size()));
   Strings licences = values_named(metadata, "License-Expression");
   // This field may hold a licence's whole text.

@@ -27,7 +27,6 @@ Additions additions_for(const std::vector<Miss>& misses, const BundleRequest& re
                         Progress& progress) {
   std::map<std::string, const WantedList*> lists;
   for (const auto& [key, list] : kBundleLists) lists[key] = &(request.*list);
-  lists.erase("files");  // A miss does not give a file's source URL.
   Additions additions;
   for (const Miss& miss : std::set<Miss>{misses.begin(), misses.end()}) {
     const auto list = lists.find(miss.kind);

@@ -47,9 +47,14 @@ struct UpArguments {
 
 // Of `verify`, `inspect` and `serve`.
 struct ReaderArguments {
-  std::string bundle, old_bundle, listen;
+  std::string bundle, old_bundle, listen, authority_file;
   Strings trust;
   bool sbom = false;
+};
+
+struct TaskArguments {
+  std::string file;
+  bool https = false;
 };
 
 struct SetupArguments {
@@ -83,7 +88,7 @@ int verify_command(const CommonOptions& common, const ReaderArguments& arguments
 int inspect_command(const CommonOptions& common, const ReaderArguments& arguments);
 int serve_command(const CommonOptions& common, const ReaderArguments& arguments);
 int keygen_command(const CommonOptions& common, const std::string& name);
-int task_scan_command(const CommonOptions& common, const std::string& file);
+int task_scan_command(const CommonOptions& common, const TaskArguments& arguments);
 CommandResult node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
                                  const SetupArguments& arguments);
 CommandResult node_status_command(const CommonOptions& common, const FleetOptions& fleet,

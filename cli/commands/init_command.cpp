@@ -27,6 +27,9 @@ bundle:
   # tasks: [serve.yaml]    # all that these SkyPilot tasks fetch
   # models: ["hf:HuggingFaceTB/SmolLM2-135M-Instruct"]
 
+# Pods fetch what is bundled by its usual URL, so tasks need no edit.
+mirror_https: true
+
 # What is installed on each blade right away.
 install:
   runtime: true    # the conda and pip lists, in /opt/sky-airgap/runtime

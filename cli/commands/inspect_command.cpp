@@ -16,8 +16,9 @@ struct InspectedRow {
   std::uint64_t size_bytes = 0;
 
   bool takes(const Artifact& artifact) const {
-    return artifact.kind == ArtifactKind::Model && first->kind == ArtifactKind::Model &&
-           first->name == artifact.name && first->version == artifact.version;
+    return (artifact.kind == ArtifactKind::Model || artifact.kind == ArtifactKind::Dataset) &&
+           first->kind == artifact.kind && first->name == artifact.name &&
+           first->version == artifact.version;
   }
   std::string place() const {
     if (held == 0) return "base";

@@ -21,8 +21,9 @@ TaskNeeds merged_task_needs(const std::vector<TaskNeeds>& tasks) {
     to.insert(to.end(), from.begin(), from.end());
   };
   for (const auto& task : tasks) {
-    for (const auto list : {&TaskNeeds::pod_images, &TaskNeeds::other_images, &TaskNeeds::apt,
-                            &TaskNeeds::models, &TaskNeeds::files}) {
+    for (const auto list :
+         {&TaskNeeds::pod_images, &TaskNeeds::other_images, &TaskNeeds::apt, &TaskNeeds::models,
+          &TaskNeeds::datasets, &TaskNeeds::files, &TaskNeeds::git}) {
       append(all.*list, task.*list);
     }
     append(all.environments, task.environments);
@@ -46,6 +47,8 @@ Json task_lines_json(const std::vector<TaskLine>& lines) {
                     {"text", line.text},
                     {"why", line.why},
                     {"instead", line.instead}});
+    if (line.awaits_repository) list.back()["settled_by"] = "bundle";
+    if (line.works_with_https) list.back()["works_with"] = "mirror_https";
   }
   return list;
 }
@@ -74,6 +77,8 @@ Json task_needs_json(const TaskNeeds& needs) {
           {"apt", shown_task_entries(needs.apt)},
           {"images", task_images(needs)},
           {"models", shown_task_entries(needs.models)},
+          {"datasets", shown_task_entries(needs.datasets)},
+          {"git", shown_task_entries(needs.git)},
           {"files", shown_task_entries(needs.files)},
           {"environments", environments},
           {"unknown", task_lines_json(needs.unknown)},
@@ -97,8 +102,10 @@ void print_task_needs(const TaskNeeds& needs) {
     print_line("apt");
     print_wrapped(join(shown_task_entries(needs.apt), ", "));
   }
-  for (const auto& [title, entries] :
-       {std::pair{"models", &needs.models}, {"files", &needs.files}}) {
+  for (const auto& [title, entries] : {std::pair{"models", &needs.models},
+                                       {"datasets", &needs.datasets},
+                                       {"files", &needs.files},
+                                       {"git", &needs.git}}) {
     if (!entries->empty()) print_line(title);
     for (const auto& entry : shown_task_entries(*entries)) print_wrapped(entry);
   }
@@ -106,11 +113,16 @@ void print_task_needs(const TaskNeeds& needs) {
     print_line("\nListed above, but these lines fail offline as they stand:\n");
     print_line(trim(describe(needs.to_rewrite), "\n"));
   }
-  if (!needs.unknown.empty()) {
+  std::vector<TaskLine> unknown = needs.unknown;
+  if (const std::size_t later =
+          std::erase_if(unknown, [](const TaskLine& line) { return line.awaits_repository; }))
+    print_line(
+        fmt::format("\n'bundle' will read the repositories for {} more.", count_of(later, "line")));
+  if (!unknown.empty()) {
     print_line("\nUnknown: what these lines fetch cannot be bundled from their text:\n");
-    print_line(trim(describe(needs.unknown), "\n"));
+    print_line(trim(describe(unknown), "\n"));
   }
-  const std::size_t count = needs.unknown.size() + needs.to_rewrite.size();
+  const std::size_t count = unknown.size() + needs.to_rewrite.size();
   print_line(count == 0 ? "\nNo line to change. List the file under bundle.tasks in airgap.yaml."
                         : fmt::format("\n{} to make before this runs offline.",
                                       count_of(count, "change")));
@@ -118,8 +130,9 @@ void print_task_needs(const TaskNeeds& needs) {
 
 }  // namespace
 
-int task_scan_command(const CommonOptions& common, const std::string& file) {
-  const TaskNeeds needs = merged_task_needs(scan_task_file(file));
+int task_scan_command(const CommonOptions& common, const TaskArguments& arguments) {
+  const TaskNeeds needs =
+      merged_task_needs(scan_task_file(arguments.file, {.mirror_https = arguments.https}));
   if (common.json) {
     print_json(task_needs_json(needs));
   } else {

@@ -61,7 +61,8 @@ void read_lists(const YamlValue& root, Config& config) {
   for (const auto& [key, list] : kBundleLists) keys.insert(keys.end() - 2, key);
   section.allow_only(keys);
   for (const auto& [key, list] : kBundleLists) {
-    config.bundle.*list = (list == &BundleRequest::models ? models_in : wanted_in)(section[key]);
+    const bool is_of_hub = list == &BundleRequest::models || list == &BundleRequest::datasets;
+    config.bundle.*list = (is_of_hub ? models_in : wanted_in)(section[key]);
   }
   read_skypilot(section, config);
 }
@@ -118,8 +119,8 @@ Config Config::parse(std::string_view bytes, const fs::path& file) {
   const YamlValue root = YamlValue::parse(decode_text(bytes), file);
   check_version(root["version"]);
   root.allow_only({"version", "target", "bundle", "cache_dir", "store_dir", "keep_free",
-                   "mirror_port", "relay_port", "trust", "head", "ssh", "nodes", "settings",
-                   "install", "kubernetes"});
+                   "mirror_port", "mirror_https", "relay_port", "trust", "head", "ssh", "nodes",
+                   "settings", "install", "kubernetes"});
   Config config{.file = file, .bundle = {.target_origin = {file}}};
   config.bundle.base_dir = fs::absolute(file).parent_path().lexically_normal();
   config.cache_dir =
@@ -128,6 +129,7 @@ Config Config::parse(std::string_view bytes, const fs::path& file) {
     config.trust.push_back(
         read_public_key(key->text(), config.local_path(key->text()), key->origin()));
   }
+  config.bundle.mirror_https = root["mirror_https"] && root["mirror_https"].flag();
   read_target(root["target"], config.bundle);
   read_lists(root, config);
   read_install(root["install"], config);

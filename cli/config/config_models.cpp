@@ -1,4 +1,4 @@
-// bundle.models, whose items are texts or maps.
+// bundle.models and bundle.datasets, whose items are texts or maps.
 #include <fmt/format.h>
 
 #include "bundler/models/entry.hpp"

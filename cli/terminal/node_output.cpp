@@ -140,8 +140,7 @@ Strings pending_changes(NodeTask task, const NodeReport& report) {
 Strings missed_requests(const NodeReport& report) {
   Strings texts;
   for (const auto& miss : report.misses) {
-    texts.push_back(
-        "  " + (miss.name.empty() ? percent_encode_path(miss.path) : miss.kind + " " + miss.name));
+    texts.push_back("  " + (miss.name.empty() ? miss.shown_path() : miss.kind + " " + miss.name));
   }
   return texts;
 }

@@ -78,7 +78,7 @@ install_libraries() {
     install_packages build-essential cmake ninja-build ccache mold pkg-config ca-certificates curl \
         python3-pip libarchive-dev libboost-dev libcli11-dev libcurl4-openssl-dev libfmt-dev \
         libspdlog-dev libssl-dev libtomlplusplus-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev \
-        librapidcheck-dev libsodium-dev libnghttp2-dev libprotozero-dev
+        librapidcheck-dev libsodium-dev libnghttp2-dev libprotozero-dev libzstd-dev
     mkdir -p "$DEPS_PREFIX"
     if [[ ! -f $DEPS_PREFIX/lib/pkgconfig/libssh2.pc ]]; then
         if offers_at_least libssh2-1-dev 1.11; then install_packages libssh2-1-dev; else in_scratch build_libssh2; fi

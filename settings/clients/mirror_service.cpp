@@ -4,6 +4,7 @@
 
 #include "core/address.hpp"
 #include "core/json.hpp"
+#include "settings/clients/mirror_https.hpp"
 #include "settings/containers/container_host.hpp"
 #include "settings/containers/rancher.hpp"
 #include "settings/paths.hpp"
@@ -11,8 +12,9 @@
 
 namespace airgap {
 
+AIRGAP_JSON_FIELDS(MirrorHttps, certificates, plain_ports, proxy, pod_ranges)
 AIRGAP_JSON_FIELDS(MirrorConfig, store_dir, generation, addresses, port, proxy, pod_addresses,
-                   pod_ranges)
+                   pod_ranges, https)
 
 namespace {
 
@@ -33,7 +35,7 @@ RestartSec=2
 LimitNOFILE=8192
 DynamicUser=yes
 CapabilityBoundingSet=
-RestrictAddressFamilies=AF_INET AF_INET6 AF_UNIX AF_NETLINK
+{for_https}RestrictAddressFamilies=AF_INET AF_INET6 AF_UNIX AF_NETLINK
 
 [Install]
 WantedBy=multi-user.target
@@ -63,14 +65,18 @@ void serve_pods_at_host_ip(const Facts& facts, const Wishes& wishes, MirrorConfi
   config.pod_ranges = ranges;
 }
 
+// Empty when it is absent or damaged.
+MirrorConfig earlier_mirror_config(const Tree& tree) try {
+  return MirrorConfig::parse(tree.text(kMirrorConfigPath));
+} catch (const Error&) {
+  return {};
+}
+
 // A reload cannot change the sockets, and we can detect its end only by a new generation.
-bool can_reload_to(const MirrorConfig& next, const Tree& tree) try {
-  const MirrorConfig now = MirrorConfig::parse(tree.text(kMirrorConfigPath));
+bool can_reload(const MirrorConfig& now, const MirrorConfig& next) {
   return now.generation != next.generation && now.addresses == next.addresses &&
          now.port == next.port && now.pod_addresses == next.pod_addresses &&
-         now.pod_ranges == next.pod_ranges;
-} catch (const Error&) {
-  return false;
+         now.pod_ranges == next.pod_ranges && now.plain_ports() == next.plain_ports();
 }
 
 }  // namespace
@@ -106,6 +112,8 @@ void plan_mirror_service(const Facts& facts, const Wishes& wishes, Draft& draft)
     config.addresses.push_back(wishes.address);
   }
   serve_pods_at_host_ip(facts, wishes, config);
+  const MirrorConfig earlier = earlier_mirror_config(facts.tree);
+  const bool new_key = plan_mirror_https(facts, wishes, earlier, config, draft);
   Json json = config;
   json["format"] = kMirrorConfigFormat;
   const bool new_config = draft.file(kMirrorConfigPath, dump(json, 2) + "\n");
@@ -114,14 +122,15 @@ void plan_mirror_service(const Facts& facts, const Wishes& wishes, Draft& draft)
   const bool new_unit = draft.drop_in(
       unit, fmt::format(fmt::runtime(kUnitText), fmt::arg("store_dir", wishes.store_dir),
                         fmt::arg("state_dir", kStateDir), fmt::arg("agent", facts.offer->agent),
-                        fmt::arg("config", kMirrorConfigPath), fmt::arg("miss_log", kMissLogPath)));
+                        fmt::arg("config", kMirrorConfigPath), fmt::arg("miss_log", kMissLogPath),
+                        fmt::arg("for_https", unit_lines_for_https(config))));
   if (new_unit) draft.reload_systemd();
   draft.symlink(fs::path{"/etc/systemd/system/multi-user.target.wants"} / kMirrorUnit, unit);
 
   const bool running = facts.active_units.contains(kMirrorUnit);
-  if (!new_config && !new_unit && running && !facts.mirror_is_stuck) return;
+  if (!new_config && !new_unit && !new_key && running && !facts.mirror_is_stuck) return;
   Action start{Verb::StartMirror};
-  if (running && !new_unit && !facts.mirror_is_stuck && can_reload_to(config, facts.tree))
+  if (running && !new_unit && !facts.mirror_is_stuck && can_reload(earlier, config))
     start.arguments = {kInPlace};
   draft.act(start, running ? start : Action{Verb::Stop, {kMirrorUnit}});
 }

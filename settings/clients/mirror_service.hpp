@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -10,6 +11,15 @@ namespace airgap {
 // The argument of Verb::StartMirror that spares a running mirror the restart.
 inline constexpr const char* kInPlace = "in place";
 
+// What the mirror needs to stand in for its bundle's origins.
+struct MirrorHttps {
+  std::map<std::string, Strings> certificates;  // The hosts of each, by its id.
+  std::vector<std::uint16_t> plain_ports;       // Of the http:// origins.
+  // Takes the tunnels to other hosts, for the node and its pods.
+  std::optional<std::string> proxy;
+  Strings pod_ranges;
+};
+
 // What the mirror service reads at its start.
 struct MirrorConfig {
   std::string store_dir;
@@ -19,9 +29,13 @@ struct MirrorConfig {
   std::optional<std::string> proxy;
   // The node's cluster addresses on another network. There the mirror answers only pods.
   std::optional<Strings> pod_addresses, pod_ranges;
+  std::optional<MirrorHttps> https;
 
   static MirrorConfig parse(std::string_view text);
   bool admits(const std::string& own_address, const std::string& client) const;
+  std::vector<std::uint16_t> plain_ports() const {
+    return https.value_or(MirrorHttps{}).plain_ports;
+  }
 };
 
 }  // namespace airgap

@@ -98,7 +98,8 @@ Inverse inverse_of(const std::vector<Change>& changes, const Tree& tree) {
           {change->setting, KernelChange{kernel->key, kernel->after, kernel->before}});
     } else if (const auto& [action, undo] = std::get<ActionChange>(change->what); undo) {
       const bool takes_away = undo->verb == Verb::Stop || undo->verb == Verb::RemovePythonRuntime ||
-                              undo->verb == Verb::RemoveShare;
+                              undo->verb == Verb::RemoveShare ||
+                              undo->verb == Verb::RemoveCertificate;
       (takes_away ? inverse.changes : rereads).push_back({change->setting, ActionChange{*undo}});
     } else if (action.verb == Verb::InstallDebs) {
       inverse.packages_left = action.arguments;

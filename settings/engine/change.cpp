@@ -29,6 +29,8 @@ constexpr auto kVerbs = std::to_array<VerbName>({
     {Verb::BuildShare, "build-share", "link the shared files in"},
     {Verb::RemoveShare, "remove-share", "remove the shared files in"},
     {Verb::SetClock, "set-clock", "set the clock to the head's"},
+    {Verb::IssueCertificate, "issue-certificate", "issue the certificate"},
+    {Verb::RemoveCertificate, "remove-certificate", "remove the certificate"},
 });
 constexpr std::array<std::string_view, 3> kEntryKinds{"file", "symlink", "folder"};
 

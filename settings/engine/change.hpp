@@ -33,6 +33,8 @@ enum class Verb : std::uint8_t {
   BuildShare,           // FOLDER
   RemoveShare,          // FOLDER
   SetClock,
+  IssueCertificate,   // ID HOST...
+  RemoveCertificate,  // ID
 };
 
 struct Action {

@@ -59,9 +59,9 @@ class SkyRounds {
       : blades_(std::move(blades)),
         sky_(std::move(sky)),
         origin_(sky_.version ? sky_.version->origin : Origin{}),
-        tasks_(read_tasks(sky_.tasks, blades_.base_dir,
-                          sky_.allow_unknown ? UnknownLines::Allow : UnknownLines::Refuse,
-                          progress)) {
+        tasks_(read_tasks(sky_.tasks, blades_)),
+        progress_(progress) {
+    if (!tasks_clone()) check();
     if (!sky_.version) return;
     configured_ = images_in_sky_config(sky_, blades_.base_dir);
     for (const auto& image : {sky_.image, sky_.gpu_image}) {
@@ -69,8 +69,22 @@ class SkyRounds {
     }
   }
 
+  // The tasks are read again, with the files of what they clone.
+  std::vector<Environment> repositories(const Answers& /*answers*/) {
+    if (!tasks_clone())
+      return blades_.git.empty() ? std::vector<Environment>{}
+                                 : std::vector{git_environment(blades_)};
+    return {git_environment(blades_, [this](const CheckOut& check_out) {
+      tasks_ = read_tasks(sky_.tasks, blades_, check_out);
+      WantedList cloned;
+      for (const auto& task : tasks_) append_wanted(cloned, task.needs.git);
+      return cloned;
+    })};
+  }
+
   // The wheel says what else is needed.
   std::vector<Environment> release(const Answers& /*answers*/) const {
+    if (tasks_clone()) check();
     if (!sky_.version) return {};
     BundleRequest request = request_for({kUsualPodPython}, blades_);
     request.pip = {
@@ -90,6 +104,7 @@ class SkyRounds {
       const TaskNeeds& needs = task.needs;
       append_wanted(request.images, needs.other_images);
       append_wanted(request.models, needs.models);
+      append_wanted(request.datasets, needs.datasets);
       append_wanted(request.files, needs.files);
       append_wanted(pod_images, needs.pod_images);
       if (needs.pod_images.empty()) append_wanted(sky_.version ? later : request.apt, needs.apt);
@@ -177,6 +192,13 @@ class SkyRounds {
   }
 
  private:
+  bool tasks_clone() const {
+    return std::ranges::any_of(tasks_,
+                               [](const BundledTask& task) { return !task.needs.git.empty(); });
+  }
+  void check() const {
+    check_tasks(tasks_, sky_.allow_unknown ? UnknownLines::Allow : UnknownLines::Refuse, progress_);
+  }
   bool bakes() const { return sky_.version && !sky_.image; }
 
   WantedList wanted(const Strings& texts) const {
@@ -244,6 +266,7 @@ class SkyRounds {
   SkyRequest sky_;
   Origin origin_;
   std::vector<BundledTask> tasks_;
+  Progress& progress_;
   TaskNeeds configured_;  // The images that any task may run in, or beside.
 };
 
@@ -251,8 +274,8 @@ class SkyRounds {
 
 std::vector<Round> rounds_with_skypilot(const BundleRequest& blades, const SkyRequest& sky,
                                         Progress& progress) {
-  const auto plan = std::make_shared<const SkyRounds>(blades, sky, progress);
-  std::vector<Round> rounds;
+  const auto plan = std::make_shared<SkyRounds>(blades, sky, progress);
+  std::vector<Round> rounds{std::bind_front(&SkyRounds::repositories, plan)};
   for (const auto round : {&SkyRounds::release, &SkyRounds::blades, &SkyRounds::conda,
                            &SkyRounds::pip, &SkyRounds::image}) {
     rounds.emplace_back(std::bind_front(round, plan));

@@ -29,12 +29,18 @@ std::string environment_name(const BundledTask& task, std::size_t environment, s
   return system == 0 ? name : fmt::format("{}_image{}", name, system + 1);
 }
 
-// A line that works offline names no index and no URL. bundle.pip says where its packages come
+// Empty unless the entry ends in a URL.
+Strings words_up_to_url(const Wanted& entry) {
+  const Strings words = words_of(replace_all(entry.text, "=http", " http"));
+  return !words.empty() && is_web_url(words.back()) ? words : Strings{};
+}
+
+// A line that was rewritten names no index and no URL. bundle.pip says where its packages come
 // from.
 WantedList with_pip_origins(WantedList command, const WantedList& listed) {
   for (const auto& entry : listed) {
-    const Strings words = words_of(replace_all(entry.text, "=http", " http"));
-    if (words.empty() || !is_web_url(words.back())) continue;
+    const Strings words = words_up_to_url(entry);
+    if (words.empty()) continue;
     const std::string& url = words.back();
     if (has({"-i", "--index-url", "--extra-index-url"}, words[0])) {
       command.push_back({"--extra-index-url " + url, entry.origin});
@@ -51,7 +57,21 @@ WantedList with_pip_origins(WantedList command, const WantedList& listed) {
   return command;
 }
 
-// Likewise for a channel, which the mirror names by the end of its URL.
+void add_pip_command(const WantedList& command, const BundleRequest& like, BundleRequest& request) {
+  // Such a command will ask its own index alone, and so cannot draw on those of bundle.pip.
+  const bool stands_alone =
+      like.mirror_https && std::ranges::any_of(command, [](const Wanted& entry) {
+        return entry.text.starts_with("--index-url http");
+      });
+  request.pip = stands_alone ? command : with_pip_origins(command, like.pip);
+  Strings& shared = request.shared_pip_urls.emplace();
+  for (const auto& entry : like.pip) {
+    if (const Strings words = words_up_to_url(entry); !words.empty())
+      shared.push_back(words.back());
+  }
+}
+
+// A rewritten line names a channel as the mirror does: by the end of the URL that bundle.conda has.
 WantedList with_conda_origins(WantedList entries, const WantedList& listed) {
   constexpr std::string_view kOption = "--channel ";
   for (const auto& entry : listed) {
@@ -71,17 +91,13 @@ WantedList with_conda_origins(WantedList entries, const WantedList& listed) {
 
 }  // namespace
 
-std::vector<BundledTask> read_tasks(const WantedList& files, const fs::path& base_dir,
-                                    UnknownLines unknown, Progress& progress) {
-  Paths paths{base_dir};
+std::vector<BundledTask> read_tasks(const WantedList& files, const BundleRequest& like,
+                                    const CheckOut& check_out) {
+  Paths paths{like.base_dir};
   std::vector<BundledTask> tasks;
-  std::vector<TaskLine> failing;
   for (const auto& file : files) {
-    const fs::path path = paths.existing(file, base_dir);
-    for (auto& needs : scan_task_file(fs::proximate(path))) {
-      for (const auto* lines : {&needs.unknown, &needs.to_rewrite}) {
-        failing.insert(failing.end(), lines->begin(), lines->end());
-      }
+    const fs::path path = paths.existing(file, like.base_dir);
+    for (auto& needs : scan_task_file(fs::proximate(path), {like.mirror_https, check_out})) {
       const std::string stem = fit_for_lock(path.stem());
       std::string name = stem;
       for (int count = 2; std::ranges::find(tasks, name, &BundledTask::name) != tasks.end();
@@ -91,19 +107,32 @@ std::vector<BundledTask> read_tasks(const WantedList& files, const fs::path& bas
       tasks.push_back({name, path.parent_path(), std::move(needs)});
     }
   }
-  if (failing.empty()) return tasks;
+  return tasks;
+}
+
+void check_tasks(const std::vector<BundledTask>& tasks, UnknownLines unknown, Progress& progress) {
+  std::vector<TaskLine> failing;
+  for (const auto& task : tasks) {
+    for (const auto* lines : {&task.needs.unknown, &task.needs.to_rewrite})
+      failing.insert(failing.end(), lines->begin(), lines->end());
+  }
+  if (failing.empty()) return;
   const std::string report = fmt::format("{} of the tasks would fail offline:\n\n{}",
                                          count_of(failing.size(), "line"), describe(failing));
   if (unknown == UnknownLines::Refuse) {
+    const std::string remedy =
+        "change those lines as shown, or bundle the rest with --allow-unknown";
     throw Error{Code::TaskNeedsInternet, report,
-                "change those lines as shown, or bundle the rest with --allow-unknown"};
+                std::ranges::any_of(failing, &TaskLine::works_with_https)
+                    ? fmt::format("{}; or {}", kTurnOnHttps, remedy)
+                    : remedy};
   }
   progress.warn(report);
-  return tasks;
 }
 
 BundleRequest request_for(const ImageSurvey& system, const BundleRequest& like) {
   BundleRequest request{like.base_dir, like.target, like.target_origin};
+  request.mirror_https = like.mirror_https;
   request.target.python = system.python;
   if (!system.glibc.empty()) request.target.glibc = system.glibc;
   return request;
@@ -155,7 +184,7 @@ std::vector<Environment> pip_environments_of(const BundledTask& task, const Bund
       for (std::size_t command = 0; command < wanted.pip.size(); ++command) {
         BundleRequest request = request_for({python, systems[system].glibc}, like);
         request.base_dir = task.folder;
-        request.pip = with_pip_origins(wanted.pip[command], like.pip);
+        add_pip_command(wanted.pip[command], like, request);
         environments.push_back({fmt::format("{}_pip{}", name, command + 1), request});
       }
     }

@@ -12,10 +12,12 @@ struct BundledTask {
   TaskNeeds needs;
 };
 
-// Scans the files. Throws Code::TaskNeedsInternet for lines that would fail, or only warns of them.
+std::vector<BundledTask> read_tasks(const WantedList& files, const BundleRequest& like,
+                                    const CheckOut& check_out = {});
+
+// Throws Code::TaskNeedsInternet for lines that would fail, or only warns of them.
 enum class UnknownLines : std::uint8_t { Refuse, Allow };
-std::vector<BundledTask> read_tasks(const WantedList& files, const fs::path& base_dir,
-                                    UnknownLines unknown, Progress& progress);
+void check_tasks(const std::vector<BundledTask>& tasks, UnknownLines unknown, Progress& progress);
 
 // `like` has the blades' target. `systems` are those of the images that the task may run in.
 // The pip commands follow the conda environments, whose Python they are resolved for.

@@ -154,7 +154,10 @@ bool follow_builtin(TaskScan& scan, const TaskCall& call) {
     scan.state.variables["PWD"] = {scan.state.folder = stack.back()};
     stack.pop_back();
   } else if (program == "unset") {
-    for (const auto& name : operands) scan.state.variables[name] = {""};
+    for (const auto& name : operands) {
+      check_task_variable(scan, call, name, "");
+      scan.state.variables[name] = {""};
+    }
   } else if (is_listed(program, "read mapfile readarray getopts")) {
     for (const auto& name : operands) {
       const bool of_nodes =
@@ -294,7 +297,10 @@ void follow_command(TaskScan& scan, const TaskCall& call) {
   if (inner.arguments.empty()) return;
   std::optional<ShellScoped<ShellState>> kept;
   if (!given.empty()) kept.emplace(scan.state, scan.copy_of_state());
-  for (const auto& [name, value] : given) scan.state.variables[name] = value;
+  for (const auto& [name, value] : given) {
+    check_task_variable(scan, call, name, join(value, " "));
+    scan.state.variables[name] = value;
+  }
   follow_program(scan, inner);
 }
 

@@ -114,6 +114,7 @@ class TaskCondaRequest {
   }
 
   void rewrite_channel(const Wanted& url, const std::string& spec, const TaskOption* option) {
+    if (scan_.reaches(url.text)) return;
     const auto parsed = Url::parse(public_url(url.text));
     const std::string path{trim(parsed ? parsed->path : "", "/")};
     // As the mirror names it: the last folder, or NAME/label/LABEL.
@@ -203,7 +204,7 @@ void scan_conda_config(TaskScan& scan, const TaskCall& call, const TaskOptions& 
   if (options.find("--add --append --prepend") == nullptr || options.operand(1) != "channels")
     return;
   const std::string channel = options.operand(2);
-  if (contains(channel, "://")) {
+  if (contains(channel, "://") && !scan.reaches(channel)) {
     scan.report.unknown(
         call, kTaskChannelWhy,
         fmt::format("drop the line, give the installs '-c NAME', and in airgap.yaml "
@@ -229,6 +230,7 @@ void scan_conda(TaskScan& scan, const TaskCall& call) {
   } else if (action == "deactivate") {
     if (!scan.state.activated.empty()) scan.state.activated.pop_back();
   } else if (action == "config") {
+    check_client_settings(scan, call);
     scan_conda_config(scan, call, options);
   } else if (const TaskOptions own = call.leading_options(kTaskCondaValued, 2);
              action == "run" && own.operands.size() == 2) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/version.hpp"
+#include "wheelhouse/store/origin_path.hpp"
 
 namespace airgap {
 
@@ -17,6 +18,10 @@ std::string task_python_in(std::string_view text) {
 std::string TaskScan::variable(const std::string& name) const {
   const auto found = state.variables.find(name);
   return found == state.variables.end() ? "" : join(found->second, " ");
+}
+
+bool TaskScan::reaches(const std::string& url) const {
+  return terms.mirror_https && can_stand_in_for(url);
 }
 
 ShellState TaskScan::copy_of_state() {

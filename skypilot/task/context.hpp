@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "bundler/git/entry.hpp"
 #include "skypilot/task/pod_files.hpp"
 #include "skypilot/task/report.hpp"
 
@@ -35,13 +36,22 @@ class ShellScoped {
   T before_;
 };
 
+struct TaskClone {
+  GitEntry entry;  // What is checked out now.
+  std::string folder;
+  std::map<std::string, std::string> local_names;  // Such as FETCH_HEAD, with the revision of each.
+};
+
 // All that is known at one point of a task's scripts.
 struct TaskScan {
-  explicit TaskScan(const std::filesystem::path& task_folder) : files(task_folder) {}
+  explicit TaskScan(const std::filesystem::path& task_folder)
+      : files(task_folder, report.awaits_repository) {}
 
+  ScanTerms terms;
   ShellBudget budget;
   TaskReport report{budget};
   TaskPodFiles files;
+  std::map<std::string, TaskClone> clones;  // By folder.
   ShellState state;
   std::deque<ShellScript> scripts;  // Kept, as their functions outlive them.
   std::map<std::string, std::pair<const ShellScript*, const ShellNode*>> functions;
@@ -56,6 +66,8 @@ struct TaskScan {
 
   std::string path_of(const std::string& path) const { return task_pod_path(state.folder, path); }
   std::string variable(const std::string& name) const;  // Empty when it is not set.
+  bool reaches(
+      const std::string& url) const;  // Whether a pod can fetch it as written, once bundled.
   ShellState copy_of_state();
   std::optional<ShellSource> read(const std::string& path);
 

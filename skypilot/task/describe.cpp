@@ -50,6 +50,7 @@ std::string describe(const std::vector<TaskLine>& lines) {
     if (!text.empty()) text += '\n';
     text += wrapped_task_text("", "  ", line.origin.says(line.why));
     text += wrapped_task_command(line.text);
+    if (line.works_with_https) text += std::string{"  to keep the line: "} + kTurnOnHttps + "\n";
     text += line.verbatim ? "  instead:\n" + wrapped_task_command(line.instead)
                           : wrapped_task_text("  instead: ", "    ", line.instead);
   }

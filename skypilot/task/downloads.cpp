@@ -44,11 +44,14 @@ constexpr TaskInstaller kTaskInstallers[] = {
 void report_installer(TaskScan& scan, const TaskCall& call, const std::string& url) {
   const auto* known = std::ranges::find_if(
       kTaskInstallers, [&](const TaskInstaller& one) { return contains(lower(url), one.sign); });
-  scan.report.unknown(call, "it runs a script from the internet, which may fetch anything",
-                      known != std::end(kTaskInstallers)
-                          ? std::string{known->instead}
-                          : "install the program with conda, pip or apt-get; or keep the script "
-                            "in the workdir and run it from there, where it can be read");
+  scan.report.unknown(
+      call, "it runs a script from the internet, which may fetch anything",
+      known != std::end(kTaskInstallers) ? std::string{known->instead}
+      : scan.reaches(url)
+          ? fmt::format("list the script and all that it fetches in airgap.yaml, {}",
+                        kThenIgnoreTheLine)
+          : "install the program with conda, pip or apt-get; or keep the script "
+            "in the workdir and run it from there, where it can be read");
 }
 
 // The word as the user wrote it where that can be kept, so that its variables stay.
@@ -99,7 +102,7 @@ void scan_download_url(TaskScan& scan, const TaskCall& call, const TaskOptions& 
         fmt::format("drop the line; or make sure that pods reach it, {}", kThenIgnoreTheLine));
     return;
   }
-  if (!url || !is_web_url(text) || file_name_in(url->path).empty() ||
+  if (!url || !is_web_url(text) || (file_name_in(url->path).empty() && !scan.reaches(text)) ||
       text.find_first_of("{*\n") != std::string::npos ||
       (!is_curl && options.find("-r --recursive -m --mirror") != nullptr)) {
     scan.report.unknown(call, "it does not name one file by an http or https URL",
@@ -108,6 +111,17 @@ void scan_download_url(TaskScan& scan, const TaskCall& call, const TaskOptions& 
   }
   scan.report.add(scan.report.needs.files, text, call.origin_of(option.last));
   if (behind) return;
+  if (scan.reaches(text)) {
+    if (options.find("-J --remote-header-name --content-disposition --trust-server-names") !=
+        nullptr)
+      scan.report.advise(call, "the mirror does not know what name the server would give the file",
+                         is_curl ? "name the file with -o" : "name the file with -O");
+    if (!is_curl && contains(options.value("-e"), "proxy"))
+      check_client_options(scan, call, options, "-e");
+    if (options.value("--noproxy") == "*") check_client_options(scan, call, options, "--noproxy");
+    return check_client_options(scan, call, options,
+                                is_curl ? "-x --proxy --cacert" : "--no-proxy --all-proxy");
+  }
 
   // The mirror's path cannot say "http", or hold a login.
   const bool signed_query = without_task_credentials(url->path) != url->path;

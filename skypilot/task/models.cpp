@@ -45,12 +45,12 @@ bool is_local_model(const TaskScan& scan, const std::string& name) {
          is_listed(std::filesystem::path{name}.extension().native(),
                    ".gguf .bin .pt .pth .ckpt .safetensors .onnx .json .model .yaml .yml .h5") ||
          (first != name && is_listed(first,
-                                     "model models checkpoint checkpoints ckpt output "
+                                     "datasets model models checkpoint checkpoints ckpt output "
                                      "outputs out results runs weights"));
 }
 
 bool is_hub_model_name(const std::string& name) {
-  return contains(name, "/") && is_hub_repository(name);
+  return contains(name, "/") && is_hub_repository(name) && !name.starts_with(kHubDatasets);
 }
 
 void add_hub_model(TaskScan& scan, const TaskCall& call, const Wanted& name,
@@ -61,7 +61,10 @@ void add_hub_model(TaskScan& scan, const TaskCall& call, const Wanted& name,
   }
   if (!scan.report.require_known(call, entry, "the model")) return;
   if (is_hub_repository(name.text) && (revision.empty() || is_hub_revision(revision))) {
-    scan.report.add(scan.report.needs.models, entry, name.origin);
+    const bool is_dataset = name.text.starts_with(kHubDatasets);
+    if (is_dataset) entry.erase(3, kHubDatasets.size());
+    scan.report.add(is_dataset ? scan.report.needs.datasets : scan.report.needs.models, entry,
+                    name.origin);
   } else {
     scan.report.unknown(call, fmt::format("'{}' is not a model on Hugging Face", entry.substr(3)),
                         "write OWNER/NAME, or start a folder with ./");
@@ -72,16 +75,17 @@ void scan_hugging_face(TaskScan& scan, const TaskCall& call) {
   const TaskOptions options = call.options(
       "--revision --include --exclude --repo-type --type --local-dir --cache-dir --token "
       "--max-workers --local-dir-use-symlinks");
-  if (options.operand(0) == "login" || options.operand(1) == "login" ||
-      options.operand(0) == "upload") {
+  const bool logs_in = options.operand(0) == "login" || options.operand(1) == "login";
+  if ((logs_in && !scan.terms.mirror_https) || options.operand(0) == "upload") {
     scan.report.unknown(call, "it talks to huggingface.co itself",
                         "drop the line: the head's token fetches the model, and pods need none");
   }
   if (options.operand(0) != "download" || options.operands.size() < 2) return;
-  if (const std::string type = options.value("--repo-type --type");
-      !type.empty() && type != "model") {
+  const std::string type = options.value("--repo-type --type");
+  const bool is_dataset = type == "dataset" && scan.terms.mirror_https;
+  if (!type.empty() && type != "model" && !is_dataset) {
     scan.report.unknown(
-        call, fmt::format("only models are mirrored, and this is a {}", type),
+        call, fmt::format("it downloads a {}, which is not a model", type),
         "download each file with curl, by its https://huggingface.co/.../resolve/ URL");
     return;
   }
@@ -105,7 +109,9 @@ void scan_hugging_face(TaskScan& scan, const TaskCall& call) {
       if (pattern.second.starts_with(kind)) ordered.push_back(pattern.second);
     }
   }
-  add_hub_model(scan, call, {options.operand(1), call.origin_of(options.operands[1].first)},
+  add_hub_model(scan, call,
+                {std::string{is_dataset ? kHubDatasets : ""} + options.operand(1),
+                 call.origin_of(options.operands[1].first)},
                 options.value("--revision"), ordered);
   if (const TaskOption* folder = options.find("--local-dir")) {
     scan.files.write(scan.path_of(folder->value), {});
@@ -128,6 +134,8 @@ void scan_ollama(TaskScan& scan, const TaskCall& call) {
     add_once(scan.own_ollama_models, made.substr(0, made.rfind(":latest")));
   }
   if (action != "pull" || has_shell_gap(name)) return;
+  const Strings parts = split(name, '/');
+  if (scan.reaches("https://" + (parts.size() == 3 ? parts[0] : kOllamaHost))) return;
   TaskEdits edits{{options.operands[0].first, "show"}};
   for (const auto& option : options.named) drop_task_option(option, edits);
   scan.report.rewrite(call,

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "skypilot/task/programs.hpp"
@@ -46,28 +44,6 @@ constexpr TaskFetcher kTaskFetchers[] = {
     {"spacy nltk.downloader playwright tune modelscope", "download install",
      "it downloads from a service that is not mirrored", kTaskCopyToWorkdir},
 };
-
-void scan_git(TaskScan& scan, const TaskCall& call) {
-  const TaskOptions options =
-      call.options("-C -c -b --branch --depth -o --origin -j --jobs --filter");
-  const std::string action = options.operand(0);
-  const std::string remote = options.operand(1);
-  if (action == "clone") {
-    if (is_cluster_address(remote) || (!contains(remote, ":") && !has_shell_gap(remote))) return;
-    const std::size_t hub = remote.find("huggingface.co/");
-    const std::string model = hub == std::string::npos ? "" : remote.substr(hub + 15);
-    scan.report.unknown(
-        call, "git repositories are not mirrored",
-        is_hub_model_name(model)
-            ? fmt::format("hf download {} --local-dir {}", model,
-                          options.operands.size() > 2 ? options.operand(2) : shell_base_name(model))
-            : "clone it on the head into the task's workdir, and drop this line");
-  } else if ((is_listed(action, "pull fetch") && !is_cluster_address(remote)) ||
-             (is_listed(action, "submodule lfs") && is_listed(remote, "update pull fetch clone"))) {
-    scan.report.unknown(call, "git repositories are not mirrored",
-                        "run it on the head, in the task's workdir, and drop this line");
-  }
-}
 
 }  // namespace
 

@@ -120,7 +120,10 @@ void TaskPipRequest::add_file(const Item& item) {
     return;
   }
   const bool constrains = is_listed(item.name, "-c --constraint --constraints");
-  if (const auto entry = scan_.files.entry_for(path); entry && constrains) {
+  const auto cloned = scan_.files.in_repository(path);
+  if (const auto entry =
+          cloned ? std::optional{cloned->folder.string()} : scan_.files.entry_for(path);
+      entry && constrains) {
     keep("-c " + *entry, item.origin);
     return;
   }
@@ -157,6 +160,13 @@ void TaskPipRequest::add_index(const Item& item, const std::string& name) {
     return;
   }
   keep(name + " " + place, item.origin);
+  if (scan_.reaches(place)) {
+    // uv lets the pod's variable win over a file, though not over its command line.
+    if (name != "--index-url" || open_files_ == 0 || !call_.program().starts_with("uv")) return;
+    scan_.report.rewrite({item.origin, item.line, "uv in a pod ignores a file's main index",
+                          "give uv this option on its command line"});
+    return;
+  }
   // As the main index of the whole list, it would hide every package that it lacks.
   const std::string lost = (name == "--index-url" ? "--extra-index-url" : name) + " " + place;
   if (item.option != nullptr) {
@@ -182,11 +192,14 @@ void TaskPipRequest::add_requirement(const Item& item) {
   const bool has_name = !head.empty();
   std::string location{trim(text.substr(0, std::min(text.find(';'), text.find(" --hash"))))};
   const std::size_t at = location.find('@');
-  const bool points = has_name && at != std::string::npos;
+  const bool points =
+      has_name && at != std::string::npos && !contains(location.substr(0, at), "://");
   if (points) location = trim(location.substr(at + 1));
   if (location.starts_with("file:")) location.erase(0, location.starts_with("file://") ? 7 : 5);
 
-  if (contains(location, "://") || location.starts_with("git+")) {
+  if (location.starts_with("git+") && scan_.reaches(location.substr(4))) {
+    add_repository(item, location);
+  } else if (contains(location, "://") || location.starts_with("git+")) {
     add_remote_file(item, location);
   } else if (points || contains(location, "/") || location.starts_with('.') ||
              item.name.ends_with("editable") || item.name == "-e" ||
@@ -210,6 +223,8 @@ void TaskPipRequest::add_remote_file(const Item& item, const std::string& locati
   }
   const std::string entry = with_login_variables(item.value);
   keep(entry, item.origin);
+  // An sdist is bundled as the wheel that it builds, so its URL still leads nowhere.
+  if (file.ends_with(".whl") && scan_.reaches(location)) return;
   const std::string before = entry.substr(0, entry.find(location));
   const std::size_t open = before.find('[');
   const std::string extras =
@@ -230,7 +245,9 @@ void TaskPipRequest::add_local(const Item& item, const std::string& path) {
       path.ends_with(']') ? std::min(path.rfind('['), path.size()) : path.size();
   const std::string extras = path.substr(open);
   const std::string place = task_pod_path(item.folder, path.substr(0, open));
-  if (!is_task_python_archive(place)) {
+  if (!is_task_python_archive(place) && scan_.files.is_in_repository(place)) {
+    add_source_tree(item, place, extras);
+  } else if (!is_task_python_archive(place)) {
     ProjectUse use;
     if (!extras.empty()) use.extras = split(trim(extras, "[]"), ',');
     if (const auto why = add_project(place, use)) refuse(item, *why, kTaskBuildAWheel);
@@ -244,6 +261,10 @@ void TaskPipRequest::add_local(const Item& item, const std::string& path) {
 
 void TaskPipRequest::add_index_variables() {
   const bool by_uv = call_.program().starts_with("uv");
+  const bool names_index =
+      scan_.terms.mirror_https && std::ranges::any_of(entries_, [](const Wanted& entry) {
+        return entry.text.starts_with("--index-url");
+      });
   for (const auto& [name, option] : {std::pair{"PIP_INDEX_URL", "-i"},
                                      {"PIP_EXTRA_INDEX_URL", "--index"},
                                      {"PIP_FIND_LINKS", "-f"},
@@ -253,6 +274,8 @@ void TaskPipRequest::add_index_variables() {
                                      {"UV_INDEX", "--index"},
                                      {"UV_FIND_LINKS", "-f"}}) {
     if (std::string_view{name}.starts_with("UV_") != by_uv) continue;
+    // The command's own main index wins over these two.
+    if (names_index && is_listed(name, "PIP_INDEX_URL UV_INDEX_URL")) continue;
     for (const auto& url : words_of(scan_.variable(name))) {
       add({option, url, scan_.state.folder, call_.origin(), nullptr,
            fmt::format("{}={}", name, url)});
@@ -261,9 +284,19 @@ void TaskPipRequest::add_index_variables() {
 }
 
 void TaskPipRequest::finish(const std::string& environment) {
-  const auto is_package = [](const Wanted& entry) { return !entry.text.starts_with('-'); };
+  const auto is_package = [](const Wanted& entry) {
+    return !entry.text.starts_with('-') || entry.text.starts_with(kSourceTreeOption);
+  };
   if (std::ranges::any_of(entries_, is_package)) {
     add_index_variables();
+    // A build asks the command's own indexes for its tools.
+    for (const Wanted& entry : entries_) {
+      const Strings words = words_of(entry.text);
+      if (words.size() != 2 || !is_listed(words[0], "--index-url --extra-index-url --find-links") ||
+          !scan_.reaches(words[1]))
+        continue;
+      for (WantedList& tools : build_tools_) tools.push_back(entry);
+    }
     build_tools_.push_back(entries_);
   }
   auto& lists = scan_.environment(environment).pip;
@@ -288,7 +321,9 @@ void scan_pip(TaskScan& scan, const TaskCall& call, const std::string& environme
         call, "it points pip at an index that a pod cannot reach",
         "remove the line, and " + task_pip_advice({"--extra-index-url " + options.operand(3)}));
   }
+  if (action == "config" && options.operand(1) == "set") check_client_settings(scan, call);
   if (!is_listed(action, "install download wheel")) return;
+  check_client_options(scan, call, options, "--proxy --cert");
   TaskPipRequest request{scan, call};
   for (const auto& option : options.named) request.add_option(option);
   for (std::size_t at = 1; at < options.operands.size(); ++at)

@@ -41,6 +41,9 @@ class TaskPipRequest {
   void add_requirement(const Item& item);
   void add_remote_file(const Item& item, const std::string& location);
   void add_local(const Item& item, const std::string& path);
+  void add_repository(const Item& item, const std::string& location);
+  void add_source_tree(const Item& item, const std::string& folder, const std::string& extras);
+  WantedList& add_build_tools(const ShellSource& pyproject);  // Its text may be empty.
   void add_index_variables();
   void keep(const std::string& entry, const Origin& origin);
   void refuse(const Item& item, const std::string& why, const std::string& instead);

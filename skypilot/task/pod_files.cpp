@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "bundler/paths.hpp"
 #include "core/files.hpp"
 
 namespace airgap {
@@ -26,6 +29,43 @@ void TaskPodFiles::mount(const std::string& path, const std::string& local) {
   mounts_[path] = place;
 }
 
+void TaskPodFiles::mount_repository(const std::string& path,
+                                    std::function<GitCheckout()> check_out) {
+  repositories_[path] = std::move(check_out);
+  written_.erase(path);
+}
+
+auto TaskPodFiles::repository_around(const std::string& path) const
+    -> const Repositories::value_type* {
+  for (auto one = repositories_.rbegin(); one != repositories_.rend(); ++one) {
+    if (path == one->first || path.starts_with(one->first + "/")) return &*one;
+  }
+  return nullptr;
+}
+
+std::optional<GitCheckout> TaskPodFiles::in_repository(const std::string& path) const {
+  const auto* repository = repository_around(path);
+  if (repository == nullptr || has_shell_gap(path.substr(repository->first.size()))) return {};
+  const GitCheckout whole = repository->second();
+  awaits_repository_ = awaits_repository_ || whole.folder.empty();
+  const std::string rest = path.substr(repository->first.size());
+  const fs::path local = whole.folder.native() + rest;
+  // A repository's symlink may lead to any file of this machine's.
+  std::error_code absent;
+  if (whole.folder.empty() || !is_below(fs::canonical(local, absent), fs::canonical(whole.folder)))
+    return {};
+  return GitCheckout{local, whole.label + rest};
+}
+
+bool TaskPodFiles::has_written_needs_in(const std::string& folder) const {
+  return std::ranges::any_of(written_, [&](const auto& file) {
+    const std::string name = shell_base_name(file.first);
+    return file.first.starts_with(folder + "/") &&
+           (is_listed(name, "setup.py setup.cfg pyproject.toml") ||
+            name.starts_with("requirements"));
+  });
+}
+
 void TaskPodFiles::write(const std::string& path, std::optional<ShellSource> text, bool append) {
   if (append && text) {
     if (auto whole = read(path); whole && whole->text.size() < kLargestTaskFileBytes) {
@@ -42,6 +82,7 @@ void TaskPodFiles::write(const std::string& path, std::optional<ShellSource> tex
 }
 
 std::optional<fs::path> TaskPodFiles::local_file(const std::string& path) const {
+  if (const auto found = in_repository(path)) return found->folder;
   if (has_shell_gap(path)) return {};
   // The deepest mount hides the others, and sorts last.
   for (auto mount = mounts_.rbegin(); mount != mounts_.rend(); ++mount) {
@@ -64,12 +105,13 @@ std::optional<ShellSource> TaskPodFiles::read(const std::string& path) const {
       fs::file_size(*local, failed) > kLargestTaskFileBytes) {
     return {};
   }
-  return ShellSource::of_file(*local, decode_text(read_file(*local)));
+  return ShellSource::of_file(in_repository(path).value_or(GitCheckout{.label = *local}).label,
+                              decode_text(read_file(*local)));
 }
 
 std::optional<std::string> TaskPodFiles::entry_for(const std::string& path) const {
   const auto local = local_file(path);
-  if (!local || written_.contains(path)) return {};
+  if (!local || written_.contains(path) || is_in_repository(path)) return {};
   const std::string entry = fs::absolute(*local).lexically_normal().lexically_relative(
       fs::absolute(folder_ / ".").lexically_normal());
   return entry.starts_with('.') ? entry : "./" + entry;

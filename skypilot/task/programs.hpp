@@ -13,6 +13,7 @@ void scan_venv(TaskScan& scan, const TaskCall& call, const std::string& parent);
 void scan_conda(TaskScan& scan, const TaskCall& call);
 void scan_apt(TaskScan& scan, const TaskCall& call);
 void scan_download(TaskScan& scan, const TaskCall& call);
+void scan_git(TaskScan& scan, const TaskCall& call);
 void scan_hugging_face(TaskScan& scan, const TaskCall& call);
 void scan_ollama(TaskScan& scan, const TaskCall& call);
 void scan_model_options(TaskScan& scan, const TaskCall& call);
@@ -32,9 +33,27 @@ bool is_mirror_url(const std::string& url);
 // With each gap in a URL's login as ${NAME}, which a list fills in from the head's environment.
 std::string with_login_variables(const std::string& text);
 
+// Under mirror_https, pods find and trust the mirror through variables that a task must leave
+// alone.
+std::optional<std::string> why_variable_hides_mirror(const TaskScan& scan, const std::string& name,
+                                                     const std::string& value);
+// For a line that sets or unsets a variable.
+void check_task_variable(TaskScan& scan, const TaskCall& line, const std::string& name,
+                         const std::string& value);
+// For a call that sets a key of a client's configuration, such as git's http.proxy.
+void check_client_settings(TaskScan& scan, const TaskCall& call);
+// Reports the options with which a client would pass by the mirror or distrust it. `names` lists
+// them.
+void check_client_options(TaskScan& scan, const TaskCall& call, const TaskOptions& options,
+                          std::string_view names);
+
+// Bundles the revision, and has later lines find its files in `folder`.
+void add_task_clone(TaskScan& scan, const std::string& folder, const GitEntry& entry);
+
 bool is_local_model(const TaskScan& scan, const std::string& name);
 bool is_hub_model_name(const std::string& name);  // With its owner.
-// Adds a Hugging Face model, or reports why it cannot. `patterns` are like "include=*.json".
+// Adds a Hugging Face model or "datasets/NAME", or reports why it cannot. `patterns` are like
+// "include=*.json".
 void add_hub_model(TaskScan& scan, const TaskCall& call, const Wanted& name,
                    const std::string& revision, const Strings& patterns = {});
 

@@ -20,6 +20,22 @@ bool add_toml_strings(TaskTomlView list, const std::string& file, WantedList& en
 
 }  // namespace
 
+WantedList& TaskPipRequest::add_build_tools(const ShellSource& pyproject) {
+  const toml::table document = toml::parse(pyproject.text);
+  WantedList& tools = build_tools_.emplace_back();
+  add_toml_strings(document["build-system"]["requires"], pyproject.file, tools);
+  if (tools.empty()) tools = {{"setuptools", call_.origin()}, {"wheel", call_.origin()}};
+  // Some back ends ask for more once a build has begun.
+  const std::string backend = document["build-system"]["build-backend"].value_or<std::string>("");
+  if (contains(backend, "hatchling")) tools.push_back({"editables", call_.origin()});
+  if (!scan_.terms.mirror_https) return tools;
+  const char* more = backend.starts_with("scikit_build") ? "cmake ninja"
+                     : backend == "mesonpy"              ? "ninja patchelf"
+                                                         : "";
+  for (const auto& name : words_of(more)) tools.push_back({name, call_.origin()});
+  return tools;
+}
+
 std::optional<std::string> TaskPipRequest::add_project(const std::string& folder,
                                                        const ProjectUse& use) try {
   constexpr int kMostOpenProjects = 4;
@@ -66,16 +82,8 @@ std::optional<std::string> TaskPipRequest::add_project(const std::string& folder
     add_line({is_own ? "." + entry.text.substr(open) : entry.text, entry.origin}, folder);
   }
 
-  if (use.builds && (!use.by_uv || document["build-system"]) && !scan_.report.muted) {
-    WantedList& tools = build_tools_.emplace_back();
-    add_toml_strings(document["build-system"]["requires"], file->file, tools);
-    if (tools.empty()) tools = {{"setuptools", call_.origin()}, {"wheel", call_.origin()}};
-    // Hatchling asks for this only once an editable build has begun.
-    if (contains(document["build-system"]["build-backend"].value_or<std::string>(""),
-                 "hatchling")) {
-      tools.push_back({"editables", call_.origin()});
-    }
-  }
+  if (use.builds && (!use.by_uv || document["build-system"]) && !scan_.report.muted)
+    add_build_tools(*file);
   return {};
 } catch (const toml::parse_error& error) {
   return fmt::format("its pyproject.toml is not valid TOML on line {}", error.source().begin.line);

@@ -144,7 +144,8 @@ class TaskPythonReader {
     scan_.budget.spend(rest_of_line.size());
     if (has_ignore_comment(rest_of_line) || (at > 0 && tokens_[at - 1].is("def"))) return;
     if (function.is("login")) {
-      if (!is_inline_ || !contains(code_.text, "huggingface_hub")) return;
+      if (scan_.terms.mirror_https || !is_inline_ || !contains(code_.text, "huggingface_hub"))
+        return;
       scan_.report.unknown(
           line, "it talks to huggingface.co itself",
           "drop the login: the head's token fetches the model, and pods need none");
@@ -159,12 +160,18 @@ class TaskPythonReader {
     if (name.empty() || is_local_model(scan_, name)) return;
     // A Python file usually gets its model from an option, which the command line's scan finds.
     if (!is_inline_ && (!is_hub_model_name(name) || has_shell_gap(revision))) return;
-    if (function.is("load_dataset") ||
-        is_listed(first_of(arguments, "repo_type"), "dataset space")) {
-      if (is_listed(name, "json csv text parquet arrow imagefolder")) return;
-      scan_.report.unknown(line, "only models are mirrored, and this is a dataset",
-                           "download its files with curl, by their URLs, and load those");
-      return;
+    const std::string type =
+        function.is("load_dataset") ? "dataset" : first_of(arguments, "repo_type");
+    if (type == "dataset" &&
+        is_listed(name,
+                  "json csv text parquet arrow imagefolder audiofolder videofolder webdataset")) {
+      if (!scan_.terms.mirror_https || !contains(first_of(arguments, "data_files"), "://")) return;
+      return scan_.report.unknown(line, "it loads files by their URLs",
+                                  "download them with curl first, and load those");
+    }
+    if (type == "space" || (type == "dataset" && !scan_.terms.mirror_https)) {
+      return scan_.report.unknown(line, "it downloads a " + type + ", which is not a model",
+                                  "download its files with curl, by their URLs, and load those");
     }
     Strings patterns = patterns_of(arguments, "allow_patterns", "include=");
     for (auto& pattern : patterns_of(arguments, "ignore_patterns", "exclude=")) {
@@ -175,7 +182,8 @@ class TaskPythonReader {
         !arguments.contains("subfolder")) {
       patterns = {"include=" + file};
     }
-    add_hub_model(scan_, line, {name, line.origin()}, revision, patterns);
+    add_hub_model(scan_, line, {(type == "dataset" ? "datasets/" : "") + name, line.origin()},
+                  revision, patterns);
     if (const std::string folder = first_of(arguments, "local_dir"); !folder.empty()) {
       scan_.files.write(scan_.path_of(folder), {});
     }

@@ -61,6 +61,10 @@ void TaskReport::add_line(std::vector<TaskLine>& lines, TaskLine line) {
 
 void TaskReport::unknown(TaskLine line) {
   ++unknown_count_;
+  if ((line.awaits_repository = awaits_repository)) {
+    line.why = "it reads files of a repository";
+    line.instead = "nothing: 'sky-airgap bundle' reads them at the commit that it pins";
+  }
   add_line(needs.unknown, std::move(line));
 }
 
@@ -89,6 +93,12 @@ bool TaskReport::require_known(const TaskCall& call, const std::string& value,
 }
 
 void TaskReport::rewrite(TaskLine line) { add_line(needs.to_rewrite, std::move(line)); }
+
+void TaskReport::advise(const TaskCall& call, const std::string& why, const std::string& advice) {
+  const std::string line = task_line_of(call);
+  budget_.spend(line.size());
+  rewrite({call.origin(), without_continuations(line), why, advice});
+}
 
 TaskReport::Draft& TaskReport::draft_for(const TaskCall& call, const std::string& why,
                                          const TaskEdits& edits) {

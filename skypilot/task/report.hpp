@@ -18,7 +18,8 @@ class TaskReport {
   explicit TaskReport(ShellBudget& budget) : budget_(budget) {}
 
   TaskNeeds needs;
-  bool muted = false;  // On a line that is to be ignored.
+  bool muted = false;              // On a line that is to be ignored.
+  bool awaits_repository = false;  // This command has looked into one that is not checked out.
   Strings secret_values;
   Strings secrets, unvalued;  // The names of secrets, and of envs that have no value.
 
@@ -32,6 +33,7 @@ class TaskReport {
   std::size_t unknown_count() const { return unknown_count_; }
 
   void rewrite(TaskLine line);
+  void advise(const TaskCall& call, const std::string& why, const std::string& advice);
   // The replacement is the call's whole line, with all edits made to that line so far.
   // `note` follows it as a comment.
   void rewrite(const TaskCall& call, const std::string& why, const TaskEdits& edits,

@@ -54,9 +54,10 @@ bool is_task_document(const YamlValue& root) {
 
 class TaskDocumentReader {
  public:
-  TaskDocumentReader(const fs::path& file, const std::string& document)
+  TaskDocumentReader(const fs::path& file, const std::string& document, const ScanTerms& terms)
       : document_(document), lines_(lines_of(document)), scan_(file.parent_path()) {
     scan_.task_file = file;
+    scan_.terms = terms;
   }
 
   TaskNeeds read(const YamlValue& root) {
@@ -109,6 +110,9 @@ class TaskDocumentReader {
       if (!env || !value.empty())
         variables_[env.key()] = {env ? value : shell_gap("$" + env.key())};
       if (looks_like_credential(env.key())) hide(value);
+      if (const auto why = why_variable_hides_mirror(scan_, env.key(), value);
+          why && !has_ignore_comment(line_of(env)))
+        scan_.report.rewrite({env.origin(), line_of(env), *why, "drop the line"});
     }
     const bool is_list = root["secrets"].kind() == YamlValue::Kind::List;
     for (const auto& secret : root["secrets"].children()) {
@@ -172,7 +176,14 @@ class TaskDocumentReader {
   }
 
   void read_workdir(const YamlValue& workdir) {
-    if (workdir.kind() == YamlValue::Kind::Map) {
+    const std::string url = workdir["url"] ? with_envs(workdir["url"].text()) : "";
+    const std::string ref = workdir["ref"] ? with_envs(workdir["ref"].text()) : "";
+    if (scan_.reaches(url) && !contains(url, "$") && (ref.empty() || is_git_revision(ref))) {
+      GitEntry entry{.url = url, .origin = workdir["url"].origin()};
+      add_task_clone(scan_, std::string{kTaskWorkdir}, entry);
+      entry.revision = ref;
+      add_task_clone(scan_, std::string{kTaskWorkdir}, entry);
+    } else if (workdir.kind() == YamlValue::Kind::Map) {
       unknown(workdir["url"] ? workdir["url"] : workdir, "the pod would clone this git repository",
               "clone it on the head, and write 'workdir: FOLDER'");
     } else if (workdir) {
@@ -228,6 +239,18 @@ class TaskDocumentReader {
   ShellVariables variables_;
 };
 
+void mark_lines_that_https_keeps(TaskNeeds& needs, const TaskNeeds& with_https) {
+  std::set<std::string> failing;
+  for (const auto* lines : {&with_https.unknown, &with_https.to_rewrite}) {
+    for (const TaskLine& line : *lines) {
+      if (!line.awaits_repository) failing.insert(line.origin.says(""));
+    }
+  }
+  for (auto* lines : {&needs.unknown, &needs.to_rewrite}) {
+    for (TaskLine& line : *lines) line.works_with_https = !failing.contains(line.origin.says(""));
+  }
+}
+
 void scan_pod_config(const YamlValue& pod_config, TaskNeeds& needs) {
   const YamlValue& spec = pod_config["spec"];
   bool is_first = true;
@@ -257,7 +280,7 @@ void scan_sky_config(const YamlValue& config, TaskNeeds& needs) {
     scan_pod_config(context["pod_config"], needs);
 }
 
-std::vector<TaskNeeds> scan_task_file(const std::filesystem::path& file) {
+std::vector<TaskNeeds> scan_task_file(const std::filesystem::path& file, const ScanTerms& terms) {
   std::string text;
   try {
     text = decode_text(read_file(file));
@@ -269,7 +292,11 @@ std::vector<TaskNeeds> scan_task_file(const std::filesystem::path& file) {
   for (const auto& document : task_documents_of(text, file)) {
     const YamlValue root = YamlValue::parse(document, file);
     is_empty = is_empty && !root;
-    if (is_task_document(root)) tasks.push_back(TaskDocumentReader{file, document}.read(root));
+    if (!is_task_document(root)) continue;
+    TaskNeeds& needs = tasks.emplace_back(TaskDocumentReader{file, document, terms}.read(root));
+    if (terms.mirror_https || (needs.unknown.empty() && needs.to_rewrite.empty())) continue;
+    mark_lines_that_https_keeps(
+        needs, TaskDocumentReader{file, document, {.mirror_https = true}}.read(root));
   }
   if (is_empty) {
     throw Error{Code::Config, Origin{file}.says("the file holds no task"),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bundler/request.hpp"
+#include "bundler/git/source.hpp"
 
 namespace airgap {
 
@@ -17,22 +17,31 @@ struct TaskEnvironment {
 struct TaskLine {
   Origin origin;
   std::string text, why, instead;
-  bool verbatim = false;  // `instead` is the line to paste, and not advice.
+  bool verbatim = false;           // `instead` is the line to paste, and not advice.
+  bool works_with_https = false;   // It can stay as it is under mirror_https, which is off.
+  bool awaits_repository = false;  // It reads a repository's files, which only `bundle` has.
 };
 
 // What one task fetches. A file holds several when it is a pipeline.
 struct TaskNeeds {
   WantedList pod_images;    // What the task may run in; empty for the default image.
   WantedList other_images;  // Init containers and the like.
-  WantedList apt, models, files;
+  WantedList apt, models, datasets, files, git;
   std::vector<TaskEnvironment> environments;
   std::vector<TaskLine> unknown;  // What these fetch cannot be told from the text.
   std::vector<TaskLine>
       to_rewrite;  // What these fetch is listed above, but they need the internet.
 };
 
+struct ScanTerms {
+  bool mirror_https = false;
+  CheckOut check_out;  // With none, no repository is read.
+};
+inline constexpr const char* kTurnOnHttps = "set 'mirror_https: true' in airgap.yaml";
+
 // Reads the text and runs none of it. Throws Code::Config.
-std::vector<TaskNeeds> scan_task_file(const std::filesystem::path& file);
+std::vector<TaskNeeds> scan_task_file(const std::filesystem::path& file,
+                                      const ScanTerms& terms = {});
 
 // For the user, within 80 columns: each line's place, why, text and replacement.
 std::string describe(const std::vector<TaskLine>& lines);

@@ -260,6 +260,8 @@ class ShellWalker {
     } else {
       variable[0] += values[0];
     }
+    check_task_variable(scan_, {&script_.source, word.begin, word.end}, word.assigns,
+                        text.substr(mark + 1));
     if (word.assigns == "PATH") activate_by_path(text.substr(mark + 1));
   }
 
@@ -279,6 +281,7 @@ class ShellWalker {
   ShellTruth walk_simple(const ShellNode& node, std::optional<ShellSource>* stream = nullptr,
                          bool piped = false) {
     const ShellScoped muted{scan_.report.muted, is_ignored(node)};
+    scan_.report.awaits_repository = false;
     TaskCall call{&script_.source, node.begin, node.end};
     call.piped = piped;
     if (stream != nullptr) call.input = std::exchange(*stream, std::nullopt);

@@ -32,6 +32,9 @@ void provide_task_python(TaskScan& scan, const TaskCall& call, const TaskOption&
   if (present) return;
   const std::string spec = "python=" + option.value.substr(option.value.find(python));
   scan.report.add(made.conda, spec, call.origin());
+  // A pod then has "python3.12" and the like on its PATH.
+  const bool is_minor_version = spec == "python=" + python;
+  if (scan.terms.mirror_https && is_minor_version) return;
   const std::string prefix = "~/python" + python;
   TaskEdits edits;
   replace_task_option(option, prefix + "/bin/python", edits);

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/json.hpp"
-#include "tests/bundler/fixtures.hpp"
+#include "tests/bundler/origin_fixtures.hpp"
 
 namespace airgap::test {
 namespace {
@@ -92,6 +92,21 @@ TEST_CASE_METHOD(Conda, "conda: a delta since a lock holds only the repodata tha
   }
   CHECK(held ==
         Strings{"/conda/main/linux-64/lib-1.0-0.conda", "/conda/main/linux-64/repodata.json"});
+}
+
+TEST_CASE_METHOD(
+    Conda, "conda: under mirror_https, a channel answers at its own URL, even an unused one") {
+  const WebOrigins web{project};
+  web.include("site", upstream);
+  add({.name = "rare", .version = "1.0", .channel = "other"});
+  add({.name = "spare", .version = "1.0", .channel = "unused"});
+  bundle({"--channel https://a.example/site/unused", "--channel https://a.example/site/other/",
+          "rare"});
+  const OfflineShell shell{project.options.output};
+  CHECK(shell.output_of("micromamba create -qy -r ~/root -p ~/env --override-channels -c "
+                        "https://a.example/site/unused "
+                        "-c https://a.example/site/other rare >&2; cat env/share/rare") == "1.0");
+  CHECK(shell.misses().empty());
 }
 
 TEST_CASE_METHOD(Conda, "conda: real micromamba installs from the bundle") {

@@ -69,7 +69,9 @@ HttpReply FakeHub::reply_to(const HttpRequest& request) const {
   const Members& files = commits_.at(id);
   if (asked.action == "tree") return listing(files, request);
   if (asked.action == "revision") {
-    return {.text = dump({{"id", asked.repository}, {"sha", id}, {"pipeline_tag", "fill-mask"}})};
+    return {.text = dump({{"id", replace_all(asked.repository, "datasets/", "")},
+                          {"sha", id},
+                          {"pipeline_tag", "fill-mask"}})};
   }
   if (!gate_token.empty() && request.header("authorization") != "Bearer " + gate_token) {
     return hub_error(request.header("authorization").empty() ? 401 : 403, "GatedRepo");

@@ -49,6 +49,21 @@ TEST_CASE_METHOD(TaskSite, "task scan: JSON, with no airgap.yaml") {
   CHECK(json["unknown"][0]["instead"] == "conda install -y -c conda-forge ollama");
 }
 
+TEST_CASE_METHOD(TaskSite, "task scan: --https judges as under mirror_https") {
+  write_file(dir / "clone.yaml",
+             "setup: git clone https://git.example/a && pip install -e a\nrun: hf download a/b "
+             "--repo-type dataset\n");
+  const Json json = Json::parse(scan({"clone.yaml", "--https", "--json"}).out);
+  CHECK(json["git"].get<Strings>() == Strings{"https://git.example/a submodules=no"});
+  CHECK(json["datasets"].get<Strings>() == Strings{"hf:a/b"});
+  REQUIRE(json["unknown"].size() == 1);
+  CHECK(json["unknown"][0]["settled_by"] == "bundle");
+  CHECK_THAT(scan({"clone.yaml", "--https"}).out, ContainsSubstring("No line to change"));
+  CHECK(Json::parse(scan({"serve.yaml", "--https", "--json"}).out)["rewrite"].empty());
+  CHECK(Json::parse(scan({"serve.yaml", "--json"}).out)["rewrite"][0]["works_with"] ==
+        "mirror_https");
+}
+
 TEST_CASE_METHOD(TaskSite, "task scan: the text fits 80 columns") {
   const Outcome outcome = scan({"serve.yaml"});
   REQUIRE(outcome.ok());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agent/setup/certificates.hpp"
 #include "settings/engine/apply.hpp"
 #include "settings/plan.hpp"
 #include "tests/support/snapshot.hpp"
@@ -19,6 +20,8 @@ struct FakeMachine : Machine {
     if (action.verb == Verb::StartMirror) facts.active_units.insert(kMirrorUnit);
     if (action.verb == Verb::Restart) facts.active_units.insert(action.arguments.at(0));
     if (action.verb == Verb::Stop) facts.active_units.erase(action.arguments.at(0));
+    if (action.verb == Verb::IssueCertificate || action.verb == Verb::RemoveCertificate)
+      change_certificate(action, facts.tree);
     if (action.verb == Verb::InstallDebs) facts.debs_to_install.clear();
   }
 

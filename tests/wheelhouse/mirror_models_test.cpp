@@ -70,13 +70,15 @@ TEST_CASE_METHOD(ModelMirror, "hub mirror: a miss names the entry that would bri
       Case{"/hf/api/models/a/tree/tree/v1?recursive=true", "RepoNotFound", "hf:a/tree@v1"},
       Case{"/hf/lab/tiny/resolve/refs%2Fpr%2F1/a", "RevisionNotFound", "hf:lab/tiny@refs/pr/1"},
       Case{"/hf/lab/tiny/resolve/main/model.onnx", "EntryNotFound", ""},
-      Case{"/hf/datasets/a/resolve/main/a.csv", "RepoNotFound", ""},
+      Case{"/hf/datasets/a/resolve/main/a.csv", "RepoNotFound", "hf:a"},
       Case{"/hf/a/b%0D%0A%5D/resolve/main/a", "RepoNotFound", ""});
   CAPTURE(missed.target);
   CHECK(ask({"GET", missed.target}, "X-Error-Code") == "404 " + missed.code);
   REQUIRE(misses.size() == 1);
   CHECK(misses[0].name == missed.entry);
-  CHECK(misses[0].kind == (missed.entry.empty() ? "" : "models"));
+  CHECK(misses[0].kind == (missed.entry.empty()                    ? ""
+                           : contains(missed.target, "/datasets/") ? "datasets"
+                                                                   : "models"));
   CHECK(classify_miss(misses[0].path, misses[0].kind) == misses[0]);
 }
 

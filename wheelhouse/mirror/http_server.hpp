@@ -8,14 +8,24 @@
 #include <vector>
 
 #include "core/socket.hpp"
+#include "wheelhouse/mirror/tls.hpp"
 #include "wheelhouse/store/blob_source.hpp"
 
 namespace airgap {
+
+inline constexpr std::string_view kTunnelIsOpen = "HTTP/1.1 200 Connection established\r\n\r\n";
 
 struct HttpRequest {
   std::string method;
   std::string target;                          // As sent: a path, or a whole URL for a proxy.
   std::map<std::string, std::string> headers;  // Names in lower case.
+  std::string origin;  // SCHEME://HOST[:PORT] that the client means to ask, if it is not us.
+  std::string client_address, own_address;
+  // Absent when it is cut short, damaged or over 1 MiB. If nobody reads it, the connection is
+  // closed.
+  std::function<std::optional<std::string>()> read_body = [] {
+    return std::optional<std::string>{};
+  };
 
   std::string header(const std::string& name) const;
 };
@@ -27,9 +37,12 @@ struct HttpReply {
   std::optional<OpenBlob> blob;
   // When set, this writes the whole reply to the socket, which is then closed.
   std::function<void(int socket)> take_over;
+  // When set, this accepts a CONNECT. The requests that follow are the origin's, over TLS.
+  std::optional<TlsIdentity> identity;
+  std::vector<OpenBlob> parts;  // They follow the text.
 };
 
-// HTTP/1.1 with keep-alive, for requests without a body. Serves from construction to destruction.
+// HTTP/1.1 with keep-alive. Serves from construction to destruction.
 // Each connection has a thread, so a handler may block, and blobs go out through sendfile.
 // When all connections are taken, the peer that has the most loses one to make room.
 class HttpServer {

@@ -14,14 +14,6 @@ namespace {
 
 constexpr std::string_view kBundledIndexPath = "/pypi/bundled/";
 
-HttpReply plain(int status, const std::string& text) {
-  return {.status = status, .headers = {{"Content-Type", "text/plain"}}, .text = text + "\n"};
-}
-
-HttpReply redirect(int status, const std::string& location) {
-  return {.status = status, .headers = {{"Location", location}}};
-}
-
 struct ByteRange {
   std::uint64_t first, end;  // `end` is one past the last byte; empty means unsatisfiable.
 };
@@ -65,8 +57,18 @@ std::string decoded_path(std::string_view target) {
 
 }  // namespace
 
+HttpReply Mirror::plain(int status, const std::string& text) {
+  return {.status = status, .headers = {{"Content-Type", "text/plain"}}, .text = text + "\n"};
+}
+
+HttpReply Mirror::redirect(int status, const std::string& location) {
+  return {.status = status, .headers = {{"Location", location}}};
+}
+
 Mirror::Mirror(const Manifest& manifest, const BlobSource& blobs, MirrorOptions options)
-    : fallbacks_(manifest.fallbacks),
+    : manifest_(manifest),
+      web_origins_(manifest.web_origins()),
+      fallbacks_(manifest.fallbacks),
       images_(manifest.images),
       blobs_(blobs),
       options_(std::move(options)) {
@@ -98,6 +100,12 @@ std::span<const Route* const> Mirror::routes_at(std::string_view path) const {
                               [&](const Route* route) { return route->path != path; })};
 }
 
+std::optional<OpenBlob> Mirror::open_route(std::string_view path) const {
+  const auto found = routes_at(path);
+  auto blob = found.empty() ? std::nullopt : blobs_.open(found.front()->blob.digest);
+  return blob && blob->size_bytes == found.front()->blob.size_bytes ? blob : std::nullopt;
+}
+
 const Fallback* Mirror::fallback_for(std::string_view path) const {
   const Fallback* longest = nullptr;
   for (const Fallback& fallback : fallbacks_) {
@@ -122,26 +130,41 @@ std::optional<std::string> Mirror::canonical_path(const std::string& path) const
 }
 
 HttpReply Mirror::answer(const HttpRequest& request) const {
-  if (request.method != "GET" && request.method != "HEAD") {
+  if (manifest_.origins && request.method == "CONNECT" && request.origin.empty())
+    return answer_connect(request);
+  const std::optional<Url> at_origin = origin_url_of(request);
+  // These protocols ask questions by POST.
+  const bool is_question =
+      request.method == "POST" && (request.target.ends_with("/git-upload-pack") ||
+                                   request.target.ends_with("/info/lfs/objects/batch") ||
+                                   contains(request.target, "/paths-info/"));
+  if (request.method != "GET" && request.method != "HEAD" && !is_question) {
     HttpReply reply = plain(405, "the mirror is read-only");
     reply.headers.emplace_back("Allow", "GET, HEAD");
     return reply;
   }
+  if (auto reply = answer_as_git(request, at_origin)) return std::move(*reply);
+  if (at_origin) return answer_as_origin(*at_origin, request);
+  if (!request.origin.empty()) return plain(400, "a request in a tunnel must name a path");
+  return answer_as_mirror(request);
+}
+
+HttpReply Mirror::answer_as_mirror(const HttpRequest& request) const {
   Resource resource{decoded_path(request.target)};
   if (!request.target.starts_with('/')) {
     const auto url = Url::parse(request.target);
     if (!url) return plain(400, "the request names neither a path nor a URL");
     resource = {"/apt/" + url->authority() + decoded_path(url->path), true};
     if (fallback_for(resource.path) == nullptr) {
+      if (manifest_.origins) return miss_at_origin(*url);
       return plain(403, "the mirror is a proxy only for the bundle's own apt hosts");
     }
   }
   if (resource.path == "/v2") resource.path += '/';
   if (resource.path.starts_with(kRegistryPath)) return answer_as_registry(resource.path, request);
   if (resource.path.starts_with(kHubPath)) return answer_as_hub(resource.path, request);
-  if (const auto found = routes_at(resource.path); !found.empty()) {
-    return serve(negotiate(found, request.header("accept")), request);
-  }
+  if (const auto found = routes_at(resource.path); !found.empty())
+    return serve_best(found, request);
   if (resource.path.starts_with(kBundledIndexPath)) {
     // The client has another index to ask next, so this is no miss, and never leads upstream.
     const std::string page = fmt::format(
@@ -155,6 +178,11 @@ HttpReply Mirror::answer(const HttpRequest& request) const {
     return redirect(301, percent_encode_path(*canonical));
   }
   return miss(resource, request);
+}
+
+HttpReply Mirror::serve_best(std::span<const Route* const> routes,
+                             const HttpRequest& request) const {
+  return serve(negotiate(routes, request.header("accept")), request);
 }
 
 HttpReply Mirror::serve(const Route& route, const HttpRequest& request) const {
@@ -174,9 +202,7 @@ HttpReply Mirror::serve(const Route& route, const HttpRequest& request) const {
   }
   auto blob = blobs_.open(route.blob.digest);
   const std::uint64_t size_bytes = route.blob.size_bytes;
-  if (!blob || blob->size_bytes != size_bytes) {
-    return plain(500, "this file is missing from the store; run 'sky-airgap node setup' again");
-  }
+  if (!blob || blob->size_bytes != size_bytes) return plain(500, kLostFromStore);
   const std::string condition = request.header("if-range");
   const auto range = parse_range(request.header("range"), size_bytes);
   if (range && (condition.empty() || condition == tag)) {
@@ -223,8 +249,7 @@ HttpReply Mirror::miss(const Resource& resource, const HttpRequest& request) con
       });
   const bool absent_source = resource.as_proxy && contains(path, "/dists/") && !has_other &&
                              !has_route(folder + "/Release");
-  return plain(absent_source ? 503 : 404,
-               "not in the bundle; 'sky-airgap bundle --add-missing' adds what was asked for");
+  return plain(absent_source ? 503 : 404, kHowToAddAMiss);
 }
 
 }  // namespace airgap

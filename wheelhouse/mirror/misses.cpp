@@ -8,19 +8,39 @@
 #include "wheelhouse/mirror/model_path.hpp"
 #include "wheelhouse/mirror/registry_path.hpp"
 #include "wheelhouse/store/manifest.hpp"
+#include "wheelhouse/store/origin_path.hpp"
 
 namespace airgap {
 
 AIRGAP_JSON_FIELDS(Miss, path, kind, name)
+
+namespace {
+
+bool is_plain_url(const std::string& text) {
+  return is_web_url(text) && is_word(text, "-._~:/?=&%+,@!*()[]");
+}
+
+}  // namespace
+
+std::string Miss::shown_path() const {
+  return is_plain_url(path) ? path : percent_encode_path(path);
+}
 
 Miss classify_miss(const std::string& path, const std::string& kind) {
   if (const auto asked = RegistryPath::parse(path); asked && kind == "images") {
     const auto image = asked->image();
     return image ? Miss{path, kind, image->text()} : Miss{path};
   }
-  if (kind == "models") {
+
+  if (kind == "files" || kind == "git") {
+    // The machine that bundles would fetch it, so a client may name no address there.
+    const bool is_named =
+        can_stand_in_for(path) && !contains(path, "localhost") && is_plain_url(path);
+    return is_named ? Miss{path, kind, path} : Miss{path};
+  }
+  if (kind == "models" || kind == "datasets") {
     const std::string entry = model_entry_for(path);
-    return entry.empty() ? Miss{path} : Miss{path, kind, entry};
+    return entry.empty() ? Miss{path} : Miss{path, hub_list_for(path), entry};
   }
   const std::string file = path.substr(path.rfind('/') + 1);
   std::string name;

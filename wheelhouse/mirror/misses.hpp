@@ -10,15 +10,21 @@ namespace airgap {
 
 // A request that the mirror could not serve.
 struct Miss {
-  std::string path;
+  std::string path;  // A whole URL, if the mirror was asked in the place of its origin.
   // The list of airgap.yaml and the entry that would bring it; empty when no entry can.
   std::string kind, name;
   auto operator<=>(const Miss&) const = default;
+
+  std::string shown_path() const;  // Safe to print on a terminal.
 };
 void to_json(nlohmann::json& json, const Miss& miss);
 void from_json(const nlohmann::json& json, Miss& miss);
 
-// `kind` is that of the fallback that covers the path, or empty.
+inline constexpr const char* kHowToAddAMiss =
+    "not in the bundle; 'sky-airgap bundle --add-missing' adds what was asked for";
+
+// `kind` is that of the fallback that covers the path, or empty. For "files" and "git", the path is
+// a URL.
 Miss classify_miss(const std::string& path, const std::string& kind);
 
 // Clients probe for these variants of an index, and work without them.

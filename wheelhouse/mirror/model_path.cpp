@@ -9,6 +9,8 @@ namespace airgap {
 namespace {
 
 constexpr std::string_view kHubApiPath = "/hf/api/models/";
+constexpr std::string_view kDatasetApiPath = "/hf/api/datasets/";
+constexpr std::string_view kDatasetPath = "/hf/datasets/";
 constexpr std::string_view kOllamaRoutes = "/ollama";
 
 bool starts_like_a_name(std::string_view text) { return is_word(text.substr(0, 1), "_"); }
@@ -17,6 +19,7 @@ bool starts_like_a_name(std::string_view text) { return is_word(text.substr(0, 1
 
 // A cache's folder names put "--" in place of the slash.
 bool is_hub_repository(std::string_view text) {
+  if (text.starts_with(kHubDatasets)) text.remove_prefix(kHubDatasets.size());
   const Strings parts = split(text, '/');
   return parts.size() <= 2 && !contains(text, "--") && !contains(text, "..") &&
          std::ranges::all_of(parts, [](const std::string& part) {
@@ -38,7 +41,7 @@ bool is_ollama_word(std::string_view text) {
 }
 
 std::string hub_api_path(const std::string& repository) {
-  return std::string{kHubApiPath} + repository;
+  return std::string{repository.starts_with(kHubDatasets) ? "/hf/api/" : kHubApiPath} + repository;
 }
 
 std::string hub_info_path(const std::string& repository, const std::string& revision) {
@@ -47,21 +50,26 @@ std::string hub_info_path(const std::string& repository, const std::string& revi
 
 std::optional<HubPath> HubPath::parse(std::string_view path) {
   if (!path.starts_with(kHubPath)) return {};
-  const bool is_api = path.starts_with(kHubApiPath);
-  Strings parts = split(path.substr(is_api ? kHubApiPath.size() : kHubPath.size()), '/');
+  std::string_view prefix = kHubPath;
+  for (const std::string_view longer : {kHubApiPath, kDatasetApiPath, kDatasetPath}) {
+    if (path.starts_with(longer)) prefix = longer;
+  }
+  const bool is_api = prefix == kHubApiPath || prefix == kDatasetApiPath;
+  Strings parts = split(path.substr(prefix.size()), '/');
   for (auto& part : parts) part = percent_decode(part);
   parts.resize(std::max<std::size_t>(parts.size(), 4));
   if (!is_api && has({"api", "datasets", "spaces"}, parts[0])) return {};
 
   // Only the action's position in the path shows whether the name has an owner.
   const Strings with_revision =
-      is_api ? Strings{"revision", "tree", "commits"} : Strings{"resolve"};
+      is_api ? Strings{"revision", "tree", "commits", "paths-info"} : Strings{"resolve"};
   const auto is_action = [&](const std::string& part) {
     return has(with_revision, part) ||
            (is_api && has({"", "refs", "discussions", "auth-check"}, part));
   };
   const std::size_t at = is_action(parts[1]) && !has(with_revision, parts[2]) ? 1 : 2;
   HubPath asked{.repository = at == 1 ? parts[0] : parts[0] + "/" + parts[1], .action = parts[at]};
+  if (prefix.ends_with(kHubDatasets)) asked.repository.insert(0, kHubDatasets);
   if (has(with_revision, asked.action)) asked.revision = parts[at + 1];
   if (!is_action(asked.action) || !is_hub_repository(asked.repository) ||
       !is_hub_revision(asked.revision)) {
@@ -74,9 +82,16 @@ std::string ollama_route_path(const RegistryPath& path) {
   return std::string{kOllamaRoutes} + path.text();
 }
 
+std::string hub_list_for(const std::string& path) {
+  return path.starts_with(kDatasetApiPath) || path.starts_with(kDatasetPath) ? "datasets"
+                                                                             : "models";
+}
+
 std::string model_entry_for(const std::string& path) {
   if (const auto asked = HubPath::parse(path)) {
-    return "hf:" + asked->repository + (asked->revision == "main" ? "" : "@" + asked->revision);
+    const std::size_t start = asked->repository.starts_with(kHubDatasets) ? kHubDatasets.size() : 0;
+    return "hf:" + asked->repository.substr(start) +
+           (asked->revision == "main" ? "" : "@" + asked->revision);
   }
   if (!path.starts_with(kOllamaRoutes)) return {};
   const auto asked = RegistryPath::parse(std::string_view{path}.substr(kOllamaRoutes.size()));

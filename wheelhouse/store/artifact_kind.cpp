@@ -8,8 +8,9 @@
 namespace airgap {
 namespace {
 
-constexpr auto kKindNames = std::to_array<std::string_view>(
-    {"apt", "conda", "file", "image", "index", "layer", "manifest", "model", "pip", "tool"});
+constexpr auto kKindNames =
+    std::to_array<std::string_view>({"apt", "conda", "dataset", "file", "git", "image", "index",
+                                     "layer", "manifest", "model", "pip", "tool"});
 static_assert(std::ranges::is_sorted(kKindNames) &&
               kKindNames.size() == static_cast<std::size_t>(ArtifactKind::Tool) + 1);
 

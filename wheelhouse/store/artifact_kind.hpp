@@ -12,7 +12,9 @@ namespace airgap {
 enum class ArtifactKind : std::uint8_t {
   Apt,
   Conda,
+  Dataset,
   File,
+  Git,
   Image,
   Index,
   Layer,

@@ -14,6 +14,7 @@ AIRGAP_JSON_FIELDS(Artifact, kind, name, version, blob)
 AIRGAP_JSON_FIELDS(Route, path, media_type, blob, headers)
 AIRGAP_JSON_FIELDS(SharedFile, path, blob)
 AIRGAP_JSON_FIELDS(Fallback, prefix, kind, upstream)
+AIRGAP_JSON_FIELDS(OriginPrefix, url, path)
 AIRGAP_JSON_FIELDS(CondaChannel, name, upstream)
 AIRGAP_JSON_FIELDS(AptSuite, upstream, suite, components, keyring)
 AIRGAP_JSON_FIELDS(AptContent, architecture, suites, packages)
@@ -23,7 +24,8 @@ AIRGAP_JSON_FIELDS(KubernetesContent, version, kubeadm, kubelet, kubectl, cluste
                    sandbox_image, manifests)
 // Omits the long lists. A JSON tree takes several times the memory of its text, so they are read
 // and written one item at a time.
-AIRGAP_JSON_FIELDS(Manifest, target, fallbacks, conda_channels, apt, runtime, images, kubernetes)
+AIRGAP_JSON_FIELDS(Manifest, target, fallbacks, conda_channels, apt, runtime, images, kubernetes,
+                   origins)
 
 namespace {
 
@@ -211,6 +213,14 @@ Strings Manifest::labels_of(const std::set<Blob>& wanted) const {
   Strings names;
   for (auto& [blob, text] : labels) names.push_back(std::move(text));
   return names;
+}
+
+std::set<std::string> Manifest::web_origins() const {
+  std::set<std::string> all;
+  for (const auto& prefix : origins.value_or(std::set<OriginPrefix>{})) {
+    if (const auto url = Url::parse(prefix.url)) all.insert(url->origin());
+  }
+  return all;
 }
 
 std::set<Blob> Manifest::blobs() const {

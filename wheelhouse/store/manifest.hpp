@@ -46,6 +46,13 @@ struct Fallback {
   std::string upstream;
 };
 
+// The URLs that start with `url`, for which the mirror stands in under mirror_https.
+struct OriginPrefix {
+  std::string url;   // Ends in a slash.
+  std::string path;  // The mirror's own path that answers for it. Empty: only its origin routes do.
+  auto operator<=>(const OriginPrefix&) const = default;
+};
+
 struct CondaChannel {
   std::string name;  // Served at /conda/NAME/.
   std::string upstream;
@@ -109,6 +116,7 @@ struct Manifest {
   std::vector<Image> images;
   std::optional<KubernetesContent> kubernetes;
   std::vector<SharedFile> shared;
+  std::optional<std::set<OriginPrefix>> origins;  // Present under mirror_https.
 
   // `what` names the manifest's source in errors. Routes are most of a manifest: given a sink, they
   // go there one by one and are not kept.
@@ -120,6 +128,7 @@ struct Manifest {
   // The user-facing name of each blob, in order.
   Strings labels_of(const std::set<Blob>& wanted) const;
   std::set<Blob> blobs() const;
+  std::set<std::string> web_origins() const;  // SCHEME://HOST[:PORT] of each of `origins`.
 
   // Checks the names that go into paths, configuration files and HTTP headers. `parse` calls this.
   void require_plain_names(std::string_view what) const;

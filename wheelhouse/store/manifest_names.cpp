@@ -5,6 +5,7 @@
 
 #include "core/json.hpp"
 #include "wheelhouse/store/manifest.hpp"
+#include "wheelhouse/store/origin_path.hpp"
 
 namespace airgap {
 
@@ -37,6 +38,10 @@ void Manifest::require_plain_names(std::string_view what) const {
   for (const Route& route : routes) route.require_plain_headers(what);
   for (const Fallback& fallback : fallbacks) on_one_line({fallback.upstream});
   for (const CondaChannel& channel : conda_channels) on_one_line({channel.name, channel.upstream});
+  for (const auto& prefix : origins.value_or(std::set<OriginPrefix>{})) {
+    // Its host goes into certificates and into a script that pods read.
+    if (!can_stand_in_for(prefix.url)) throw not_plain(prefix.url, what);
+  }
   for (const Image& image : images) {
     // It becomes a folder's name.
     if (!is_word(image.registry, "-._:[]") || image.registry.starts_with('.'))

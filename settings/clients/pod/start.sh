@@ -11,6 +11,8 @@ sky_airgap_start() {
     fi
     # shellcheck source=/dev/null
     [[ ! -r $state/environment ]] || . "$state/environment"
+    # shellcheck source=/dev/null
+    [[ ! -r /etc/sky-airgap/pod/https.sh ]] || . /etc/sky-airgap/pod/https.sh "$state"
 }
 sky_airgap_start
 unset -f sky_airgap_start
