@@ -256,12 +256,44 @@ class CommandLine {
 
   void add_task() {
     CLI::App& task =
-        add_group("task", "Read a SkyPilot task or service file", "task scan serve.yaml");
+        add_group("task", "Scan, record or rehearse a SkyPilot task", "task scan serve.yaml");
     CLI::App& scan =
         add(task, "scan", "List what a task fetches, and what fails offline",
             "task scan serve.yaml", [this] { return task_scan_command(common_, task_); });
     scan.add_option("FILE", task_.file, "The task, service or pipeline")->type_name("")->required();
     scan.add_flag("--https", task_.https, "Judge it as under 'mirror_https: true'");
+    CLI::App& record =
+        add(task, "record", "Run a task in a sandbox, and write down what it fetches",
+            "task record serve.yaml", [this] { return task_record_command(common_, task_); });
+    add_sandbox_options(record);
+    record
+        .add_option("--allow", task_.allowed_hosts, "Let it reach this host of a private network")
+        ->type_name("HOST")
+        ->allow_extra_args(false);
+    CLI::App& rehearse =
+        add(task, "rehearse", "Run a task against the bundle, with no network",
+            "task rehearse serve.yaml", [this] { return task_rehearse_command(common_, task_); });
+    add_sandbox_options(rehearse);
+    rehearse.add_option("--bundle", task_.bundle, "Take this one, and not airgap.bundle")
+        ->type_name("FILE");
+  }
+
+  void add_sandbox_options(CLI::App& command) {
+    command.add_option("FILE", task_.file, "The task, service or pipeline")
+        ->type_name("")
+        ->required();
+    command.add_option("--secret", task_.secrets, "Give the task this variable of yours")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+    command.add_option("--share", task_.shared_paths, "Let it copy this, from outside its folder")
+        ->type_name("PATH")
+        ->allow_extra_args(false);
+    command.add_option("--setup-limit", task_.setup_seconds, "Fail when setup takes longer (3600)")
+        ->type_name("SECONDS")
+        ->check(CLI::PositiveNumber.description(""));
+    command.add_option("--run-limit", task_.run_seconds, "Stop 'run' after this time (300)")
+        ->type_name("SECONDS")
+        ->check(CLI::PositiveNumber.description(""));
   }
 
   void add_accept_new(CLI::App& command) {

@@ -60,6 +60,7 @@ constexpr auto kCodeNames = std::to_array<std::pair<Code, std::string_view>>({
     {Code::NotInEffect, "not-in-effect"},
     {Code::PortBlocked, "port-blocked"},
     {Code::HostUnfit, "host-unfit"},
+    {Code::TaskFailed, "task-failed"},
 });
 
 }  // namespace

@@ -55,6 +55,7 @@ enum class Code : std::uint8_t {
   NotInEffect,
   PortBlocked,
   HostUnfit,
+  TaskFailed,
 };
 
 std::string_view name_of(Code code);

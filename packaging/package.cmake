@@ -28,4 +28,5 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Bundles packages, images and models, and s
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, python3")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "openssh-client, skopeo, mmdebstrap, uidmap")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "git, git-lfs, podman, runc, rsync")
 include(CPack)

@@ -1,2 +1,2 @@
-add_library(airgap_protocol STATIC finding.cpp)
+add_library(airgap_protocol STATIC finding.cpp offer.cpp)
 target_link_libraries(airgap_protocol PUBLIC airgap_settings airgap_wheelhouse)

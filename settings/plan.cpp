@@ -9,8 +9,8 @@ namespace airgap {
 
 Setting plan_clock, plan_nofile, plan_inotify, plan_proxy, plan_dns, plan_hosts, plan_ntp,
     plan_fuse, plan_mirror_service, plan_python_clients, plan_conda_client, plan_apt_client,
-    plan_python_runtime, plan_runtime_unit, plan_containerd, plan_k3s, plan_kubelet,
-    plan_pod_clients, plan_pod_https, plan_packages, plan_shared_files, note_rivals;
+    plan_python_runtime, plan_runtime_unit, plan_containerd, plan_k3s, plan_kubelet, plan_packages,
+    plan_shared_files, note_rivals;
 
 namespace {
 

@@ -8,6 +8,9 @@ namespace airgap {
 // Each setting is a pure function in a file of its own. plan.cpp lists them in order.
 using Setting = void(const Facts& facts, const Wishes& wishes, Draft& draft);
 
+// The sandbox of `task record` and `task rehearse` gets these too.
+Setting plan_pod_clients, plan_pod_https;
+
 // What several settings share.
 
 inline constexpr const char* kSysctlDropIn = "/etc/sysctl.d/90-sky-airgap.conf";

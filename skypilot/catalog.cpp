@@ -39,6 +39,12 @@ std::map<std::string, std::string> catalog_files(const SkyRelease& release,
           {folder + "common/metadata.csv", memory}};
 }
 
+DefaultImages default_images_in(const std::string& catalog) {
+  constexpr std::size_t kImageColumn = 4;
+  const Strings rows = lines_of(catalog);
+  return {split(rows.at(1), ',').at(kImageColumn), split(rows.at(2), ',').at(kImageColumn)};
+}
+
 std::string merged_image_catalog(const std::string& ours, const std::string& theirs) {
   const Strings our_rows = lines_of(ours);
   const Strings their_rows = lines_of(decode_text(theirs));

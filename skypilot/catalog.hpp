@@ -18,4 +18,10 @@ std::string merged_image_catalog(const std::string& ours, const std::string& the
 // The former images.csv, and the rows that the user has added to ours since.
 std::string restored_image_catalog(std::string former, const std::string& present);
 
+struct DefaultImages {
+  std::string cpu, gpu;
+};
+// From the image catalog of `catalog_files`.
+DefaultImages default_images_in(const std::string& catalog);
+
 }  // namespace airgap

@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "agent/store/share_build.hpp"
-#include "core/address.hpp"
 #include "core/error.hpp"
-#include "core/url.hpp"
-#include "core/version.hpp"
+#include "protocol/offer.hpp"
 #include "settings/paths.hpp"
 #include "wheelhouse/relay/intake.hpp"
 
@@ -85,45 +83,10 @@ std::optional<Content> Content::installed(const Tree& tree) {
 }
 
 Offer Content::offer() const {
-  Offer offer{.generation = generation_.hex(),
-              .agent = installed_agent_path(),
-              .python_index = has_python_index_};
-  for (const auto& channel : manifest_.conda_channels) {
-    offer.conda_channels.push_back({channel.name, channel.upstream});
-  }
-  if (manifest_.apt) {
-    offer.apt_architecture = manifest_.apt->architecture;
-    for (const auto& suite : manifest_.apt->suites) {
-      offer.apt_suites.push_back(
-          {suite.mirror_path(), suite.suite, suite.components,
-           suite.keyring ? Store{store_dir_}.path_of(suite.keyring->digest).string() : ""});
-    }
-  }
-  for (const auto& fallback : manifest_.fallbacks) {
-    const auto url = fallback.kind == "apt" ? Url::parse(fallback.upstream) : std::nullopt;
-    if (url && url->scheme == "http" && !is_loopback(url->host) && !contains(url->host, ":")) {
-      add_once(offer.apt_hosts, url->host);
-    }
-  }
-  for (const auto& image : manifest_.images) {
-    offer.images.push_back(image.reference());
-    add_once(offer.registries, image.registry);
-    if (fs::path{image.repository}.filename().native().ends_with("pause"))
-      offer.sandbox_image = image.reference();
-  }
-  if (manifest_.kubernetes) offer.sandbox_image = manifest_.kubernetes->sandbox_image;
-  if (const auto& runtime = manifest_.runtime) {
-    offer.python_runtime_id =
-        Digest::of(join(runtime->conda, "\n") + "\n\n" + join(runtime->pip, "\n")).short_hex();
-  }
-  if (manifest_.origins) {
-    const std::set<std::string> origins = manifest_.web_origins();
-    offer.origins = Strings{origins.begin(), origins.end()};
-  }
-  for (const auto& artifact : manifest_.artifacts) {
-    if (artifact.kind == ArtifactKind::Conda && artifact.name == "python")
-      add_once(offer.conda_pythons, major_minor(artifact.version));
-  }
+  Offer offer = offer_of(manifest_, store_dir_);
+  offer.generation = generation_.hex();
+  offer.agent = installed_agent_path();
+  offer.python_index = has_python_index_;
   offer.share_id = share_id_of(manifest_.shared);
   for (const auto& file : manifest_.shared) offer.shared_sizes[file.path] = file.blob.size_bytes;
   return offer;

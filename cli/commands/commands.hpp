@@ -55,6 +55,9 @@ struct ReaderArguments {
 struct TaskArguments {
   std::string file;
   bool https = false;
+  std::string bundle;
+  Strings secrets, shared_paths, allowed_hosts;
+  int setup_seconds = 3600, run_seconds = 300;
 };
 
 struct SetupArguments {
@@ -89,6 +92,8 @@ int inspect_command(const CommonOptions& common, const ReaderArguments& argument
 int serve_command(const CommonOptions& common, const ReaderArguments& arguments);
 int keygen_command(const CommonOptions& common, const std::string& name);
 int task_scan_command(const CommonOptions& common, const TaskArguments& arguments);
+int task_record_command(const CommonOptions& common, const TaskArguments& arguments);
+int task_rehearse_command(const CommonOptions& common, const TaskArguments& arguments);
 CommandResult node_setup_command(const CommonOptions& common, const FleetOptions& fleet,
                                  const SetupArguments& arguments);
 CommandResult node_status_command(const CommonOptions& common, const FleetOptions& fleet,

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands/commands.hpp"
+#include "cli/terminal/console.hpp"
 #include "cli/terminal/output.hpp"
 #include "core/json.hpp"
 #include "skypilot/task/scan.hpp"
@@ -27,6 +28,7 @@ TaskNeeds merged_task_needs(const std::vector<TaskNeeds>& tasks) {
       append(all.*list, task.*list);
     }
     append(all.environments, task.environments);
+    append(all.warnings, task.warnings);
     append(all.unknown, task.unknown);
     append(all.to_rewrite, task.to_rewrite);
   }
@@ -48,6 +50,7 @@ Json task_lines_json(const std::vector<TaskLine>& lines) {
                     {"why", line.why},
                     {"instead", line.instead}});
     if (line.awaits_repository) list.back()["settled_by"] = "bundle";
+    if (line.suggests_record && !line.works_with_https) list.back()["settled_by"] = "record";
     if (line.works_with_https) list.back()["works_with"] = "mirror_https";
   }
   return list;
@@ -132,7 +135,8 @@ void print_task_needs(const TaskNeeds& needs) {
 
 int task_scan_command(const CommonOptions& common, const TaskArguments& arguments) {
   const TaskNeeds needs =
-      merged_task_needs(scan_task_file(arguments.file, {.mirror_https = arguments.https}));
+      merged_task_needs(needs_of_task_file(arguments.file, {.mirror_https = arguments.https}));
+  for (const auto& warning : needs.warnings) Console{}.warn(warning);
   if (common.json) {
     print_json(task_needs_json(needs));
   } else {

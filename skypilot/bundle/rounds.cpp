@@ -21,6 +21,8 @@ constexpr const char* kRuntimeEnvironment = "skypilot-runtime";
 constexpr const char* kUsualPodPython = "3.10";
 // The debs that SkyPilot assumes an image has, and the headers that gcc needs.
 constexpr auto kImageDebs = {"sudo", "ca-certificates", "procps", "netbase", "libc6-dev"};
+// Tasks count on these, as SkyPilot's own image has git.
+constexpr auto kCloningDebs = {"git", "git-lfs"};
 
 void append_wanted(WantedList& list, const WantedList& more) {
   list.insert(list.end(), more.begin(), more.end());
@@ -117,6 +119,8 @@ class SkyRounds {
     if (sky_.version) {
       for (const auto& image : pod_images) append_wanted(request.image_apt[image.text], baked);
       append_wanted(baked, wanted({kImageDebs.begin(), kImageDebs.end()}));
+      if (blades_.mirror_https)
+        append_wanted(baked, wanted({kCloningDebs.begin(), kCloningDebs.end()}));
       append_wanted(request.blade_apt, wanted({kSkyHeadDebs.begin(), kSkyHeadDebs.end()}));
     }
     return {{kBladesEnvironment, request, [=, with_base = bakes()](const Job& job) {

@@ -97,7 +97,7 @@ std::vector<BundledTask> read_tasks(const WantedList& files, const BundleRequest
   std::vector<BundledTask> tasks;
   for (const auto& file : files) {
     const fs::path path = paths.existing(file, like.base_dir);
-    for (auto& needs : scan_task_file(fs::proximate(path), {like.mirror_https, check_out})) {
+    for (auto& needs : needs_of_task_file(fs::proximate(path), {like.mirror_https, check_out})) {
       const std::string stem = fit_for_lock(path.stem());
       std::string name = stem;
       for (int count = 2; std::ranges::find(tasks, name, &BundledTask::name) != tasks.end();
@@ -113,6 +113,7 @@ std::vector<BundledTask> read_tasks(const WantedList& files, const BundleRequest
 void check_tasks(const std::vector<BundledTask>& tasks, UnknownLines unknown, Progress& progress) {
   std::vector<TaskLine> failing;
   for (const auto& task : tasks) {
+    for (const auto& warning : task.needs.warnings) progress.warn(warning);
     for (const auto* lines : {&task.needs.unknown, &task.needs.to_rewrite})
       failing.insert(failing.end(), lines->begin(), lines->end());
   }
@@ -120,12 +121,13 @@ void check_tasks(const std::vector<BundledTask>& tasks, UnknownLines unknown, Pr
   const std::string report = fmt::format("{} of the tasks would fail offline:\n\n{}",
                                          count_of(failing.size(), "line"), describe(failing));
   if (unknown == UnknownLines::Refuse) {
-    const std::string remedy =
-        "change those lines as shown, or bundle the rest with --allow-unknown";
+    Strings steps;
+    if (std::ranges::any_of(failing, &TaskLine::works_with_https)) steps.emplace_back(kTurnOnHttps);
+    if (std::ranges::any_of(failing, &TaskLine::suggests_record))
+      steps.emplace_back("run 'sky-airgap task record FILE'");
     throw Error{Code::TaskNeedsInternet, report,
-                std::ranges::any_of(failing, &TaskLine::works_with_https)
-                    ? fmt::format("{}; or {}", kTurnOnHttps, remedy)
-                    : remedy};
+                join(steps, " and ") + (steps.empty() ? "" : "; or ") +
+                    "change those lines as shown, or bundle the rest with --allow-unknown"};
   }
   progress.warn(report);
 }
@@ -184,6 +186,7 @@ std::vector<Environment> pip_environments_of(const BundledTask& task, const Bund
       for (std::size_t command = 0; command < wanted.pip.size(); ++command) {
         BundleRequest request = request_for({python, systems[system].glibc}, like);
         request.base_dir = task.folder;
+        request.pip_no_deps = wanted.is_recorded;
         add_pip_command(wanted.pip[command], like, request);
         environments.push_back({fmt::format("{}_pip{}", name, command + 1), request});
       }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "core/error.hpp"
 #include "skypilot/cluster_view.hpp"
 
@@ -55,5 +57,9 @@ struct SkyConfigMerge {
 // Also throws Code::Config, with the lines to paste, for a layout that cannot be edited safely.
 SkyConfigMerge merge_sky_config(const std::string& bytes, const std::string& file,
                                 const SkyConfigWishes& wishes);
+
+// The variables that the merge gives a pod on that node, when there is no proxy.
+std::map<std::string, std::string> pod_variables_on(const std::string& node,
+                                                    std::uint16_t mirror_port);
 
 }  // namespace airgap

@@ -137,6 +137,20 @@ void check_value_is_text(const SkyPlace& variable, SkyConfigDraft& draft) {
 
 }  // namespace
 
+std::map<std::string, std::string> pod_variables_on(const std::string& node,
+                                                    std::uint16_t mirror_port) {
+  SkyConfigWishes wishes;
+  wishes.mirror_port = mirror_port;
+  std::map<std::string, std::string> variables;
+  for (const auto& wanted : wanted_pod_variables(wishes, false)) {
+    std::string value = wanted.value.empty() ? node : wanted.value;
+    for (const auto& [name, earlier] : variables)
+      value = replace_all(value, "$(" + name + ")", earlier);
+    variables[wanted.name] = value;
+  }
+  return variables;
+}
+
 void draft_sky_variables(const SkyPodEnv& env, const SkyConfigWishes& wishes,
                          SkyConfigDraft& draft) {
   for (const auto& wanted : wanted_pod_variables(wishes, sky_pods_have_proxy(env, wishes))) {

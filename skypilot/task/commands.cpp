@@ -219,8 +219,8 @@ void follow_program(TaskScan& scan, const TaskCall& call) {
   const std::string program = call.program();
   if (program != "echo" && contains(call.argument(0) + call.argument(1), "\xC2\xA0") &&
       !contains(call.argument(1), " ")) {
-    scan.report.unknown(call, "it has a non-breaking space, which separates no words",
-                        "type a plain space");
+    scan.report.refuse(call, "it has a non-breaking space, which separates no words",
+                       "type a plain space");
   } else if (has_shell_gap(program)) {
     follow_unnamed(scan, call);
   } else if (is_listed(program, kShellNames)) {
@@ -274,6 +274,7 @@ bool runs_a_substitution(const TaskCall& call) {
 }
 
 void follow_command(TaskScan& scan, const TaskCall& call) {
+  if (call.source->file == scan.task_file) scan.report.enter(call);
   constexpr int kMaxDepth = 16;
   if (call.arguments.empty()) return;
   const ShellScoped deeper{scan.depth, scan.depth + 1};

@@ -47,8 +47,8 @@ class TaskCondaRequest {
     if (!scan_.report.require_known(call_, spec.text, "the package")) return;
     if (!is_word(conda_name_in(spec.text), "-_.") || contains(spec.text, "\n") ||
         is_listed(fs::path{spec.text}.extension().native(), ".conda .bz2 .yml .yaml .txt")) {
-      scan_.report.unknown(call_, fmt::format("'{}' is not a conda spec", spec.text),
-                           "write NAME, NAME=VERSION or CHANNEL::NAME");
+      scan_.report.refuse(call_, fmt::format("'{}' is not a conda spec", spec.text),
+                          "write NAME, NAME=VERSION or CHANNEL::NAME");
       return;
     }
     entries_.push_back(spec);
@@ -153,7 +153,7 @@ class TaskCondaRequest {
     }
     return root["name"] ? root["name"].text() : "";
   } catch (const Error& error) {
-    scan_.report.unknown(call_, error.cause, error.remedy);
+    scan_.report.refuse(call_, error.cause, error.remedy);
     return {};
   }
 
@@ -205,11 +205,10 @@ void scan_conda_config(TaskScan& scan, const TaskCall& call, const TaskOptions& 
     return;
   const std::string channel = options.operand(2);
   if (contains(channel, "://") && !scan.reaches(channel)) {
-    scan.report.unknown(
-        call, kTaskChannelWhy,
-        fmt::format("drop the line, give the installs '-c NAME', and in airgap.yaml "
-                    "add to bundle.conda: \"--channel {}\"",
-                    channel));
+    scan.report.refuse(call, kTaskChannelWhy,
+                       fmt::format("drop the line, give the installs '-c NAME', and in airgap.yaml "
+                                   "add to bundle.conda: \"--channel {}\"",
+                                   channel));
   } else {
     Strings& channels = scan.conda_channels;
     channels.insert(options.find("--append") != nullptr ? channels.end() : channels.begin(),

@@ -50,7 +50,10 @@ std::string describe(const std::vector<TaskLine>& lines) {
     if (!text.empty()) text += '\n';
     text += wrapped_task_text("", "  ", line.origin.says(line.why));
     text += wrapped_task_command(line.text);
-    if (line.works_with_https) text += std::string{"  to keep the line: "} + kTurnOnHttps + "\n";
+    Strings steps;
+    if (line.works_with_https) steps.emplace_back(kTurnOnHttps);
+    if (line.suggests_record) steps.emplace_back("run 'sky-airgap task record' on the task");
+    if (!steps.empty()) text += "  to keep the line: " + join(steps, ",\n    and ") + "\n";
     text += line.verbatim ? "  instead:\n" + wrapped_task_command(line.instead)
                           : wrapped_task_text("  instead: ", "    ", line.instead);
   }

@@ -97,7 +97,7 @@ void scan_download_url(TaskScan& scan, const TaskCall& call, const TaskOptions& 
                              "-T --upload-file -I --head"
                            : "--post-data --post-file --spider") != nullptr ||
       is_listed(upper(options.value("-X --request --method")), "POST PUT PATCH DELETE")) {
-    scan.report.unknown(
+    scan.report.refuse(
         call, "it calls a service on the internet, which no mirror can stand in for",
         fmt::format("drop the line; or make sure that pods reach it, {}", kThenIgnoreTheLine));
     return;

@@ -13,14 +13,14 @@ constexpr std::string_view kTaskGitValued =
 void report_clone_that_fails(TaskScan& scan, const TaskCall& call, const TaskOptions& options) {
   const std::string remote = options.operand(1);
   if (scan.terms.mirror_https) {
-    scan.report.unknown(call,
-                        "the mirror stands in only for a repository's http or https URL, by name",
-                        "clone it by its https:// URL");
+    scan.report.refuse(call,
+                       "the mirror stands in only for a repository's http or https URL, by name",
+                       "clone it by its https:// URL");
     return;
   }
   const std::size_t hub = remote.find("huggingface.co/");
   const std::string model = hub == std::string::npos ? "" : remote.substr(hub + 15);
-  scan.report.unknown(
+  scan.report.refuse(
       call, "a pod cannot reach the repository",
       is_hub_model_name(model)
           ? fmt::format("hf download {} --local-dir {}", model,

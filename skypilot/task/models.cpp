@@ -77,8 +77,8 @@ void scan_hugging_face(TaskScan& scan, const TaskCall& call) {
       "--max-workers --local-dir-use-symlinks");
   const bool logs_in = options.operand(0) == "login" || options.operand(1) == "login";
   if ((logs_in && !scan.terms.mirror_https) || options.operand(0) == "upload") {
-    scan.report.unknown(call, "it talks to huggingface.co itself",
-                        "drop the line: the head's token fetches the model, and pods need none");
+    scan.report.refuse(call, "it talks to huggingface.co itself",
+                       "drop the line: the head's token fetches the model, and pods need none");
   }
   if (options.operand(0) != "download" || options.operands.size() < 2) return;
   const std::string type = options.value("--repo-type --type");

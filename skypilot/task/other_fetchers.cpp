@@ -45,6 +45,13 @@ constexpr TaskFetcher kTaskFetchers[] = {
      "it downloads from a service that is not mirrored", kTaskCopyToWorkdir},
 };
 
+// These sign each request, need a daemon or a suite that only apt_sources can add, or do more than
+// GET.
+constexpr std::string_view kUnrecordablePrograms =
+    "add-apt-repository apt-add-repository apt-key docker podman nerdctl docker-compose snap "
+    "gsutil "
+    "rclone azcopy s5cmd aws gcloud az kaggle dvc svn hg gh";
+
 }  // namespace
 
 bool scan_other_fetcher(TaskScan& scan, const TaskCall& call) {
@@ -58,7 +65,11 @@ bool scan_other_fetcher(TaskScan& scan, const TaskCall& call) {
            (one.actions.empty() || is_listed(call.leading_options("").operand(0), one.actions));
   });
   if (fetcher == std::end(kTaskFetchers)) return false;
-  scan.report.unknown(call, std::string{fetcher->why}, std::string{fetcher->instead});
+  if (is_listed(program, kUnrecordablePrograms)) {
+    scan.report.refuse(call, std::string{fetcher->why}, std::string{fetcher->instead});
+  } else {
+    scan.report.unknown(call, std::string{fetcher->why}, std::string{fetcher->instead});
+  }
   scan_model_options(scan, call);
   return true;
 }

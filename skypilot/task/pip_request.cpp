@@ -317,7 +317,7 @@ void scan_pip(TaskScan& scan, const TaskCall& call, const std::string& environme
   const std::string action = options.operand(0);
   if (action == "config" && options.operand(1) == "set" && !is_mirror_url(options.operand(3)) &&
       (options.operand(2).ends_with("index-url") || options.operand(2).ends_with("find-links"))) {
-    scan.report.unknown(
+    scan.report.refuse(
         call, "it points pip at an index that a pod cannot reach",
         "remove the line, and " + task_pip_advice({"--extra-index-url " + options.operand(3)}));
   }

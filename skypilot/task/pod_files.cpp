@@ -22,11 +22,15 @@ std::string task_pod_path(const std::string& from, const std::string& path) {
   return tidy;
 }
 
-void TaskPodFiles::mount(const std::string& path, const std::string& local) {
-  fs::path place = folder_ / expand_home(local);
+fs::path task_local_path(const fs::path& task_folder, const std::string& written) {
   // SkyPilot starts at the folder that it is run in, which is most often the task's own.
-  if (std::error_code absent; !fs::exists(place, absent)) place = local;
-  mounts_[path] = place;
+  const fs::path place = task_folder / expand_home(written);
+  std::error_code absent;
+  return fs::exists(place, absent) ? place : fs::path{written};
+}
+
+void TaskPodFiles::mount(const std::string& path, const std::string& local) {
+  mounts_[path] = task_local_path(folder_, local);
 }
 
 void TaskPodFiles::mount_repository(const std::string& path,
@@ -105,8 +109,10 @@ std::optional<ShellSource> TaskPodFiles::read(const std::string& path) const {
       fs::file_size(*local, failed) > kLargestTaskFileBytes) {
     return {};
   }
-  return ShellSource::of_file(in_repository(path).value_or(GitCheckout{.label = *local}).label,
-                              decode_text(read_file(*local)));
+  const std::string text = decode_text(read_file(*local));
+  const auto checkout = in_repository(path);
+  if (!checkout) local_files_read_.insert(Digest::of(text));
+  return ShellSource::of_file(checkout ? checkout->label : local->string(), text);
 }
 
 std::optional<std::string> TaskPodFiles::entry_for(const std::string& path) const {

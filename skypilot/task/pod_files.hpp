@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "bundler/git/source.hpp"
 #include "skypilot/task/shell_text.hpp"
@@ -12,6 +13,10 @@ constexpr std::string_view kTaskWorkdir = "~/sky_workdir";
 
 // `path` from the folder `from`, tidied. It starts with /, ~ or a gap.
 std::string task_pod_path(const std::string& from, const std::string& path);
+
+// Where a `workdir` or the source of a file mount is on this machine.
+std::filesystem::path task_local_path(const std::filesystem::path& task_folder,
+                                      const std::string& written);
 
 // The files of a pod that can be read from here: those that SkyPilot copies from this machine,
 // those of the repositories that the task clones, and those that it writes out in full. All paths
@@ -41,6 +46,8 @@ class TaskPodFiles {
   // That path in the checkout, and its label.
   std::optional<GitCheckout> in_repository(const std::string& path) const;
 
+  const std::set<Digest>& local_files_read() const { return local_files_read_; }
+
  private:
   using Repositories = std::map<std::string, std::function<GitCheckout()>>;
   const Repositories::value_type* repository_around(const std::string& path) const;
@@ -51,6 +58,7 @@ class TaskPodFiles {
   Repositories repositories_;
   std::map<std::string, std::filesystem::path> mounts_;
   std::map<std::string, std::optional<ShellSource>> written_;
+  mutable std::set<Digest> local_files_read_;
 };
 
 }  // namespace airgap

@@ -59,9 +59,17 @@ void TaskReport::add_line(std::vector<TaskLine>& lines, TaskLine line) {
   lines.push_back(std::move(line));
 }
 
+void TaskReport::enter(const TaskCall& call) {
+  constexpr std::size_t kLongest = 400;
+  caller_ = {call.origin().line,
+             call.source->text.substr(call.begin, std::min(call.end - call.begin, kLongest))};
+}
+
 void TaskReport::unknown(TaskLine line) {
   ++unknown_count_;
-  if ((line.awaits_repository = awaits_repository)) {
+  line.caller = {caller_.line, printable(without_continuations(caller_.text))};
+  line.awaits_repository = awaits_repository;
+  if (awaits_repository) {
     line.why = "it reads files of a repository";
     line.instead = "nothing: 'sky-airgap bundle' reads them at the commit that it pins";
   }
@@ -72,6 +80,12 @@ void TaskReport::unknown(const TaskCall& call, const std::string& why, const std
   const std::string line = task_line_of(call);
   budget_.spend(line.size());
   unknown({call.origin(), without_continuations(line), why, instead});
+}
+
+void TaskReport::refuse(const TaskCall& call, const std::string& why, const std::string& instead) {
+  const std::size_t before = needs.unknown.size();
+  unknown(call, why, instead);
+  if (needs.unknown.size() > before) needs.unknown.back().needs_edit = true;
 }
 
 bool TaskReport::require_known(const TaskCall& call, const std::string& value,

@@ -25,8 +25,12 @@ class TaskReport {
 
   void add(WantedList& list, const std::string& text, const Origin& origin);
 
+  // The unknown lines that follow are this command's.
+  void enter(const TaskCall& call);
   void unknown(TaskLine line);
   void unknown(const TaskCall& call, const std::string& why, const std::string& instead);
+  // For a line that cannot work offline, even once it is known what it fetches.
+  void refuse(const TaskCall& call, const std::string& why, const std::string& instead);
   // Reports the call, and is false, when `value` has a gap. `what` is like "the package".
   bool require_known(const TaskCall& call, const std::string& value, std::string_view what);
   // How often `unknown` was called, also for a repeat or on an ignored line.
@@ -55,6 +59,7 @@ class TaskReport {
   void add_line(std::vector<TaskLine>& lines, TaskLine line);
 
   ShellBudget& budget_;
+  TaskCommand caller_;
   std::size_t unknown_count_ = 0;
   std::set<std::string> seen_;
   std::map<std::string, Draft> drafts_;

@@ -69,6 +69,10 @@ class TaskDocumentReader {
       if (root[key]) read_script(root[key]);
     }
     TaskNeeds needs = std::move(scan_.report.needs);
+    needs.document = document_;
+    needs.files_read = scan_.files.local_files_read();
+    for (TaskLine& line : needs.unknown)
+      line.suggests_record = scan_.terms.mirror_https && line.is_for_record();
     std::erase_if(needs.environments, [](const TaskEnvironment& environment) {
       return environment.conda.empty() && environment.pip.empty();
     });
@@ -92,7 +96,12 @@ class TaskDocumentReader {
 
   void unknown(const YamlValue& value, const std::string& why, const std::string& instead) {
     const std::string line = line_of(value);
-    if (!has_ignore_comment(line)) scan_.report.unknown({value.origin(), line, why, instead});
+    if (!has_ignore_comment(line))
+      scan_.report.unknown({.origin = value.origin(),
+                            .text = line,
+                            .why = why,
+                            .instead = instead,
+                            .needs_edit = true});
   }
 
   void hide(const std::string& value) {
@@ -241,13 +250,18 @@ class TaskDocumentReader {
 
 void mark_lines_that_https_keeps(TaskNeeds& needs, const TaskNeeds& with_https) {
   std::set<std::string> failing;
+  std::set<std::string> recordable;
   for (const auto* lines : {&with_https.unknown, &with_https.to_rewrite}) {
     for (const TaskLine& line : *lines) {
-      if (!line.awaits_repository) failing.insert(line.origin.says(""));
+      if (!line.awaits_repository)
+        (line.suggests_record ? recordable : failing).insert(line.origin.says(""));
     }
   }
   for (auto* lines : {&needs.unknown, &needs.to_rewrite}) {
-    for (TaskLine& line : *lines) line.works_with_https = !failing.contains(line.origin.says(""));
+    for (TaskLine& line : *lines) {
+      line.works_with_https = !failing.contains(line.origin.says(""));
+      line.suggests_record = line.works_with_https && recordable.contains(line.origin.says(""));
+    }
   }
 }
 

@@ -359,9 +359,9 @@ void follow_script(TaskScan& scan, ShellSource source) {
   ShellWalker{scan, script}.walk(script.program.root);
   if (script.program.fault.empty()) return;
   const std::size_t offset = script.program.fault_offset;
-  scan.report.unknown({&script.source, offset, offset},
-                      "the script cannot be read from here on: it has " + script.program.fault,
-                      "correct it; 'bash -n' checks a script without running it");
+  scan.report.refuse({&script.source, offset, offset},
+                     "the script cannot be read from here on: it has " + script.program.fault,
+                     "correct it; 'bash -n' checks a script without running it");
 }
 
 void follow_function(TaskScan& scan, const TaskCall& call) {

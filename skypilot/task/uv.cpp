@@ -200,12 +200,12 @@ void scan_uv(TaskScan& scan, const TaskCall& call) {
     scan_uv_project(scan, call, options);
   } else if (action == "python" && options.operand(1) == "install") {
     const std::string python = task_python_in(options.operand(2));
-    scan.report.unknown(call, "uv cannot download a Python offline",
-                        fmt::format("conda create -y -p ~/python{0} python={0}, and then give uv "
-                                    "'--python ~/python{0}/bin/python'",
-                                    python.empty() ? "VERSION" : python));
+    scan.report.refuse(call, "uv cannot download a Python offline",
+                       fmt::format("conda create -y -p ~/python{0} python={0}, and then give uv "
+                                   "'--python ~/python{0}/bin/python'",
+                                   python.empty() ? "VERSION" : python));
   } else if (action == "self" && options.operand(1) == "update") {
-    scan.report.unknown(call, "uv updates itself from the internet", "drop the line");
+    scan.report.refuse(call, "uv updates itself from the internet", "drop the line");
   }
 }
 

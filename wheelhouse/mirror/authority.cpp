@@ -6,10 +6,10 @@
 #include <array>
 #include <functional>
 
+#include "core/address.hpp"
 #include "wheelhouse/mirror/openssl.hpp"
 
 namespace airgap {
-namespace {
 
 // A certificate in the making, with its new key.
 class CertificateDraft {
@@ -74,23 +74,46 @@ class CertificateDraft {
   std::shared_ptr<X509> certificate_ = own_openssl(X509_new(), &X509_free);
 };
 
+namespace {
+
+// `names` are written as in openssl.cnf.
+std::string identity_signed_by(const CertificateDraft& authority, const std::string& names) {
+  CertificateDraft server{"mirror"};
+  server.sign(authority, {{NID_basic_constraints, "critical,CA:FALSE"},
+                          {NID_key_usage, "critical,digitalSignature"},
+                          {NID_ext_key_usage, "serverAuth"},
+                          {NID_subject_alt_name, names}});
+  return server.key_pem() + server.certificate_pem();
+}
+
+std::vector<std::pair<int, std::string>> authority_extensions() {
+  return {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
+          {NID_key_usage, "critical,keyCertSign"}};
+}
+
 }  // namespace
 
 IssuedCertificate issue_certificate(Strings hosts) {
   // An authority that permits no name would be valid for all. This name can never exist.
   if (hosts.empty()) hosts.emplace_back("invalid");
+  auto extensions = authority_extensions();
+  extensions.emplace_back(NID_name_constraints,
+                          "critical,permitted;DNS:" + join(hosts, ",permitted;DNS:") +
+                              ",excluded;IP:0.0.0.0/0.0.0.0,excluded;IP:::/::");
   CertificateDraft authority{"authority"};
-  authority.sign(authority, {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
-                             {NID_key_usage, "critical,keyCertSign"},
-                             {NID_name_constraints,
-                              "critical,permitted;DNS:" + join(hosts, ",permitted;DNS:") +
-                                  ",excluded;IP:0.0.0.0/0.0.0.0,excluded;IP:::/::"}});
-  CertificateDraft server{"mirror"};
-  server.sign(authority, {{NID_basic_constraints, "critical,CA:FALSE"},
-                          {NID_key_usage, "critical,digitalSignature"},
-                          {NID_ext_key_usage, "serverAuth"},
-                          {NID_subject_alt_name, "DNS:" + join(hosts, ",DNS:")}});
-  return {authority.certificate_pem(), server.key_pem() + server.certificate_pem()};
+  authority.sign(authority, extensions);
+  return {authority.certificate_pem(),
+          identity_signed_by(authority, "DNS:" + join(hosts, ",DNS:"))};
+}
+
+SandboxAuthority::SandboxAuthority() : draft_(std::make_shared<CertificateDraft>("sandbox")) {
+  draft_->sign(*draft_, authority_extensions());
+}
+
+std::string SandboxAuthority::certificate() const { return draft_->certificate_pem(); }
+
+std::string SandboxAuthority::identity_for(const std::string& host) const {
+  return identity_signed_by(*draft_, (is_address(host) ? "IP:" : "DNS:") + host);
 }
 
 }  // namespace airgap

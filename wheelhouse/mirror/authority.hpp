@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "core/text.hpp"
 
 namespace airgap {
@@ -14,5 +16,18 @@ struct IssuedCertificate {
 // Makes a new authority, signs one certificate for the hosts, and discards the authority's key.
 // Neither certificate expires, and both hold on a machine whose clock is years behind.
 IssuedCertificate issue_certificate(Strings hosts);
+
+class CertificateDraft;
+
+// Signs for any host. Only a sandbox on the head trusts it, and its key is never written down.
+class SandboxAuthority {
+ public:
+  SandboxAuthority();
+  std::string certificate() const;
+  std::string identity_for(const std::string& host) const;  // A host name or an address.
+
+ private:
+  std::shared_ptr<CertificateDraft> draft_;
+};
 
 }  // namespace airgap

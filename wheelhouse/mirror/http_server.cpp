@@ -155,6 +155,10 @@ void converse(int socket, const HttpServer::Handler& handler) {
       reply.take_over(socket);
       return;
     }
+    if (reply.stream) {
+      reply.stream([&](std::string_view bytes) { return channel.send(bytes); });
+      return;
+    }
     if (reply.identity) {
       if (!channel.pending.empty() || !channel.send(kTunnelIsOpen)) return;
       if (!channel.tls.emplace(*reply.identity, socket).accept()) return;
@@ -177,8 +181,17 @@ std::string HttpRequest::header(const std::string& name) const {
 
 HttpServer::HttpServer(const std::vector<Endpoint>& endpoints, Handler handler, Admits admits)
     : handler_(std::move(handler)), admits_(std::move(admits)) {
-  std::signal(SIGPIPE, SIG_IGN);  // sendfile has no MSG_NOSIGNAL.
   for (const auto& address : endpoints) listeners_.push_back(listen_on(address));
+  start();
+}
+
+HttpServer::HttpServer(Fd listener, Handler handler) : handler_(std::move(handler)) {
+  listeners_.push_back(std::move(listener));
+  start();
+}
+
+void HttpServer::start() {
+  std::signal(SIGPIPE, SIG_IGN);  // sendfile has no MSG_NOSIGNAL.
   acceptor_ = std::jthread{[this](const std::stop_token& stop) { accept_until(stop); }};
 }
 

@@ -40,6 +40,9 @@ struct HttpReply {
   // When set, this accepts a CONNECT. The requests that follow are the origin's, over TLS.
   std::optional<TlsIdentity> identity;
   std::vector<OpenBlob> parts;  // They follow the text.
+  // As `take_over`, but inside any TLS. Sending is false once the client is gone.
+  using Send = std::function<bool(std::string_view bytes)>;
+  std::function<void(const Send&)> stream;
 };
 
 // HTTP/1.1 with keep-alive. Serves from construction to destruction.
@@ -54,6 +57,7 @@ class HttpServer {
   using Admits = std::function<bool(int socket)>;
 
   HttpServer(const std::vector<Endpoint>& endpoints, Handler handler, Admits admits = {});
+  HttpServer(Fd listener, Handler handler);
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();
@@ -62,6 +66,7 @@ class HttpServer {
   Endpoint endpoint() const { return local_endpoint(listeners_.at(0).get()); }
 
  private:
+  void start();
   void accept_until(const std::stop_token& stop);
   void start_connection(Fd socket, const std::string& peer);
   bool make_room_for(const std::string& peer);

@@ -18,6 +18,8 @@ sky_airgap_https() {
     export {https_proxy,HTTPS_PROXY}="${SKY_AIRGAP_MIRROR:-$mirror}" NODE_USE_ENV_PROXY=1
     # load_dataset would report to a host outside the bundle, and uv would ask one for a newer commit.
     export HF_UPDATE_DOWNLOAD_COUNTS=0 UV_NO_GITHUB_FAST_PATH=1
+    # Ray reports even that its reports are off, and Ollama asks its cloud for a list of models.
+    export RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9/ OLLAMA_NO_CLOUD=${OLLAMA_NO_CLOUD:-1}
     export {no_proxy,NO_PROXY}="${KUBERNETES_SERVICE_HOST:+$KUBERNETES_SERVICE_HOST,}$direct_hosts${theirs:+,$theirs}"
     for name in SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS; do
         export "$name=$1/ca-certificates.crt"
