@@ -20,6 +20,31 @@ provide_nginx() {
     dpkg-deb -x nginx_*.deb "$BENCH_CACHE/nginx"
 }
 
+# start_nginx PORT [ssl]: serves the folder "site", and sets nginx_pid. TLS takes its key from nginx.pem.
+start_nginx() {
+    cat >nginx.conf <<TEXT
+daemon off;
+user root;
+worker_processes $(nproc);
+pid nginx.pid;
+events { worker_connections 1024; }
+http {
+    access_log off;
+    sendfile on;
+    tcp_nopush on;
+    keepalive_requests 100000000;
+    open_file_cache max=1000;
+    $(printf '%s_temp_path temp; ' client_body proxy fastcgi uwsgi scgi)
+    ${2:+ssl_protocols TLSv1.3; ssl_certificate nginx.pem; ssl_certificate_key nginx.pem;}
+    server { listen 127.0.0.1:$1 ${2:-} reuseport; root site; }
+}
+TEXT
+    "$NGINX" -p "$PWD" -c nginx.conf -e stderr 2>nginx.log &
+    # shellcheck disable=SC2034
+    nginx_pid=$!
+    wait_until 10 curl -s --noproxy '*' "127.0.0.1:$1" || die "nginx did not start: $(<nginx.log)"
+}
+
 # OpenSSH's default key exchange and cipher cost several times the processor time of these.
 write_ssh_config() {
     cat >ssh_config <<TEXT

@@ -61,9 +61,9 @@ require_in_tar() {
     [[ -s expected && -z $(comm -23 expected found) ]] || die "$1 lacks some of the bytes that it should have"
 }
 
-# serve_bundle FILE: sets SERVER to its process id and SERVER_URL to its address, on loopback.
+# serve_bundle FILE [FLAG...]: sets SERVER to its process id and SERVER_URL to its address, on loopback.
 serve_bundle() {
-    "$SKY" serve "$1" --json --listen "127.0.0.1:$(free_port)" >serving 2>serve.log &
+    "$SKY" serve "$@" --json --listen "127.0.0.1:$(free_port)" >serving 2>serve.log &
     # shellcheck disable=SC2034
     SERVER=$!
     wait_until 30 grep -q url serving || die "the mirror did not start: $(<serve.log)"

@@ -3,6 +3,7 @@
 
 HEAD=$(address_of 0)
 SITE=$LAB_SHARE/site
+BUNDLE_WRAPPER=() # A command through which the bundler runs.
 TOOLS=$REGISTRY/lab/tools:1
 LIMITS="echo \$(ulimit -Sn):\$(ulimit -Hn)"
 PIP_INSTALL='pip install --retries 0 --timeout 3 --no-cache-dir --upgrade --target /tmp/wheels six'
@@ -17,7 +18,7 @@ bundle() {
     mkdir -p "$LAB_DIR/bin"
     printf '#!/bin/sh\nexec %s --registries-conf %s "$@"\n' "$(type -P skopeo)" "$LAB_DIR/registries.conf" >"$LAB_DIR/bin/skopeo"
     chmod +x "$LAB_DIR/bin/skopeo"
-    PATH=$LAB_DIR/bin:$PATH "$BUILD_DIR/bin/sky-airgap" bundle -f "$SITE/airgap.yaml"
+    PATH=$LAB_DIR/bin:$PATH "${BUNDLE_WRAPPER[@]}" "$BUILD_DIR/bin/sky-airgap" bundle -f "$SITE/airgap.yaml" "$@"
 }
 
 kubectl() { on 0 "kubectl ${*@Q}"; }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2016
-# The example's Ollama service, with the real program.
+# An Ollama service, with the real program.
 
 needs skypilot
 must kubectl cordon blade2

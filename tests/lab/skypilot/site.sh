@@ -14,7 +14,9 @@ as_user() { on 0 "bash -lc $(printf %q "sky-airgap $* -f /mnt/share/site/airgap.
 write_config() {
     cat >"$SITE/airgap.yaml" <<EOF
 cache_dir: $DEV_CACHE/bundler
+mirror_https: ${MIRROR_HTTPS:-false}
 bundle:
+  files: [${BUNDLE_FILES:-}]
   skypilot: {version: $1, config: sky-config.yaml}
   tasks: [$(cd "$SITE" && printf '%s, ' tasks/*.yaml)]
 head: $HEAD
@@ -32,10 +34,6 @@ prepare_sky_site() {
     prepare_site
     echo "kubernetes: {pod_config: {spec: {initContainers: [{name: first, image: '$REGISTRY/lab/helper:1'}]}}}" >"$SITE/sky-config.yaml"
     cp -r "$REPO/tests/lab/skypilot/tasks" "$SITE/"
-    # The example, at the lab's size and with the lab's model.
-    sed -e 's/^\(  MODEL:\).*/\1 smollm:lab/; s/^\(  replicas:\).*/\1 2/' \
-        -e 's/^\(  cpus:\).*/\1 0.5/; s/^\(  memory:\).*/\1 2/' \
-        "$REPO/examples/five-blades/ollama.yaml" >"$SITE/tasks/ollama.yaml"
 }
 
 # The nodes of the SkyPilot pods whose names start so.
@@ -98,3 +96,4 @@ remove_service() {
 }
 
 sky_faults() { as_user doctor --json | sed -n '/^{/,$p' | jq -r '[.skypilot.faults[].fault] | unique | join(" ")' || true; }
+misses() { on 0 'sky-airgap node status --json -f /mnt/share/site/airgap.yaml 2>/dev/null || true' | jq -c '[.nodes[] | [.misses[].path]]'; }

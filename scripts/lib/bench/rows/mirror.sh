@@ -17,29 +17,6 @@ lay_out_routes() {
     done < <(cat large-nginx small-nginx)
 }
 
-# start_nginx PORT
-start_nginx() {
-    cat >nginx.conf <<TEXT
-daemon off;
-user root;
-worker_processes $(nproc);
-pid nginx.pid;
-events { worker_connections 1024; }
-http {
-    access_log off;
-    sendfile on;
-    tcp_nopush on;
-    keepalive_requests 100000000;
-    open_file_cache max=1000;
-    $(printf '%s_temp_path temp; ' client_body proxy fastcgi uwsgi scgi)
-    server { listen 127.0.0.1:$1 reuseport; root site; }
-}
-TEXT
-    "$NGINX" -p "$PWD" -c nginx.conf -e stderr 2>nginx.log &
-    nginx_pid=$!
-    wait_until 10 curl -s --noproxy '*' "127.0.0.1:$1" || die "nginx did not start: $(<nginx.log)"
-}
-
 # require_served URL LIST
 require_served() {
     local hash path
