@@ -4,6 +4,8 @@
 #   sky serve up ollama.yaml
 version: 1
 
+mirror_https: true # Tasks fetch what is bundled by its usual URL.
+
 bundle:
   skypilot: latest # The lock holds the release until 'sky-airgap bundle --update skypilot'.
   tasks:

@@ -13,10 +13,10 @@ resources:
 
 setup: conda create -y -n ollama 'ollama=*=cpu*'
 
-# There is no 'ollama pull': each pod has the blade's copy of the model.
 run: |
   conda activate ollama
   OLLAMA_HOST=0.0.0.0 ollama serve &
   until ollama list; do sleep 1; done
+  ollama pull $MODEL
   ollama run $MODEL '' </dev/null
   wait

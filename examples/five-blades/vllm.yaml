@@ -11,10 +11,10 @@ resources:
   ports: 8000
 
 setup: |
-  conda create -y -n vllm python=3.12
-  conda activate vllm
-  pip install vllm
+  uv venv --python 3.12 --seed ~/vllm
+  source ~/vllm/bin/activate
+  uv pip install vllm
 
 run: |
-  conda activate vllm
+  source ~/vllm/bin/activate
   vllm serve $MODEL --host 0.0.0.0 --port 8000
