@@ -158,6 +158,9 @@ class SkyRounds {
           request_for({pod_python(answers), oldest_glibc(answers)}, blades_);
       BundleRequest request = for_pods;
       request.pip = wanted(sky.pip);
+      // Releases 34 and 35 obey https_proxy but forget no_proxy, so a pod would lose the API
+      // server.
+      if (blades_.mirror_https) request.pip.push_back({"kubernetes!=34.*,!=35.*", origin_});
       // SkyPilot leaves most versions open, and later ones break its older releases.
       request.pip_as_of = sky.as_of;
       request.runtime = true;
