@@ -11,9 +11,12 @@
 #include "core/process.hpp"
 #include "node-setup/doctor/log_reader.hpp"
 #include "settings/engine/block.hpp"
+#include "skypilot/task/record_file.hpp"
 #include "skypilot/task/scan.hpp"
 #include "wheelhouse/bundle/bundle_file.hpp"
+#include "wheelhouse/mirror/git_protocol.hpp"
 #include "wheelhouse/mirror/mirror.hpp"
+#include "wheelhouse/store/origin_path.hpp"
 #include "yaml/edit.hpp"
 
 namespace airgap {
@@ -47,14 +50,19 @@ void fuzz_request(const std::string& text) {
                  {"/pypi/simple/a/", "text/html", blob},
                  {"/pypi/simple/a/", "application/json", blob},
                  {"/v2/r.example/a/manifests/1", "application/json", blob},
-                 {"/hf/a/b/resolve/main/c", "text/plain", blob}},
+                 {"/hf/a/b/resolve/main/c", "text/plain", blob},
+                 {origin_route_path("https://o.example/a"), "text/plain", blob}},
       .fallbacks = {{"/apt/d.example/", "apt", "http://d.example/"}},
-      .images = {{"r.example", "a", "1"}}};
+      .images = {{"r.example", "a", "1"}},
+      .origins =
+          std::set<OriginPrefix>{{"https://o.example/", ""}, {"https://o.example/hub/", "/hf/"}}};
   static const Mirror mirror{manifest, blobs, {}};
   Strings lines = split(text, '\n');
-  lines.resize(3);
-  const HttpReply reply =
-      mirror.answer({"GET", lines[0], {{"range", lines[1]}, {"accept", lines[2]}}});
+  lines.resize(5);
+  const HttpReply reply = mirror.answer({.method = lines[3].empty() ? "GET" : lines[3],
+                                         .target = lines[0],
+                                         .headers = {{"range", lines[1]}, {"accept", lines[2]}},
+                                         .origin = lines[4].empty() ? "" : "https://o.example"});
   require(!reply.blob || reply.blob->offset + reply.blob->size_bytes <= blob.size_bytes);
   for (const auto& [name, value] : reply.headers)
     require(value.find_first_of("\r\n") == std::string::npos);
@@ -103,8 +111,17 @@ FuzzTarget chosen_target() {
                    {YamlEdit::append(YamlPath{} / "bundle" / "pip", YamlTree::text("six"))});
        }},
       {"environment", fuzz_environment},
+      {"git",
+       [](const std::string& text) {
+         answer_git_fetch(text, "a1 refs/tags/v1\nb2 refs/tags/v1^{}\n");
+       }},
       {"lock", [](const std::string& text) { Lock::parse(text, "f").serialize(); }},
       {"manifest", [](const std::string& text) { Manifest::parse(text, "f").serialize(); }},
+      {"record",
+       [](const std::string& text) {
+         saved_as("t.yaml.record", text);
+         record_text(read_records_of(scratch() / "t.yaml"));
+       }},
       {"request", fuzz_request},
       {"requirements", fuzz_requirements},
       {"shell",
