@@ -98,4 +98,24 @@ TEST_CASE("git's protocol: malformed packets get no answer") {
   CHECK(answer_git_fetch("0004", "").has_value());
 }
 
+TEST_CASE("git: a batch of too many large files is refused before the reply is built") {
+  const TempDir dir;
+  Store store{dir.path()};
+  const Manifest manifest{
+      .routes = {{GitRoutes{"git.example/a"}.refs(), "text/plain", store.add_bytes("refs")}}};
+  const Mirror mirror{manifest, store, {}};
+  const auto status_for = [&](std::size_t count) {
+    const std::string body =
+        R"({"operation":"download","objects":[)" + join(Strings(count, "{}"), ",") + "]}";
+    return mirror
+        .answer({.method = "POST",
+                 .target = "/git/git.example/a.git/info/lfs/objects/batch",
+                 .read_body = [&] { return std::optional{body}; }})
+        .status;
+  };
+  CHECK(status_for(100) == 200);
+  CHECK(status_for(1001) == 413);
+  CHECK(status_for(100000) == 413);
+}
+
 }  // namespace airgap::test

@@ -70,7 +70,13 @@ HttpReply Mirror::answer_upload_pack(const GitRoutes& routes, const std::string&
 // `folder` is the URL below which this client finds the files.
 HttpReply Mirror::answer_lfs_batch(const GitRoutes& routes, const std::string& folder,
                                    const HttpRequest& request) const {
-  const Json batch = Json::parse(request.read_body().value_or(""), nullptr, false);
+  // git-lfs asks for 100 files at a time, in about 10 KiB. The reply is many times as large.
+  constexpr std::size_t kMostBytes = 128UL * 1024, kMostObjects = 1000;
+  const std::string body = request.read_body().value_or("");
+  const Json batch = body.size() > kMostBytes ? Json{} : Json::parse(body, nullptr, false);
+  if (body.size() > kMostBytes ||
+      (batch.contains("objects") && batch["objects"].size() > kMostObjects))
+    return plain(413, "ask for fewer files at a time, with lfs.transfer.batchSize");
   if (field_at(batch, "/operation") != "download") return plain(403, "the mirror is read-only");
   Json objects = Json::array();
   for (std::size_t at = 0;
