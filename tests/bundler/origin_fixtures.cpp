@@ -112,7 +112,8 @@ Outcome OfflineShell::try_to(const std::string& script) const {
                 .timeout = std::chrono::seconds{300}};
   for (const char* name : {"PIP_INDEX_URL", "UV_INDEX_URL"})
     shell.environment[name] = server_.url() + "/pypi/simple/";
-  for (const char* name : {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO"})
+  for (const char* name :
+       {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "MAMBA_SSL_VERIFY"})
     shell.environment[name] = home / "mirror.crt";
   return run(shell);
 }

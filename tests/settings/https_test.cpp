@@ -61,7 +61,8 @@ TEST_CASE_METHOD(HttpsHost,
   converge();
   CHECK(authorities().empty());
   CHECK(paths_matching(facts.tree, identity_path("*")).empty());
-  CHECK(text("/etc/sky-airgap/pod/https.sh") + text("/etc/sky-airgap/pod/bin/python3.12") == "");
+  CHECK(text("/etc/sky-airgap/pod/https.sh").empty());
+  CHECK(text("/etc/sky-airgap/pod/bin/python3.12").empty());
   undo();
   CHECK(authorities().size() == 1);
 }
@@ -71,7 +72,7 @@ TEST_CASE_METHOD(HttpsHost, "mirror_https: a plain origin needs its port on the 
   facts.answers = [](const Endpoint& endpoint) { return endpoint.port == 8080; };
   CHECK_THAT(error_from([&] { plan(); }).cause,
              ContainsSubstring("http://b.example:8080") && ContainsSubstring("10.0.0.11:8080"));
-  wishes.is_head = true;
+  wishes.is_head = wishes.builds_cluster = true;
   wishes.no_proxy = {"b.example"};
   converge();
   CHECK_THAT(notes(),

@@ -21,7 +21,7 @@ sky_airgap_https() {
     # Ray reports even that its reports are off, and Ollama asks its cloud for a list of models.
     export RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9/ OLLAMA_NO_CLOUD=${OLLAMA_NO_CLOUD:-1}
     export {no_proxy,NO_PROXY}="${KUBERNETES_SERVICE_HOST:+$KUBERNETES_SERVICE_HOST,}$direct_hosts${theirs:+,$theirs}"
-    for name in SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS; do
+    for name in SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS MAMBA_SSL_VERIFY; do
         export "$name=$1/ca-certificates.crt"
     done
     # uv would let this name of its index win over a task's --index-url. The other name stays.

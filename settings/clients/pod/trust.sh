@@ -26,7 +26,7 @@ change_system() {
     # sudo ignores a name with a dot, so it never reads half a file.
     file=/etc/sudoers.d/sky-airgap.$$
     printf 'Defaults env_keep += "%s"\n' https_proxy HTTPS_PROXY no_proxy NO_PROXY NODE_USE_ENV_PROXY \
-        SSL_CERT_FILE {REQUESTS,CURL}_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS \
+        SSL_CERT_FILE {REQUESTS,CURL}_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS MAMBA_SSL_VERIFY \
         {PIP,UV}_INDEX_URL PIP_TRUSTED_HOST CONDARC HF_ENDPOINT SKY_AIRGAP_MIRROR \
         HF_UPDATE_DOWNLOAD_COUNTS UV_NO_GITHUB_FAST_PATH >$file
     chmod 440 $file && mv $file /etc/sudoers.d/sky-airgap
