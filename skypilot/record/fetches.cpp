@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "bundler/access.hpp"
+#include "bundler/git/entry.hpp"
 #include "bundler/models/entry.hpp"
 #include "core/json.hpp"
 #include "core/version.hpp"
 #include "skypilot/task/report.hpp"
+#include "wheelhouse/mirror/git_path.hpp"
 #include "wheelhouse/store/origin_path.hpp"
 
 namespace airgap {
@@ -84,6 +86,9 @@ std::string hub_pattern_for(const std::string& path) {
   return pattern;
 }
 
+// `bundle` fills in ${NAME}, so a script could otherwise have the head's variables sent to it.
+Wanted literal_entry(const std::string& text) { return {replace_all(text, "${", "$%7B")}; }
+
 // Sorts the fetches of one line by kind.
 class LineEntries {
  public:
@@ -100,8 +105,9 @@ class LineEntries {
           file.ends_with(".deb") && has_succeeded(fetch))
         lists_["apt"].insert(file.substr(0, file.find('_')));
     } else if (is_client(fetch, "git git-lfs")) {
-      if (fetch.url.ends_with(kGitGreeting) && has_succeeded(fetch))
-        lists_["git"].insert(public_url(without_ending(fetch.url, kGitGreeting)));
+      const std::string url = public_url(without_ending(fetch.url, kGitGreeting));
+      if (!url.empty() && has_succeeded(fetch) && !scan_has_clone_of(url))
+        lists_["git"].insert(url);
     } else if (!add_hub(fetch) && !add_ollama(fetch)) {
       add_file(fetch);
     }
@@ -130,10 +136,11 @@ class LineEntries {
                                ? lines.back()
                                : lines.emplace_back(RecordedLine{lines[0].text});
       line.python = python;
-      for (const auto& entry : pip_entries_for(urls)) line.lists["pip"].push_back({entry});
+      for (const auto& entry : pip_entries_for(urls))
+        line.lists["pip"].push_back(literal_entry(entry));
     }
     for (const auto& [name, entries] : lists_) {
-      for (const auto& entry : entries) lines[0].lists[name].push_back({entry});
+      for (const auto& entry : entries) lines[0].lists[name].push_back(literal_entry(entry));
     }
     std::erase_if(lines, [](const RecordedLine& line) { return line.lists.empty(); });
     return lines;
@@ -253,9 +260,29 @@ class LineEntries {
       left_out_[url] = "the server failed, or did not answer in time";
     } else if (!can_stand_in_for(url)) {
       left_out_[url] = "the mirror never stands in for an address";
+    } else if (Url::parse(url).value_or(Url{}).path != Url::parse(fetch.url).value_or(Url{}).path &&
+               !scan_has_file(url)) {
+      left_out_[url] = "a part of it may be a secret; list the whole URL under bundle.files";
     } else {
       lists_["files"].insert(url);
     }
+  }
+
+  bool scan_has_file(const std::string& url) const {
+    return std::ranges::any_of(task_.needs.files,
+                               [&](const Wanted& entry) { return public_url(entry.text) == url; });
+  }
+
+  // Only this line's count: another may ask for one revision alone.
+  bool scan_has_clone_of(const std::string& url) const {
+    const std::string name = git_repository_name(Url::parse(url).value_or(Url{}));
+    return std::ranges::any_of(task_.needs.git, [&](const Wanted& entry) {
+      return is_on_this_line(entry) && GitEntry::parse(entry).name() == name;
+    });
+  }
+
+  bool is_on_this_line(const Wanted& entry) const {
+    return entry.origin.file == task_.file && task_.start_of_line(entry.origin.line) == line_;
   }
 
   bool scan_has_repository(const std::string& name) const {
@@ -277,12 +304,10 @@ class LineEntries {
     }
     const auto look_in = [&](const char* name, const WantedList& list) {
       for (const Wanted& entry : list) {
-        if (entry.origin.file == task_.file && task_.start_of_line(entry.origin.line) == line_)
-          add_once(names, name);
+        if (is_on_this_line(entry)) add_once(names, name);
       }
     };
     look_in("apt", needs.apt);
-    look_in("git", needs.git);
     for (const auto& environment : needs.environments) {
       look_in("conda", environment.conda);
       for (const auto& command : environment.pip) look_in("pip", command);
@@ -355,7 +380,8 @@ void require_fetched(const std::vector<Exchange>& fetches, const RunnableTask& t
   }
   for (const Exchange& fetch : fetches) {
     auto error = refusal_of(fetch);
-    if (!error || fetched.contains(fetch.url) || has_ignore_comment(task.text_of_line(fetch.line)))
+    if (!error || fetched.contains(fetch.url) ||
+        has_ignore_comment(task.text_of_line(task.end_of_line(fetch.line))))
       continue;
     throw Error{error->code, Origin{task.file, fetch.line}.says(error->cause), error->remedy};
   }

@@ -8,7 +8,6 @@
 #include "skypilot/record/fetches.hpp"
 #include "skypilot/record/recorder.hpp"
 #include "skypilot/sandbox/container.hpp"
-#include "skypilot/task/report.hpp"
 
 namespace airgap {
 namespace {
@@ -53,12 +52,7 @@ fs::path bundle_for_sandbox(const RunnableTask& task, const RecordingSite& site,
 
 void require_no_secret(const std::vector<Exchange>& fetches, const RunnableTask& task,
                        const SandboxOptions& options) {
-  constexpr std::size_t kShortestToken = 8;
-  std::map<std::string, std::string> secrets = secrets_for(task, options);
-  for (const auto& env : task.envs) {
-    if (looks_like_credential(env.first) && env.second.size() >= kShortestToken)
-      secrets.insert(env);
-  }
+  const auto secrets = secrets_to_hide(task, options);
   for (const Exchange& fetch : fetches) {
     for (const auto& [name, value] : secrets) {
       if (!contains(percent_decode(public_url(fetch.url)), value) &&
@@ -103,12 +97,14 @@ Strings unknown_lines_not_run(const RunnableTask& task, const TaskRun& run) {
 TaskRecord record_task(const RunnableTask& task, const RecordingSite& site,
                        const SandboxOptions& options, Progress& progress) {
   const BundleFile bundle{bundle_for_sandbox(task, site, options.cache_dir, progress)};
-  Recorder recorder{bundle.manifest(), site.allowed_hosts};
+  Recorder recorder{bundle.manifest(), site.allowed_hosts, site.bundle.apt_sources};
   SandboxJob job{task,
                  bundle,
                  std::bind_front(&Recorder::answer, &recorder),
                  [&] { recorder.stop(); },
                  {{"HF_ENDPOINT", recorder.hub()}, {"HF_HUB_DISABLE_XET", "1"}}};
+  // A pod goes to private names and addresses directly, but the sandbox has no other way to them.
+  for (const char* name : {"no_proxy", "NO_PROXY"}) job.variables[name] = sandbox_own_hosts();
   for (const auto& environment : task.needs.environments) {
     if (!environment.python.empty()) add_once(job.pythons, environment.python);
   }

@@ -2,6 +2,9 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
+
+#include "bundler/apt/machine.hpp"
 #include "bundler/conda/micromamba.hpp"
 #include "bundler/models/ollama.hpp"
 #include "bundler/pip/machine.hpp"
@@ -32,29 +35,42 @@ std::string url_asked_in(const HttpRequest& request) {
 
 }  // namespace
 
-Recorder::Recorder(const Manifest& manifest, Strings allowed_hosts)
+Recorder::Recorder(const Manifest& manifest, Strings allowed_hosts, const WantedList& apt_sources)
     : allowed_hosts_(std::move(allowed_hosts)),
       hub_(trim(as_url_prefix(environment_value("HF_ENDPOINT").value_or(kDefaultHub)), "/")) {
   curl_global_init(CURL_GLOBAL_DEFAULT);
   const PipIndexes indexes = read_pip_configuration(pip_);
   learn_logins(indexes, pip_);
   learn_conda_access(conda_);
+  const MachineApt machine_apt;
+  machine_apt.learn_access(apt_);
+  for (const AptEntry& entry : machine_apt.sources()) apt_.learn_from(entry.uri);
+  for (const Wanted& source : apt_sources) apt_.learn_from(with_variables(source.text));
   for (const Fallback& fallback : manifest.fallbacks) {
     if (!is_web_url(fallback.upstream)) continue;
     if (fallback.kind == "apt") {
       upstreams_.push_back({"http:/" + fallback.prefix.substr(std::string_view{"/apt"}.size()),
-                            fallback.upstream, &plain_, true});
+                            fallback.upstream, &apt_, true});
     } else if (fallback.prefix == kPythonIndexPath) {
       index_ = as_url_prefix(is_web_url(indexes.primary) ? indexes.primary : fallback.upstream);
-      // An index keeps its files beside its pages.
-      upstreams_.push_back({url_prefix_above(index_), url_prefix_above(index_), &pip_, true});
+      upstreams_.push_back({index_, index_, &pip_, true});
+      // An index keeps its files beside its pages, where its host may have much else.
+      upstreams_.push_back({url_prefix_above(index_),
+                            url_prefix_above(index_),
+                            &pip_,
+                            true,
+                            {".whl", ".metadata", ".tar.gz", ".tar.bz2", ".zip"}});
     }
   }
   for (const CondaChannel& channel : manifest.conda_channels) {
     if (!is_web_url(channel.upstream)) continue;
     const std::string prefix = as_url_prefix(channel.upstream);
     upstreams_.push_back({"/conda/" + channel.name + "/", prefix, &conda_, true});
-    upstreams_.push_back({"/conda/", url_prefix_above(prefix), &conda_, false});
+    upstreams_.push_back({"/conda/",
+                          url_prefix_above(prefix),
+                          &conda_,
+                          false,
+                          {".conda", ".bz2", ".zst", "repodata.json"}});
   }
   upstreams_.push_back({hub_ + "/", hub_ + "/", &plain_, false});
   upstreams_.push_back({as_url_prefix(std::string{"https://"} + kOllamaHost),
@@ -67,7 +83,11 @@ auto Recorder::upstream_for(const std::string& url) const -> const Upstream* {
     return nullptr;
   const Upstream* longest = nullptr;
   for (const Upstream& upstream : upstreams_) {
-    if (url.starts_with(upstream.asked) &&
+    const bool takes_file = upstream.endings.empty() ||
+                            std::ranges::any_of(upstream.endings, [&](const std::string& ending) {
+                              return file_name_in(url).ends_with(ending);
+                            });
+    if (url.starts_with(upstream.asked) && takes_file &&
         (longest == nullptr || upstream.asked.size() > longest->asked.size()))
       longest = &upstream;
   }

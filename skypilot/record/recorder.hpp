@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "bundler/access.hpp"
+#include "bundler/request.hpp"
 #include "skypilot/record/exchange.hpp"
 #include "wheelhouse/mirror/http_server.hpp"
 #include "wheelhouse/store/manifest.hpp"
@@ -15,7 +16,7 @@ class Recorder {
  public:
   // The manifest names those upstreams. Beside them, only `allowed_hosts` may be on a private
   // network.
-  Recorder(const Manifest& manifest, Strings allowed_hosts);
+  Recorder(const Manifest& manifest, Strings allowed_hosts, const WantedList& apt_sources = {});
 
   HttpReply answer(const HttpRequest& request, int line);
   // Ends the requests that still wait for a server.
@@ -30,12 +31,13 @@ class Recorder {
     std::string real;   // What takes the place of that.
     const Access* access;
     bool with_login;
+    Strings endings;  // If there are any, only files whose names end so.
   };
   const Upstream* upstream_for(const std::string& url) const;
   void note(std::size_t number, const Exchange& exchange);
 
   Strings allowed_hosts_;
-  Access plain_, pip_, conda_;
+  Access plain_, pip_, conda_, apt_;
   std::string index_, hub_;
   std::vector<Upstream> upstreams_;
   std::stop_source stop_;

@@ -24,7 +24,7 @@ Strings urls_not_bundled(const RunnableTask& task) {
 Rehearsal rehearse_task(const RunnableTask& task, const BundleFile& bundle,
                         const SandboxOptions& options, Progress& progress) {
   const Strings expected = urls_not_bundled(task);
-  const auto secrets = secrets_for(task, options);
+  const auto secrets = secrets_to_hide(task, options);
   Rehearsal rehearsal{.wants_gpu = task.wants_gpu};
   std::mutex mutex;
   // The mirror reports a miss in the thread that asked it.
@@ -35,7 +35,11 @@ Rehearsal rehearse_task(const RunnableTask& task, const BundleFile& bundle,
     if (has(expected, miss.path.substr(0, miss.path.find('?'))) ||
         contains(miss.path, kDatasetViewer))
       return;
-    for (const auto& secret : secrets) what = replace_all(std::move(what), secret.second, "***");
+    for (const auto& [name, value] : secrets) {
+      what = replace_all(std::move(what), value, "***");
+      if (contains(percent_decode(what), value))
+        what = shell_cleaned(replace_all(percent_decode(what), value, "***"));
+    }
     const std::scoped_lock lock{mutex};
     rehearsal.misses.insert({asking_line, task.text_of_line(asking_line), what});
   };

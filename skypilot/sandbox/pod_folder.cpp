@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <pwd.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -37,10 +38,8 @@ void copy_for_sandbox(const fs::path& source, const fs::path& target) {
       "check that you can read the task's files, and that the cache has room for them");
 }
 
-}  // namespace
-
-bool is_tasks_own(const fs::path& source, const fs::path& task_file) {
-  const fs::path home = fs::weakly_canonical(home_directory());
+bool spares_home(const fs::path& written_home, const fs::path& source, const fs::path& task_file) {
+  const fs::path home = fs::weakly_canonical(written_home);
   const fs::path real = fs::weakly_canonical(fs::absolute(source));
   const fs::path folder = fs::weakly_canonical(fs::absolute(task_file).parent_path());
   if (lies_within(home, real)) return false;
@@ -51,7 +50,15 @@ bool is_tasks_own(const fs::path& source, const fs::path& task_file) {
     return path.native().starts_with((top / ".").native());
   };
   return lies_within(real, folder) && !is_hidden(real, home) &&
-         !is_hidden(fs::absolute(source).lexically_normal(), home_directory());
+         !is_hidden(fs::absolute(source).lexically_normal(), written_home);
+}
+
+}  // namespace
+
+bool is_tasks_own(const fs::path& source, const fs::path& task_file) {
+  const passwd* caller = ::getpwnam(environment_value("SUDO_USER").value_or("").c_str());
+  return (caller == nullptr || spares_home(caller->pw_dir, source, task_file)) &&
+         spares_home(home_directory(), source, task_file);
 }
 
 SandboxFolder::SandboxFolder(const fs::path& cache_dir)

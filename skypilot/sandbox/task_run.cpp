@@ -16,6 +16,7 @@
 #include "skypilot/config/merge.hpp"
 #include "skypilot/sandbox/pod_folder.hpp"
 #include "skypilot/shared_files.hpp"
+#include "skypilot/task/report.hpp"
 #include "wheelhouse/mirror/authority.hpp"
 #include "wheelhouse/mirror/mirror_server.hpp"
 #include "wheelhouse/store/image_name.hpp"
@@ -78,6 +79,7 @@ class SandboxedTask {
         progress_(progress),
         label_(job.task.file.filename()),
         secrets_(secrets_for(job.task, options)),
+        hidden_(secrets_to_hide(job.task, options)),
         folder_(options.cache_dir),
         output_(folder_.add_pipe("output")),
         trace_(folder_.add_pipe("commands")),
@@ -144,18 +146,17 @@ class SandboxedTask {
         pod_variables_on("127.0.0.1", kDefaultMirrorPort);
     const std::string mirror = variables["SKY_AIRGAP_MIRROR"];
     // Unlike a pod, the sandbox has http_proxy, so that we see every URL.
-    variables.insert(
-        {{"http_proxy", mirror},
-         {"https_proxy", mirror},
-         {"no_proxy", fmt::format("localhost,127.0.0.1,0.0.0.0,{}", SandboxContainer::kHostName)},
-         {"PYTHONUNBUFFERED", "1"},
-         {"SKYPILOT_TASK_ID", "sandbox"},
-         {"SKYPILOT_NUM_NODES", "1"},
-         {"SKYPILOT_NUM_GPUS_PER_NODE", "0"},
-         {"SKYPILOT_NODE_RANK", "0"},
-         {"SKYPILOT_NODE_IPS", "127.0.0.1"},
-         {"SKYPILOT_SETUP_NODE_RANK", "0"},
-         {"SKYPILOT_SETUP_NODE_IPS", "127.0.0.1"}});
+    variables.insert({{"http_proxy", mirror},
+                      {"https_proxy", mirror},
+                      {"no_proxy", sandbox_own_hosts()},
+                      {"PYTHONUNBUFFERED", "1"},
+                      {"SKYPILOT_TASK_ID", "sandbox"},
+                      {"SKYPILOT_NUM_NODES", "1"},
+                      {"SKYPILOT_NUM_GPUS_PER_NODE", "0"},
+                      {"SKYPILOT_NODE_RANK", "0"},
+                      {"SKYPILOT_NODE_IPS", "127.0.0.1"},
+                      {"SKYPILOT_SETUP_NODE_RANK", "0"},
+                      {"SKYPILOT_SETUP_NODE_IPS", "127.0.0.1"}});
     for (const auto& [name, value] : job_.variables) variables[name] = value;
     std::string script = fmt::format("exec >{}/output 2>&1\n", kSandboxDir);
     const auto quoted = [](const std::string& word) {
@@ -167,6 +168,7 @@ class SandboxedTask {
     };
     add(variables);
     script += ". \"$BASH_ENV\"\n";
+    add(job_.variables);
     add(job_.task.envs);
     add(secrets_);
     for (const auto& word : argv) script += quoted(word) + " ";
@@ -254,7 +256,7 @@ class SandboxedTask {
   }
 
   std::string masked(std::string text) const {
-    for (const auto& secret : secrets_) {
+    for (const auto& secret : hidden_) {
       for (const auto& line : lines_of(secret.second)) {
         if (!line.empty()) text = replace_all(std::move(text), line, "***");
       }
@@ -266,7 +268,7 @@ class SandboxedTask {
   const SandboxOptions& options_;
   Progress& progress_;
   std::string label_;
-  std::map<std::string, std::string> secrets_;
+  std::map<std::string, std::string> secrets_, hidden_;
   SandboxFolder folder_;
   Fd output_, resolver_;
   LineTrace trace_;
@@ -307,6 +309,21 @@ std::map<std::string, std::string> secrets_for(const RunnableTask& task,
                   fmt::format("export {} first", name)};
   }
   return secrets;
+}
+
+std::map<std::string, std::string> secrets_to_hide(const RunnableTask& task,
+                                                   const SandboxOptions& options) {
+  constexpr std::size_t kShortestToken = 8;
+  std::map<std::string, std::string> secrets = secrets_for(task, options);
+  for (const auto& env : task.envs) {
+    if (looks_like_credential(env.first) && env.second.size() >= kShortestToken)
+      secrets.insert(env);
+  }
+  return secrets;
+}
+
+std::string sandbox_own_hosts() {
+  return fmt::format("localhost,127.0.0.1,0.0.0.0,{}", SandboxContainer::kHostName);
 }
 
 TaskRun run_in_sandbox(const SandboxJob& job, const SandboxOptions& options, Progress& progress) {

@@ -46,6 +46,11 @@ struct SandboxJob {
 // The values of the secrets that were asked for, by name. Throws Code::Usage for one that has none.
 std::map<std::string, std::string> secrets_for(const RunnableTask& task,
                                                const SandboxOptions& options);
+// Those, and the task's envs that look like credentials.
+std::map<std::string, std::string> secrets_to_hide(const RunnableTask& task,
+                                                   const SandboxOptions& options);
+
+std::string sandbox_own_hosts();  // As no_proxy lists them.
 
 // Runs the task's scripts in its image, as far as they get.
 TaskRun run_in_sandbox(const SandboxJob& job, const SandboxOptions& options, Progress& progress);

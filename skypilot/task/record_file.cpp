@@ -109,6 +109,21 @@ void add_recorded_line(RecordedLine line, TaskNeeds& needs) {
                                   .is_recorded = true});
 }
 
+// The fingerprint cannot cover a repository's files, which `bundle --update` may change.
+void warn_of_settled_repositories(const RunnableTask& task, const TaskRecord& record,
+                                  TaskNeeds& needs) {
+  for (const TaskLine& reader : task.needs.unknown) {
+    const auto is_settled_below = [&](const TaskLine& line) {
+      return line.suggests_record && line.caller.line == reader.caller.line &&
+             !has(record.not_run, line.caller.text);
+    };
+    if (reader.awaits_repository && std::ranges::any_of(needs.unknown, is_settled_below))
+      add_once(needs.warnings, Origin{task.file, reader.caller.line}.says(
+                                   "only the record tells what this repository's script fetches; "
+                                   "after each new commit, record again or rehearse"));
+  }
+}
+
 void settle_unknown_lines(const TaskRecord& record, TaskNeeds& needs) {
   for (TaskLine& line : needs.unknown) {
     if (!has(record.not_run, line.caller.text) || !std::exchange(line.suggests_record, false))
@@ -171,6 +186,7 @@ std::vector<TaskNeeds> needs_of_task_file(const fs::path& file, const ScanTerms&
       is_current = false;
       continue;
     }
+    warn_of_settled_repositories(runnable.at(at), record, tasks[at]);
     settle_unknown_lines(record, tasks[at]);
     if (record.ending == TaskEnding::TimeLimit)
       tasks[at].warnings.push_back(Origin{file}.says("it was recorded only until a time limit"));

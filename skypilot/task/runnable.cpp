@@ -124,6 +124,13 @@ int RunnableTask::start_of_line(int line) const {
   return static_cast<int>(at);
 }
 
+int RunnableTask::end_of_line(int line) const {
+  const Strings lines = lines_of(needs.document);
+  auto at = static_cast<std::size_t>(line);
+  while (at > 0 && at < lines.size() && lines[at - 1].ends_with('\\')) ++at;
+  return static_cast<int>(at);
+}
+
 std::string RunnableTask::text_of_line(int line) const {
   const Strings lines = lines_of(needs.document);
   if (line < 1 || static_cast<std::size_t>(line) > lines.size()) return {};

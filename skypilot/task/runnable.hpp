@@ -35,6 +35,7 @@ struct RunnableTask {
 
   // The first of the lines that backslashes join to this one.
   int start_of_line(int line) const;
+  int end_of_line(int line) const;  // The last of them.
   // As it may be printed or written down.
   std::string text_of_line(int line) const;
 };

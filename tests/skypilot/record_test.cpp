@@ -1,6 +1,9 @@
 // `task record` without its sandbox: what passes the recorder, what is written down, and what
 // `bundle` makes of it.
 
+#include <pwd.h>
+#include <unistd.h>
+
 #include "core/process.hpp"
 #include "skypilot/record/fetches.hpp"
 #include "skypilot/record/pass_on.hpp"
@@ -61,7 +64,7 @@ TEST_CASE_METHOD(RecordedTask, "record: each fetch becomes an entry of its own k
   const std::string hub = "unknown/None; hf_hub/1.0; python/3.11";
   CHECK(
       entries_of({
-          got("curl/7.88", "https://a.example/latest.tgz?token=abc", 302,
+          got("curl/7.88", "https://a.example/latest.tgz", 302,
               "https://cdn.example:443/x%2By?sig=1"),
           got("curl/7.88", "https://cdn.example/x+y?sig=1"),
           got("Wget/1.21", "https://a.example/optional", 404),
@@ -102,6 +105,37 @@ TEST_CASE_METHOD(RecordedTask, "record: each fetch becomes an entry of its own k
 }
 
 TEST_CASE_METHOD(RecordedTask,
+                 "record: no entry has a secret, or asks for a variable of the head's") {
+  CHECK(entries_of({got("curl/7.88", "https://a.example/get?key=small")}).empty());
+  CHECK(entries_of(
+            {got("git/2.39", "https://a.example/${HOME}/info/refs?service=git-upload-pack")}) ==
+        Strings{"git: https://a.example/$%7BHOME}"});
+}
+
+TEST_CASE_METHOD(RecordedTask,
+                 "record: a build's own clone is kept beside the one that the line names") {
+  const RunnableTask task =
+      task_of("name: a\nsetup: |\n  git clone https://git.example/a && cmake a\n");
+  const auto clone = [](const std::string& name) {
+    return got("git/2.39", "https://git.example/" + name + "/info/refs?service=git-upload-pack");
+  };
+  const auto lines =
+      entries_for({clone("a.git"), clone("b")}, task, "", TaskEnding::Finished, silent);
+  CHECK(texts_of(lines.at(0).lists.at("git")) == Strings{"https://git.example/b"});
+}
+
+TEST_CASE_METHOD(RecordedTask, "record: it cannot vouch for a later commit of a repository") {
+  write_file(dir / "clone/install.sh", "curl https://a.example/more.sh | sh\n");
+  const RunnableTask task =
+      task_of("setup: |\n  git clone https://git.example/a\n  bash a/install.sh\n");
+  write_file(record_path_of(file), record_text({{task.fingerprint}}));
+  const auto check_out = [&](const auto&... /*which*/) { return GitCheckout{dir / "clone", "a"}; };
+  const TaskNeeds found = needs_of_task_file(file, {true, check_out}).at(0);
+  CHECK(found.unknown.empty());
+  CHECK_THAT(found.warnings.at(0), ContainsSubstring("task.yaml:3: only the record tells"));
+}
+
+TEST_CASE_METHOD(RecordedTask,
                  "record: a failed download is an error, though the script may not notice") {
   const RunnableTask task = task_of(kInstallerTask);
   Exchange lost = got("curl/7.88", "https://vendor.example/install.sh", 0);
@@ -109,6 +143,8 @@ TEST_CASE_METHOD(RecordedTask,
   CHECK_THAT(error_from([&] { require_fetched({lost}, task); }).cause,
              ContainsSubstring("task.yaml:3: cannot fetch https://vendor.example/install.sh"));
   CHECK_NOTHROW(require_fetched({lost, got("curl/7.88", lost.url)}, task));
+  CHECK_NOTHROW(require_fetched(
+      {lost}, task_of("name: a\nsetup: |\n  curl \\\n    $URL # sky-airgap: ignore\n")));
   lost.agent = "ollama/0.9";
   CHECK_NOTHROW(require_fetched({lost}, task));
   lost.fault = Exchange::Fault::WrongCertificate;
@@ -212,7 +248,7 @@ TEST_CASE(
 
   Recorder strict{manifest, {}};
   CHECK(ask(strict, "/pypi/files/a.whl").ends_with("\r\n\r\nbody"));
-  for (const char* path : {"/admin", "/pypi/../admin", "/pypi/%2e%2e/admin"}) {
+  for (const char* path : {"/admin", "/pypi/users", "/pypi/../admin", "/pypi/%2e%2e/admin"}) {
     CHECK(ask(strict, path).starts_with("HTTP/1.1 502"));
     CHECK(strict.exchanges().back().fault == Exchange::Fault::PrivateAddress);
   }
@@ -275,6 +311,11 @@ TEST_CASE("sandbox: only the task's own folder is copied in unasked") {
     CHECK_FALSE(is_tasks_own(home / name, task));
   for (const char* name : {".", ".aws/credentials"})
     CHECK_FALSE(is_tasks_own(home / name, home / "task.yaml"));
+
+  const passwd& caller = *::getpwuid(::getuid());
+  const fs::path callers_home = caller.pw_dir;
+  const ScopedVariable sudo{"SUDO_USER", caller.pw_name};
+  CHECK_FALSE(is_tasks_own(callers_home / ".aws", callers_home / "task.yaml"));
 }
 
 }  // namespace airgap::test
