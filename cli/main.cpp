@@ -263,7 +263,7 @@ class CommandLine {
     scan.add_option("FILE", task_.file, "The task, service or pipeline")->type_name("")->required();
     scan.add_flag("--https", task_.https, "Judge it as under 'mirror_https: true'");
     CLI::App& record =
-        add(task, "record", "Run a task in a sandbox, and write down what it fetches",
+        add(task, "record", "Run a task in a sandbox, and note what it fetches",
             "task record serve.yaml", [this] { return task_record_command(common_, task_); });
     add_sandbox_options(record);
     record

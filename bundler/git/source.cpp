@@ -44,8 +44,8 @@ class GitPass {
     const std::string commit = add(entry);
     if (commit.empty()) return {};
     const fs::path all = fs::absolute(job_.options.cache_dir) / "git/trees";
-    const GitCheckout checkout{all / (commit + (entry.with_submodules ? "-recursive" : "")),
-                               entry.name() + "@" + commit.substr(0, 12)};
+    GitCheckout checkout{all / (commit + (entry.with_submodules ? "-recursive" : "")),
+                         entry.name() + "@" + commit.substr(0, 12)};
     if (fs::exists(checkout.folder)) return checkout;
     fs::create_directories(all);
     const TempDir scratch{all};

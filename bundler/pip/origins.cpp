@@ -79,7 +79,8 @@ void PipOrigins::note(const Access& access, const std::vector<PythonPackage>& pa
                                      public_url(package.sdist->location)));
     }
   }
-  std::ranges::stable_sort(named_, {}, &Named::role);
+  std::multimap<Role, Named> by_role;
+  for (const Named& one : named_) by_role.emplace(one.role, one);
 
   std::vector<Pin*> left;
   for (Pin& pin : section.pins) {
@@ -87,7 +88,8 @@ void PipOrigins::note(const Access& access, const std::vector<PythonPackage>& pa
       pin.notes.texts.erase(key);
     left.push_back(&pin);
   }
-  for (const Named& one : named_) {
+  for (const auto& entry : by_role) {
+    const Named& one = entry.second;
     const char* key = one.role == Role::Wheel   ? kDirectNote
                       : one.role == Role::Links ? kLinksNote
                                                 : kIndexNote;

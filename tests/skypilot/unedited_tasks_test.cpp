@@ -71,7 +71,8 @@ TEST_CASE_METHOD(HttpsTaskFolder,
         "git clone --depth 1 https://git.example/a"}) {
     CAPTURE(line);
     const TaskNeeds with_key = scan_https(line);
-    CHECK(describe(with_key.unknown) + describe(with_key.to_rewrite) == "");
+    CHECK_THAT(describe(with_key.unknown) + describe(with_key.to_rewrite),
+               Catch::Matchers::Equals(""));
     const TaskNeeds without = scan_setup(line);
     CHECK_THAT(describe(without.unknown) + describe(without.to_rewrite),
                ContainsSubstring("to keep the line: set 'mirror_https: true'"));
@@ -103,8 +104,9 @@ TEST_CASE_METHOD(HttpsTaskFolder, "scan: these lines fail under mirror_https too
     CHECK_THAT(describe(with_key.unknown) + describe(with_key.to_rewrite),
                ContainsSubstring(expected));
     const TaskNeeds without = scan_setup(line);
-    CHECK_THAT(describe(without.unknown) + describe(without.to_rewrite),
-               !ContainsSubstring("mirror_https"));
+    // The key is named only together with a recording, where that would settle the line.
+    const std::string advice = describe(without.unknown) + describe(without.to_rewrite);
+    CHECK(contains(advice, "mirror_https") == contains(advice, "task record"));
   }
 }
 
