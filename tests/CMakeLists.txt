@@ -14,6 +14,11 @@ target_link_libraries(airgap_bundler_fixtures PUBLIC airgap_test_support airgap_
 
 add_custom_target(tests)
 
+# These take minutes under ASan, and the other cases reach the same code.
+if(AIRGAP_SANITIZE STREQUAL ON)
+  set(left_out ~[slow])
+endif()
+
 # airgap_suite(FOLDER LIBRARY...) builds tests/FOLDER/*.cpp into bin/test-FOLDER.
 function(airgap_suite folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -22,7 +27,7 @@ function(airgap_suite folder)
     add_executable(test-${folder} EXCLUDE_FROM_ALL ${sources})
     target_link_libraries(test-${folder} PRIVATE airgap_test_support ${ARGN})
     add_dependencies(tests test-${folder})
-    add_test(NAME test-${folder} COMMAND test-${folder})
+    add_test(NAME test-${folder} COMMAND test-${folder} ${left_out})
   endif()
 endfunction()
 

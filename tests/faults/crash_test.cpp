@@ -120,10 +120,12 @@ class CrashSite : public Site {
     const std::string strace =
         fmt::format("strace -o {} -e trace={} -e inject={}:{}:when={}", log.string(), strike.call,
                     strike.call, strike.effect, strike.number);
+    // The filter spares a stop at every other call, but strace then injects no signal.
+    const char* following = strike.effect.starts_with("error=") ? " -f --seccomp-bpf" : " -f";
     Command struck{
         .argv = strike.victim == Victim::Head ? words_of(strace) : Strings{},
         .environment = {{"AGENT", built_program("sky-airgap-agent")},
-                        {"STRACE", strike.victim == Victim::Agent ? strace + " -f" : ""}},
+                        {"STRACE", strike.victim == Victim::Agent ? strace + following : ""}},
         .directory = dir.path(),
         .timeout = std::chrono::seconds{60}};
     struck.argv.insert(struck.argv.end(), {dir / "bin/sky-airgap", "node", "--root"});

@@ -16,7 +16,7 @@ Strings requests_during(const std::function<void(FakeRack&)>& command, FakeRack&
 
 }  // namespace
 
-TEST_CASE("setup: a blade that dies, hangs or lies at any request fails alone") {
+TEST_CASE("setup: a blade that dies, hangs or lies at any request fails alone", "[slow]") {
   const Mishap mishap =
       GENERATE(Mishap::DiesBefore, Mishap::DiesAfter, Mishap::Hangs, Mishap::Lies);
   FakeRack sound;
