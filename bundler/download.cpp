@@ -49,7 +49,7 @@ struct Landing {
 
 bool may_pass(CURLcode code, long status) {
   if (code == CURLE_HTTP_RETURNED_ERROR) {
-    return status >= 500 || status == 408 || status == 416 || status == 429;
+    return status >= 500 || status == 202 || status == 408 || status == 416 || status == 429;
   }
   return code != CURLE_PEER_FAILED_VERIFICATION && code != CURLE_SSL_CACERT_BADFILE &&
          code != CURLE_UNSUPPORTED_PROTOCOL && code != CURLE_URL_MALFORMAT &&
@@ -61,8 +61,10 @@ Error failure_of(const std::string& url, const std::string& reason, CURLcode cod
       "check this machine's network and proxy, then run the same command again; it resumes";
   if (status == 401 || status == 403) {
     remedy = "put the login for that host in ~/.netrc, or in the client's own configuration";
-  } else if (status == 404 || status == 410) {
+  } else if (status == 404 || status == 410 || (status > 200 && status < 400)) {
     remedy = "check the address";
+  } else if (status == 429) {
+    remedy = "run the same command later, or log in for a higher limit, as with HF_TOKEN";
   } else if (code == CURLE_PEER_FAILED_VERIFICATION) {
     remedy = "name the CA bundle that signs it in SSL_CERT_FILE";
   }
@@ -155,9 +157,8 @@ class Batch {
     curl_multi_perform(multi_.get(), &count);
     bool any = false;
     while (const CURLMsg* message = curl_multi_info_read(multi_.get(), &count)) {
-      const CURLcode code = message->data.result;
       const auto transfer = std::ranges::find(transfers_, message->easy_handle, &Transfer::handle);
-      transfer->finish(code);
+      const CURLcode code = transfer->finish(message->data.result);
       if (code == CURLE_OK || transfer->too_long()) {
         land(*transfer);
       } else {
@@ -233,7 +234,8 @@ class Batch {
   void fail(Transfer& transfer, CURLcode code) {
     Item& item = item_of(transfer);
     const long status = code == CURLE_HTTP_RETURNED_ERROR ? transfer.status() : 0;
-    if (status == 416 || transfer.partial().size_bytes() == 0) transfer.partial().remove();
+    if (status == 416 || transfer.is_mismatched() || transfer.partial().size_bytes() == 0)
+      transfer.partial().remove();
     Error error = failure_of(item.download->url, transfer.reason(code), code, status);
     if (const auto url = Url::parse(item.download->url); url && (status == 401 || status == 403)) {
       const std::string remedy = access_.request_for(*url).bearer.remedy;
@@ -244,12 +246,22 @@ class Batch {
       item.not_before = Clock::now() + std::max<Clock::duration>(
                                            settings_.first_pause * (1 << (item.failures - 1)),
                                            transfer.retry_after());
+      if (status == 429) announce_wait(item, transfer.retry_after());
       waiting_.push_front(&item);
       return;
     }
     item.result.error = error;
     item.result.absent = status == 404 || status == 410;
     if (!item.result.absent) fatal_ = error;
+  }
+
+  // Once for all the files that meet the same limit.
+  void announce_wait(const Item& item, std::chrono::seconds wait) {
+    if (wait.count() == 0 || Clock::now() < announced_until_) return;
+    announced_until_ = item.not_before;
+    progress_.warn(fmt::format(
+        "{} limits our requests, so we wait {} s; a login, such as HF_TOKEN, may raise the limit",
+        Url::parse(item.download->url).value_or(Url{}).host, wait.count()));
   }
 
   const Access& access_;
@@ -259,6 +271,7 @@ class Batch {
   std::vector<Item> items_;
   std::list<Item*> waiting_;
   std::optional<Error> fatal_;
+  Clock::time_point announced_until_;
   bool stored_any_ = false;
   std::unique_ptr<CURLM, FreeMulti> multi_;
   std::list<Transfer> transfers_;

@@ -11,7 +11,7 @@ namespace {
 
 constexpr long kConnectSeconds = 20;
 constexpr long kStallSeconds = 120;  // A caching proxy may fetch a whole file before it answers.
-constexpr curl_off_t kLongestRetryAfterSeconds = 60;
+constexpr curl_off_t kLongestRetryAfterSeconds = 60, kLongestRateLimitSeconds = 3600;
 
 }  // namespace
 
@@ -47,7 +47,7 @@ void Transfer::start(const Url& url, const Access& access) {
   curl_multi_add_handle(multi_, easy_.get());
 }
 
-void Transfer::finish(CURLcode code) {
+CURLcode Transfer::finish(CURLcode code) {
   if (thrown_) std::rethrow_exception(thrown_);
   if (code == CURLE_OK && !began_) begin_body();
   result_.status = status();
@@ -56,6 +56,10 @@ void Transfer::finish(CURLcode code) {
   while ((next = curl_easy_nextheader(easy_.get(), CURLH_HEADER, -1, next)) != nullptr) {
     result_.headers[lower(next->name)] = next->value;
   }
+  if (began_ && !has_file()) return CURLE_HTTP_RETURNED_ERROR;
+  if (is_mismatched_) return CURLE_RANGE_ERROR;
+  const bool is_short = partial_.size_bytes() < whole_bytes_.value_or(0);
+  return code == CURLE_OK && is_short ? CURLE_PARTIAL_FILE : code;
 }
 
 long Transfer::status() const {
@@ -67,11 +71,18 @@ long Transfer::status() const {
 std::chrono::seconds Transfer::retry_after() const {
   curl_off_t seconds = 0;
   curl_easy_getinfo(easy_.get(), CURLINFO_RETRY_AFTER, &seconds);
-  return std::chrono::seconds{std::min(seconds, kLongestRetryAfterSeconds)};
+  if (status() != 429) return std::chrono::seconds{std::min(seconds, kLongestRetryAfterSeconds)};
+  // Such as: RateLimit: "resolvers";r=0;t=240
+  for (const auto& item : split(header("RateLimit"), ';')) {
+    if (seconds == 0 && trim(item).starts_with("t="))
+      seconds = static_cast<curl_off_t>(parse_number(trim(item).substr(2)).value_or(0) % INT32_MAX);
+  }
+  return std::chrono::seconds{std::min(seconds, kLongestRateLimitSeconds)};
 }
 
 std::string Transfer::reason(CURLcode code) const {
   if (code == CURLE_HTTP_RETURNED_ERROR) return fmt::format("the server answered {}", status());
+  if (is_mismatched_) return "the server sent a part that does not fit";
   return message_[0] != '\0' ? without_secrets(message_.data()) : curl_easy_strerror(code);
 }
 
@@ -123,20 +134,38 @@ std::string Transfer::header(const char* name) const {
   return has_it ? found->value : "";
 }
 
+// libcurl counts 202, 204, 304 and a redirect to nowhere as a success too.
+bool Transfer::has_file() const { return status() == 200 || status() == 203 || status() == 206; }
+
+std::string Transfer::validator() const {
+  const std::string tag = header("ETag");
+  return tag.starts_with('"') ? tag : header("Last-Modified");
+}
+
 void Transfer::begin_body() {
   began_ = true;
-  if (status() == 206) return;
+  if (!has_file()) return;
+  const auto is_range = [](const std::string& line) { return line.starts_with("Range:"); };
+  if (status() == 206 && std::ranges::none_of(download_.headers, is_range)) {
+    const std::string range = header("Content-Range");
+    whole_bytes_ = parse_number(split(range, '/').back());
+    // Not every server heeds If-Range.
+    const bool has_changed = resumed_ && !download_.digest && !validator().empty() &&
+                             validator() != partial_.validator();
+    is_mismatched_ =
+        has_changed || !range.starts_with(fmt::format("bytes {}-", partial_.size_bytes()));
+    if (resumed_) return;
+  }
   resumed_ = false;
   partial_.clear();
-  if (download_.digest) return;
-  const std::string tag = header("ETag");
-  partial_.set_validator(tag.starts_with('"') ? tag : header("Last-Modified"));
+  if (!download_.digest) partial_.set_validator(validator());
 }
 
 std::size_t Transfer::on_bytes(char* bytes, std::size_t /*one*/, std::size_t count, void* self) {
   auto& transfer = *static_cast<Transfer*>(self);
   try {
     if (!transfer.began_) transfer.begin_body();
+    if (!transfer.has_file() || transfer.is_mismatched_) return 0;
     transfer.too_long_ =
         transfer.partial_.size_bytes() + count > transfer.download_.size_bytes.value_or(UINT64_MAX);
     if (transfer.too_long_) return 0;

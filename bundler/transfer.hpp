@@ -20,14 +20,16 @@ class Transfer {
   ~Transfer() { curl_multi_remove_handle(multi_, easy_.get()); }
 
   void start(const Url& url, const Access& access);
-  // Throws what could not be thrown through libcurl.
-  void finish(CURLcode code);
+  // Returns `code`, or a failure where libcurl took a reply that is not the file. Throws what could
+  // not be thrown through libcurl.
+  CURLcode finish(CURLcode code);
 
   CURL* handle() const { return easy_.get(); }
   const Download& download() const { return download_; }
   Partial& partial() { return partial_; }
   bool resumed() const { return resumed_; }
   bool too_long() const { return too_long_; }
+  bool is_mismatched() const { return is_mismatched_; }  // The reply does not continue the part.
   long status() const;
   std::chrono::seconds retry_after() const;
   std::string reason(CURLcode code) const;
@@ -44,6 +46,8 @@ class Transfer {
   void connect_as(const Access::Request& request, const Access& access);
   void ask_for_the_rest();
   std::string header(const char* name) const;
+  bool has_file() const;
+  std::string validator() const;
   void begin_body();
   static std::size_t on_bytes(char* bytes, std::size_t one, std::size_t count, void* self);
 
@@ -56,7 +60,8 @@ class Transfer {
   std::unique_ptr<curl_slist, FreeCurl> headers_;
   std::unique_ptr<CURL, FreeCurl> easy_;
   std::exception_ptr thrown_;
-  bool began_ = false, resumed_ = false, too_long_ = false;
+  bool began_ = false, resumed_ = false, too_long_ = false, is_mismatched_ = false;
+  std::optional<std::uint64_t> whole_bytes_;  // As a range's reply gives it.
 };
 
 }  // namespace airgap

@@ -92,6 +92,40 @@ TEST_CASE_METHOD(Downloads, "download: halves of two versions are never joined")
   CHECK(stored(fetch({upstream.url("/file")})) == newer);
 }
 
+TEST_CASE_METHOD(Downloads, "download: a reply that is not the file is refused") {
+  for (const int status : {202, 204, 302, 304}) {
+    fail_first(99, {.status = status});
+    CHECK_THAT(error_from([&] { fetch({upstream.url("/file")}, 1).value(); }).cause,
+               ContainsSubstring(fmt::format("answered {}", status)));
+  }
+}
+
+TEST_CASE_METHOD(Downloads, "download: a range that does not fit is never taken as the rest") {
+  fail_first(1, cut_reply());
+  REQUIRE(fetch({upstream.url("/file")}, 1).error);
+  const auto range = [&](const std::string& tag, std::size_t first, const std::string& bytes) {
+    fail_first(
+        2, {.status = 206,
+            .headers = {{"ETag", '"' + tag + '"'},
+                        {"Content-Range", fmt::format("bytes {}-{}/{}", first,
+                                                      first + bytes.size() - 1, content.size())}},
+            .text = bytes});
+  };
+  const std::size_t half = content.size() / 2;
+  SECTION("of another version") { range("other", half, noise(half, 2)); }
+  SECTION("from another place") { range(Digest::of(content).hex(), 0, content.substr(0, half)); }
+  SECTION("too short") { range(Digest::of(content).hex(), half, content.substr(half, 10)); }
+  CHECK((stored(fetch({upstream.url("/file")})) == content));
+}
+
+TEST_CASE_METHOD(Downloads, "download: a rate limit is waited out, visibly") {
+  fail_first(1, {.status = 429, .headers = {{"RateLimit", R"("resolvers";r=0;t=1)"}}});
+  const auto started = std::chrono::steady_clock::now();
+  CHECK((stored(fetch(known())) == content));
+  CHECK(std::chrono::steady_clock::now() - started >= 1s);
+  CHECK_THAT(project.warnings.text, ContainsSubstring("wait 1 s") && ContainsSubstring("HF_TOKEN"));
+}
+
 TEST_CASE_METHOD(Downloads, "download: a damaged partial file costs only a fresh start") {
   const fs::path partial = project.options.cache_dir / "partial" / Digest::of(content).hex();
   for (const std::size_t size : {content.size() / 2, content.size() * 2}) {
