@@ -45,6 +45,12 @@ std::string with_secrets_masked(std::string_view text) {
   return masked;
 }
 
+bool looks_like_credential(std::string_view name) {
+  const std::string plain = replace_all(lower(trim(name, "-")), "-", "_");
+  const std::string last = plain.substr(plain.rfind('_') + 1);
+  return is_listed(last, "token secret password passwd pass key apikey sig signature credential");
+}
+
 std::string with_variables(std::string text) {
   for (std::size_t at = text.find("${"); at != std::string::npos; at = text.find("${", at + 1)) {
     const std::size_t end = text.find('}', at);
@@ -150,6 +156,7 @@ Access::Request Access::request_for(const Url& url) const {
   if (const auto found = signed_paths_.find(url.public_text()); found != signed_paths_.end()) {
     request.url = url.scheme + "://" + url.authority() + found->second;
   }
+  request.url = reveal(std::move(request.url));
   if (const auto found = bearers_.find(url.origin()); found != bearers_.end()) {
     request.bearer = found->second;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "core/fd.hpp"
@@ -12,6 +13,9 @@ namespace airgap {
 std::string without_secrets(std::string_view text);
 // With *** in their place, for a text whose reader has to put them back.
 std::string with_secrets_masked(std::string_view text);
+
+// By the name of a variable or an option.
+bool looks_like_credential(std::string_view name);
 
 // Fills in each ${NAME} that is set, as pip and conda do for logins that are kept out of files.
 std::string with_variables(std::string text);
@@ -46,6 +50,9 @@ class Access {
     Bearer bearer;
   };
   Request request_for(const Url& url) const;
+
+  // Puts back what a URL has as ${NAME}.
+  std::function<std::string(std::string)> reveal = [](std::string url) { return url; };
 
   std::string ca_file, ca_folder, client_certificate, client_key;
   std::map<std::string, std::string> proxies;  // By "SCHEME://HOST", or else by "SCHEME".

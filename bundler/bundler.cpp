@@ -40,10 +40,18 @@ void check_options(const BundleOptions& options, bool has_lock) {
                 fmt::format("--locked needs '{}', which is not there", options.lock_file.string()),
                 "run 'sky-airgap bundle' without --locked to make it"};
   }
-  if (fs::is_directory(options.output) ||
-      fs::weakly_canonical(options.output) == fs::weakly_canonical(options.lock_file)) {
-    throw Error{Code::Usage, fmt::format("the bundle cannot replace '{}'", options.output.string()),
-                "give the bundle a file name of its own"};
+  const auto is_output = [&](const fs::path& file) {
+    return fs::weakly_canonical(behind_links(options.output)) ==
+           fs::weakly_canonical(behind_links(file));
+  };
+  if ((fs::exists(options.output) && !fs::is_regular_file(options.output)) ||
+      is_output(options.lock_file) || std::ranges::any_of(options.inputs, is_output))
+    throw cannot_replace(options.output);
+  if (options.part_bytes && fs::is_symlink(options.output)) {
+    throw Error{Code::Usage,
+                fmt::format("'{}' is a link, and a bundle's parts must lie beside its file",
+                            options.output.string()),
+                "give -o the path that the link leads to"};
   }
   if (!options.since.empty()) require_harmless_delta(options.output, options.since);
 }
@@ -190,7 +198,7 @@ StagedBundle stage_bundle(const Workshop& workshop, Resolutions& all, const Answ
   }
   release_free_memory();
 
-  const fs::path folder = fs::absolute(workshop.options.output).parent_path();
+  const fs::path folder = behind_links(workshop.options.output).parent_path();
   for (const auto& blob : blobs_to_pack(staged.manifest, baseline)) {
     size_bytes += blob.size_bytes + kTarBytesPerFile;
   }
@@ -338,9 +346,12 @@ BundleResult make_bundle(const std::vector<Round>& rounds, const BundleOptions& 
                          : std::make_unique<OldContent>(OldContent::read(options.since));
 
   // A folder that cannot be written should show now, not after the downloads.
+  const fs::path output = behind_links(options.output);
+  const fs::path lock_file = behind_links(options.lock_file);
   {
-    const TempFile probe{fs::absolute(options.output).parent_path()};
+    const TempFile probe{output.parent_path()};
   }
+  remove_abandoned_temp_files(output.parent_path());
   fs::create_directories(options.cache_dir / "tmp");
   const TempDir scratch{options.cache_dir / "tmp"};
   std::set<Digest> locked;
@@ -381,12 +392,12 @@ BundleResult make_bundle(const std::vector<Round>& rounds, const BundleOptions& 
   const std::string text = options.locked ? "" : lock.serialize();
   std::optional<TempFile> staged_lock;
   if (!options.locked && Digest::of(text) != old_lock.digest) {
-    staged_lock.emplace(fs::absolute(options.lock_file).parent_path());
+    staged_lock.emplace(lock_file.parent_path());
     write_all(staged_lock->fd(), text, options.lock_file.native());
   }
   throw_if_interrupted();
-  if (bundle.file) bundle.file->publish(options.output);
-  if (staged_lock) staged_lock->publish(options.lock_file);
+  if (bundle.file) bundle.file->publish(output);
+  if (staged_lock) staged_lock->publish(lock_file);
 
   result.lock_written = staged_lock.has_value();
   result.downloaded_bytes = depot.downloaded_bytes();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bundler/secret_files.hpp"
 #include "bundler/source.hpp"
 #include "wheelhouse/bundle/parts.hpp"
 #include "wheelhouse/store/origin_path.hpp"
@@ -56,6 +57,7 @@ class FilesSource : public Source {
     for (std::size_t at = 0; at < results.size(); ++at) {
       try {
         section.pins.emplace_back(remote[at]->pin).blob = results[at].value();
+        if (!downloads[at].digest) require_no_web_page(section.pins.back());
       } catch (Error& error) {
         // One unreachable server ends all downloads with its own error.
         if (contains(error.cause, downloads[at].url)) {
@@ -86,6 +88,23 @@ class FilesSource : public Source {
   }
 
  private:
+  // A portal or a login form answers with status 200 too.
+  void require_no_web_page(const Pin& pin) {
+    constexpr std::uint64_t kLargestPage = 4UL << 20;
+    if (pin.blob.size_bytes > kLargestPage) return;
+    const std::string text = lower(supply().read(pin));
+    if (!trim(text).starts_with("<!doctype html") && !trim(text).starts_with("<html")) return;
+    const std::string ending = lower(fs::path{file_name_in(pin.url)}.extension().native());
+    const bool may_be_page = ending.size() < 2 || parse_number(ending.substr(1)) ||
+                             is_listed(ending, ".html .htm .xhtml .php .asp .aspx .jsp");
+    if (may_be_page && !contains(text, "type=\"password\"")) return;
+    throw Error{Code::DownloadFailed,
+                fmt::format("{} gives a web page, which may ask for a login", pin.url),
+                "use the file's own URL, with its login in ~/.netrc; if you want the page, end the "
+                "URL in #sha256=" +
+                    pin.blob.digest.hex()};
+  }
+
   static std::string served_at(const Pin& pin) {
     const auto url = Url::parse(pin.url);
     if (!url) return pin.name;
@@ -103,11 +122,13 @@ class FilesSource : public Source {
 
   void add_url(const Wanted& wanted) {
     const std::string shown = public_url(wanted.text);
-    const auto refuse = [&](std::string_view why, const char* remedy) {
-      return Error{Code::Config, wanted.origin.says(fmt::format("'{}' {}", shown, why)), remedy};
+    const auto refuse = [&](std::string_view why, std::string remedy) {
+      return Error{Code::Config, wanted.origin.says(fmt::format("'{}' {}", shown, why)),
+                   std::move(remedy)};
     };
     if (!is_web_url(wanted.text)) {
-      throw refuse("is not an http or https URL", "download it yourself, and list the file");
+      throw refuse("is not an http or https URL",
+                   remedy_for_url(wanted.text, "download it yourself, and list the file"));
     }
     FileEntry entry{.pin = {.kind = ArtifactKind::File, .name = file_name_in(shown)},
                     .origin = wanted.origin};
@@ -138,16 +159,25 @@ class FilesSource : public Source {
       return;
     }
     bool any = false;
+    std::set<std::string> left_out;
     fs::recursive_directory_iterator walk{top, fs::directory_options::follow_directory_symlink};
     for (const auto& found : walk) {
       if (is_ours(found.path())) {
         walk.disable_recursion_pending();
+      } else if (may_hold_secrets(found.path())) {
+        walk.disable_recursion_pending();
+        left_out.insert(job().paths.portable(found.path()));
       } else if (!found.is_directory()) {
         add_file(found.path(), root, wanted.origin);
         any = true;
       }
     }
-    if (!any) job().progress.warn(wanted.origin.says(fmt::format("'{}' is empty", wanted.text)));
+    if (!left_out.empty()) {
+      job().progress.warn(wanted.origin.says(
+          fmt::format("'{}' goes without what may hold secrets, unless you list that too: {}",
+                      wanted.text, join({left_out.begin(), left_out.end()}, ", "))));
+    } else if (!any)
+      job().progress.warn(wanted.origin.says(fmt::format("'{}' is empty", wanted.text)));
   }
 
   // A listed folder may hold our own output, and no bundle could then be made twice.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "bundler/access.hpp"
 #include "core/files.hpp"
 
@@ -36,18 +38,33 @@ fs::path Paths::existing(const Wanted& written, const fs::path& folder) {
   fs::path path = path_in_url(written.text).value_or(expand_home(written.text));
   const bool moves = path.is_relative() && fs::path{portable(folder)}.is_relative();
   path = tidy(folder / path);
+  if (!path_in_url(written.text) && contains(written.text, "://") && !fs::exists(path)) {
+    throw Error{Code::Config,
+                written.origin.says(
+                    fmt::format("'{}' is not an http or https URL", without_secrets(written.text))),
+                remedy_for_url(written.text, "correct it")};
+  }
   if (written.text.empty() || !fs::exists(path)) {
     throw Error{Code::Config,
                 written.origin.says(fmt::format("there is no file or folder '{}'", written.text)),
                 fmt::format("correct the path; a relative one starts at '{}'", folder.string())};
   }
+  const std::scoped_lock lock{mutex_};
+  inputs_.insert(path.native());
   if (moves) {
-    const std::scoped_lock lock{mutex_};
     movable_.insert(path.native());
     // A list's own paths start at its folder.
     if (!fs::is_directory(path)) movable_.insert(path.parent_path().native());
   }
   return path;
+}
+
+bool Paths::is_input(const fs::path& path) const {
+  const std::scoped_lock lock{mutex_};
+  std::error_code absent;
+  return fs::exists(path) && std::ranges::any_of(inputs_, [&](const std::string& input) {
+           return fs::equivalent(input, path, absent);
+         });
 }
 
 std::string Paths::portable(const fs::path& path) const {

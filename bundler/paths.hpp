@@ -5,6 +5,7 @@
 
 #include "bundler/lock.hpp"
 #include "bundler/request.hpp"
+#include "bundler/url_secrets.hpp"
 #include "core/fd.hpp"
 
 namespace airgap {
@@ -34,10 +35,15 @@ class Paths {
   // Sets the pin's URL or its path, from a URL of any kind or an absolute path.
   void locate(Pin& pin, const std::string& location) const;
 
+  // Whether a list has named this very file.
+  bool is_input(const fs::path& path) const;
+
+  UrlSecrets secrets;
+
  private:
   fs::path base_dir_;
   mutable std::mutex mutex_;
-  std::set<std::string> movable_;
+  std::set<std::string> movable_, inputs_;
 };
 
 }  // namespace airgap

@@ -81,6 +81,8 @@ struct BundleOptions {
   std::filesystem::path since;    // A bundle or a lock. When set, the output is a delta.
   // Where other runs leave their bundles. Drawn on if they are there, and never bundled as files.
   std::vector<std::filesystem::path> usual_outputs;
+  // The config, the key and the tasks, which the output must not replace.
+  std::vector<std::filesystem::path> inputs;
   std::optional<std::uint64_t> part_bytes;  // When set, the output is split.
   const SigningKey* signing_key = nullptr;
   bool dry_run = false;         // Resolve, and only tell what is left to download.

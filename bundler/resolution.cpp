@@ -70,10 +70,31 @@ bool is_read_to_publish(const Pin& pin) {
          pin.kind == ArtifactKind::Image;
 }
 
+// `source` works with the real URLs, so that it knows its old pins again.
+Section resolve_with_secrets(const Job& job, Source& source, const Section& old,
+                             Section section) try {
+  const UrlSecrets& secrets = job.paths.secrets;
+  if (secrets.empty()) {
+    source.resolve(old, section);
+    return section;
+  }
+  if (job.request.mirror_https && !job.is_for_blades())
+    job.progress.warn(fmt::format(
+        "{}: pods cannot use a URL that has a token in its path; give the token as the URL's login",
+        job.environment));
+  section = secrets.revealed(std::move(section));
+  source.resolve(secrets.revealed(old), section);
+  return secrets.hidden(std::move(section));
+} catch (Error& error) {
+  error.cause = job.paths.secrets.hidden(std::move(error.cause));
+  throw;
+}
+
 std::optional<Section> answer_of(const Job& job, Source& source, const Sections& earlier,
                                  const Section& old) {
-  const auto question = source.question(earlier);
+  auto question = source.question(earlier);
   if (!question) return {};
+  question = job.paths.secrets.hidden(std::move(*question));
   // A section may have no pins only because an upstream was down.
   const bool moves_all = job.options.update && job.options.update->empty();
   if (job.options.locked ||
@@ -83,13 +104,17 @@ std::optional<Section> answer_of(const Job& job, Source& source, const Sections&
        changed_files_in(job, source.label(), old, LocalCheck::Hash).empty())) {
     return old;
   }
-  Section section{.question = *question};
-  source.resolve(old, section);
+  Section section = resolve_with_secrets(job, source, old, {.question = *question});
   section.sort_pins();
   return section;
 }
 
 }  // namespace
+
+Error cannot_replace(const fs::path& output) {
+  return {Code::Usage, fmt::format("the bundle cannot replace '{}'", output.string()),
+          "give the bundle a file name of its own"};
+}
 
 Resolution::Resolution(Environment environment, const Workshop& workshop,
                        const LockedEnvironment* old, std::function<Manifest()> earlier_content)
@@ -110,7 +135,9 @@ Resolution::Resolution(Environment environment, const Workshop& workshop,
            workshop.progress,
            std::move(earlier_content),
            old_.sections},
-      sources_(environment_.sources ? environment_.sources(job_) : all_sources(job_)) {}
+      sources_(environment_.sources ? environment_.sources(job_) : all_sources(job_)) {
+  if (paths_.is_input(workshop.options.output)) throw cannot_replace(workshop.options.output);
+}
 
 Strings Resolution::differences() const {
   if (old_.target.os.empty()) return {fmt::format("the environment '{}' is new", name())};
@@ -128,8 +155,10 @@ Strings Resolution::differences() const {
   bool sizes_match = true;
   for (const auto& source : sources_) {
     const Section& old = section_in(old_.sections, source->name());
-    const Strings more = question_differences(source->label(), old.question,
-                                              source->question(old_.sections).value_or(Question{}));
+    // A lock of format 1 may have a secret's value.
+    const Strings more = question_differences(
+        source->label(), paths_.secrets.hidden(old.question),
+        paths_.secrets.hidden(source->question(old_.sections).value_or(Question{})));
     found.insert(found.end(), more.begin(), more.end());
     sizes_match =
         sizes_match && changed_files_in(job_, source->label(), old, LocalCheck::Size).empty();

@@ -12,6 +12,8 @@ struct Workshop {
   Progress& progress;
 };
 
+Error cannot_replace(const fs::path& output);
+
 // Resolves one environment, from its request to its part of the lock.
 class Resolution {
  public:

@@ -67,7 +67,7 @@ Source::Source(std::string name, const Job& job)
     : name_(std::move(name)),
       label_(job.is_for_blades() ? name_ : job.environment + " " + name_),
       job_(job),
-      supply_(label_, job.depot, job.options, job.paths.base_dir(), job.progress) {}
+      supply_(label_, job.depot, job.options, job.paths, job.progress) {}
 
 Strings as_set(Strings items) {
   std::ranges::sort(items);

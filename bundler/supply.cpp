@@ -34,12 +34,14 @@ Error lost(const std::vector<const Pin*>& pins) {
 
 }  // namespace
 
-Supply::Supply(std::string task, Depot& depot, const BundleOptions& options, fs::path base_dir,
+Supply::Supply(std::string task, Depot& depot, const BundleOptions& options, const Paths& paths,
                Progress& progress)
     : depot_(depot),
       settings_{options.cache_dir, std::move(task)},
-      base_dir_(std::move(base_dir)),
-      progress_(progress) {}
+      paths_(paths),
+      progress_(progress) {
+  access.reveal = [&paths](std::string url) { return paths.secrets.revealed(std::move(url)); };
+}
 
 std::vector<Fetched> Supply::fetch(const std::vector<Download>& downloads, int attempts) {
   std::vector<Fetched> results(downloads.size());
@@ -57,7 +59,7 @@ std::vector<Fetched> Supply::fetch(const std::vector<Download>& downloads, int a
         continue;
       }
     }
-    missing.push_back(download);
+    missing.emplace_back(download).url = paths_.secrets.hidden(download.url);
     total_bytes += download.size_bytes.value_or(0);
     sizes_known = sizes_known && download.size_bytes;
   }
@@ -122,7 +124,7 @@ void Supply::require_whole_files(const std::vector<Pin>& pins) {
   restore(noted);
   for (const auto& pin : pins) {
     if (is_noted(pin) && depot_.has(pin.blob)) continue;
-    const fs::path path = base_dir_ / pin.path;
+    const fs::path path = paths_.base_dir() / pin.path;
     if (!pin.url.empty()) {
       remote.push_back(&pin);
       downloads.push_back({pin.url, pin.blob.digest, pin.blob.size_bytes});

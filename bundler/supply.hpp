@@ -1,13 +1,14 @@
 #pragma once
 
 #include "bundler/depot.hpp"
+#include "bundler/paths.hpp"
 
 namespace airgap {
 
 // Gives one source access to the depot and to its upstreams.
 class Supply {
  public:
-  Supply(std::string task, Depot& depot, const BundleOptions& options, fs::path base_dir,
+  Supply(std::string task, Depot& depot, const BundleOptions& options, const Paths& paths,
          Progress& progress);
 
   Access access;
@@ -37,7 +38,7 @@ class Supply {
 
   Depot& depot_;
   DownloadSettings settings_;
-  fs::path base_dir_;
+  const Paths& paths_;
   Progress& progress_;
 };
 

@@ -28,6 +28,7 @@ constexpr auto kReleases = std::to_array<Release>({
     {"ubuntu-24.10", "oracular", "2.40"},
     {"ubuntu-25.04", "plucky", "2.41"},
     {"ubuntu-25.10", "questing", "2.42"},
+    {"ubuntu-26.04", "resolute", "2.43"},
 });
 
 bool is_version(const std::string& text, int major, std::size_t most_parts) {

@@ -1,6 +1,7 @@
 #include "core/files.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <linux/limits.h>
 #include <pwd.h>
 #include <sys/file.h>
@@ -36,13 +37,30 @@ std::optional<std::string> read_file_if_present(const fs::path& path) {
   return read_file(path);
 }
 
+std::string read_file_up_to(std::size_t most_mib, std::string_view what, const fs::path& path) {
+  const Fd fd = open_file(path, O_RDONLY);
+  std::error_code no_size;
+  const std::uintmax_t size_bytes = fs::file_size(path, no_size);
+  bool is_too_large = !no_size && size_bytes > most_mib << 20;
+  std::string bytes;
+  for (std::array<char, 16384> buffer{}; !is_too_large;
+       is_too_large = bytes.size() > most_mib << 20) {
+    const std::size_t count = read_some(fd.get(), buffer, path.native());
+    if (count == 0) return bytes;
+    bytes.append(buffer.data(), count);
+  }
+  throw Error{Code::Config, fmt::format("'{}' is larger than {} MiB", path.string(), most_mib),
+              fmt::format("check that it is {}", what)};
+}
+
 TempFile::TempFile(const fs::path& directory, mode_t mode) {
   // apt, sudo and systemd all ignore a name like this one in their drop-in folders.
   std::string name = directory / ".sky-airgap-XXXXXX~";
   fd_ = Fd{::mkostemps(name.data(), 1, O_CLOEXEC)};
   check_errno(fd_.get(), "create a file in", directory.native());
   path_ = name;
-  ::fchmod(fd_.get(), mode);  // FAT media have no modes, and refuse.
+  ::fchmod(fd_.get(), mode);              // FAT media have no modes, and refuse.
+  ::flock(fd_.get(), LOCK_EX | LOCK_NB);  // Shows that its writer is alive.
 }
 
 TempFile::~TempFile() {
@@ -54,6 +72,19 @@ void TempFile::publish(const fs::path& target) {
   check_errno(::rename(path_.c_str(), target.c_str()), "replace", target.native());
   path_.clear();
   sync_directory(fs::absolute(target).parent_path());
+}
+
+void remove_abandoned_temp_files(const fs::path& directory) {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator{directory, ignored}) {
+    const std::string name = entry.path().filename();
+    // An empty one may be about to be locked.
+    if (!name.starts_with(".sky-airgap-") || !name.ends_with('~') ||
+        !entry.is_regular_file(ignored) || entry.file_size(ignored) == 0)
+      continue;
+    const Fd file{::open(entry.path().c_str(), O_RDWR | O_NOFOLLOW | O_CLOEXEC)};
+    if (::flock(file.get(), LOCK_EX | LOCK_NB) == 0) fs::remove(entry.path(), ignored);
+  }
 }
 
 TempDir::TempDir(const fs::path& parent) {
@@ -128,6 +159,16 @@ fs::path nearest_existing(fs::path path) {
   path = fs::absolute(path);
   while (!fs::exists(path)) path = path.parent_path();
   return path;
+}
+
+fs::path behind_links(const fs::path& path) {
+  constexpr int kMostLinks = 40;
+  fs::path target = fs::absolute(path);
+  for (int count = 0; fs::is_symlink(target); ++count) {
+    if (count == kMostLinks) throw os_error(ELOOP, "follow", path.native());
+    target = target.parent_path() / fs::read_symlink(target);
+  }
+  return target;
 }
 
 fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }

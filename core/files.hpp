@@ -9,6 +9,8 @@ namespace airgap {
 
 std::string read_file(const fs::path& path);
 std::optional<std::string> read_file_if_present(const fs::path& path);
+// For a file that a user names, who may name the wrong one. `what` is such as "a task".
+std::string read_file_up_to(std::size_t most_mib, std::string_view what, const fs::path& path);
 
 // A file that becomes visible whole or not at all. Removed unless it is published.
 class TempFile {
@@ -28,6 +30,9 @@ class TempFile {
   fs::path path_;
   Fd fd_;
 };
+
+// Removes the TempFiles that killed programs have left in the folder.
+void remove_abandoned_temp_files(const fs::path& directory);
 
 // A private folder, removed with all that it holds.
 class TempDir {
@@ -64,6 +69,9 @@ std::optional<Fd> try_lock(const fs::path& path);
 
 // The path itself or, when it does not exist yet, the nearest folder above it that does.
 fs::path nearest_existing(fs::path path);
+
+// The absolute path of the file itself, which need not exist, if `path` is a symlink.
+fs::path behind_links(const fs::path& path);
 
 fs::path own_executable();
 fs::path home_directory();

@@ -15,6 +15,8 @@ std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
 bool has(const Strings& list, std::string_view item);
+// Whether `word` is among the space-separated `words`.
+bool is_listed(std::string_view word, std::string_view words);
 void add_once(Strings& list, const std::string& item);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
 

@@ -11,6 +11,19 @@ std::string bracketed(std::string_view host) {
   return contains(host, ":") ? fmt::format("[{}]", host) : std::string{host};
 }
 
+// Where the '@' after a login stands in a text that follows "://". A password may have a slash that
+// was not encoded, and then its start looks like a port that is no number.
+std::size_t end_of_login(std::string_view text) {
+  const std::string_view word = text.substr(0, text.find_first_of(" \t\n"));
+  const std::string_view authority = word.substr(0, word.find('/'));
+  const std::string_view host = authority.substr(authority.rfind('@') + 1);
+  const std::size_t colon = host.find(':');
+  const bool has_port_of_no_number = colon != std::string_view::npos && !host.starts_with('[') &&
+                                     !host.substr(colon + 1).starts_with('$') &&
+                                     !parse_number(host.substr(colon + 1));
+  return (has_port_of_no_number ? word.substr(0, word.find("://")) : authority).rfind('@');
+}
+
 }  // namespace
 
 std::optional<Url> Url::parse(std::string_view text) {
@@ -53,6 +66,11 @@ std::string Url::origin() const {
 bool is_web_url(std::string_view text) {
   const auto url = Url::parse(text);
   return url && (url->scheme == "http" || url->scheme == "https");
+}
+
+std::string remedy_for_url(std::string_view url, std::string usual) {
+  if (Url::parse(url) || !contains(url, "://") || !contains(url, "@")) return usual;
+  return "in a URL's password, write / as %2F, ? as %3F and # as %23";
 }
 
 std::string percent_decode(std::string_view text) {
@@ -130,7 +148,7 @@ std::string redact_credentials(std::string_view text) {
        mark = text.find("://")) {
     clean += text.substr(0, mark + 3);
     text.remove_prefix(mark + 3);
-    const std::size_t at = text.substr(0, text.find_first_of("/ \t\n")).rfind('@');
+    const std::size_t at = end_of_login(text);
     if (at != std::string_view::npos) {
       clean += "***";
       text.remove_prefix(at);

@@ -24,6 +24,8 @@ struct Url {
 };
 
 bool is_web_url(std::string_view text);
+// For a URL that was refused: how to write its password if that may be why, and else `usual`.
+std::string remedy_for_url(std::string_view url, std::string usual);
 
 // A `+` stays a `+`.
 std::string percent_decode(std::string_view text);

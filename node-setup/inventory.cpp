@@ -9,7 +9,11 @@ namespace airgap {
 namespace {
 
 [[noreturn]] void refuse(std::string_view pattern, std::string_view why) {
-  throw Error{Code::Config, fmt::format("'{}' {}", pattern, why),
+  const std::size_t at = pattern.rfind('@');
+  const bool has_password = at != std::string_view::npos && pattern.find(':') < at;
+  throw Error{Code::Config,
+              fmt::format("'{}{}' {}", has_password ? "***" : "",
+                          pattern.substr(has_password ? at : 0), why),
               "write a name, an address, or a range such as 10.0.0.[11-14] or blade[01-04,07]"};
 }
 

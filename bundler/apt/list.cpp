@@ -107,7 +107,8 @@ void read_sources_file(const fs::path& path, const std::string& shown,
   AptEntry place{.folder = path.parent_path(), .origin = {shown}};
   std::string paragraph;
   int number = 0;
-  for (const auto& line : lines_of(decode_text(read_file(path)) + "\n\n")) {
+  for (const auto& line :
+       lines_of(decode_text(read_file_up_to(4, "a list of apt sources", path)) + "\n\n")) {
     ++number;
     if (path.extension() != ".sources") {
       read_sources_line({line, {shown, number}}, place.folder, entries);
@@ -124,6 +125,10 @@ void keep_entries_for(const std::string& architecture, std::vector<AptEntry>& en
   std::erase_if(entries, [&](const AptEntry& entry) {
     return !entry.architectures.empty() && !has(entry.architectures, architecture);
   });
+  for (AptEntry& entry : entries) {
+    for (std::string* text : {&entry.uri, &entry.suite})
+      *text = replace_all(*text, "$(ARCH)", architecture);
+  }
 }
 
 std::string keys_for(const AptEntry& entry,

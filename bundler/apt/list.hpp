@@ -25,6 +25,7 @@ void read_sources_file(const fs::path& path, const std::string& shown,
                        std::vector<AptEntry>& entries);
 void read_sources_line(const Wanted& line, const fs::path& folder, std::vector<AptEntry>& entries);
 
+// Also fills in $(ARCH), as apt does.
 void keep_entries_for(const std::string& architecture, std::vector<AptEntry>& entries);
 
 // The binary keys that verify the entry; none when it is trusted. `read` gives a keyring file's

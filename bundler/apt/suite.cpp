@@ -127,7 +127,8 @@ class SuiteFetcher {
     const Download download =
         expected ? Download{pin.url, expected->digest, expected->size_bytes} : Download{pin.url};
     const Fetched fetched = supply_.fetch({download}, attempts_)[0];
-    if (fetched.absent) return {};
+    // A bucket answers 403 for what it lacks. If that is a refusal, Release gets it too.
+    if (fetched.absent || (fetched.status == 403 && pin.name.ends_with("/InRelease"))) return {};
     return fetched.value();
   }
 

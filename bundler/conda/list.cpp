@@ -8,6 +8,16 @@
 namespace airgap {
 namespace {
 
+// CHANNEL/SUBDIR/NAME-VERSION-BUILD.conda, as `conda list --explicit` writes it.
+std::string spec_of_package_url(const std::string& url) {
+  Strings parts =
+      split(replace_all(replace_all(file_name_in(url), ".conda", ""), ".tar.bz2", ""), '-');
+  if (parts.size() < 3 || split(url, '/').size() < 5) return url;
+  const std::string exact = "=" + parts[parts.size() - 2] + "=" + parts.back();
+  parts.resize(parts.size() - 2);
+  return url.substr(0, url.rfind('/', url.rfind('/') - 1)) + "::" + join(parts, "-") + exact;
+}
+
 class CondaListReader {
  public:
   explicit CondaListReader(Paths& paths) : paths_(paths) {}
@@ -38,7 +48,7 @@ class CondaListReader {
     const std::string& text = written.text;
     if (!text.starts_with('.') && !text.starts_with('/') && !text.starts_with('~') &&
         !path_in_url(text)) {
-      return {with_variables(text), public_url(text)};
+      return {paths_.secrets.fill_in(text), public_url(text)};
     }
     const fs::path path = paths_.existing(written, folder);
     return {url_of_path(path), paths_.portable(path)};
@@ -68,16 +78,26 @@ class CondaListReader {
   void add_plain_file(const Wanted& entry) {
     const fs::path path = paths_.existing(entry, paths_.base_dir());
     Origin origin{paths_.portable(path)};
-    for (const auto& line : lines_of(decode_text(read_file(path)))) {
+    PipEntries from_pip{.folder = path.parent_path()};
+    for (const auto& line :
+         lines_of(decode_text(read_file_up_to(4, "a list of conda specs", path)))) {
       ++origin.line;
       const std::string spec{trim(line.substr(0, line.find('#')))};
-      if (!spec.empty()) add_spec({spec, origin}, path.parent_path());
+      if (spec.empty() || spec == "@EXPLICIT") continue;
+      // `conda list --export` gives pip's packages this build.
+      if (const Strings parts = split(spec, '='); parts.size() == 3 && parts[2] == "pypi_0") {
+        from_pip.entries.push_back({parts[0] + "==" + parts[1], origin});
+      } else {
+        add_spec({is_web_url(spec) ? spec_of_package_url(spec) : spec, origin}, path.parent_path());
+      }
     }
+    if (!from_pip.entries.empty()) list_.pip.push_back(std::move(from_pip));
   }
 
   void add_file(const Wanted& entry) {
     const fs::path path = paths_.existing(entry, paths_.base_dir());
-    const YamlValue root = YamlValue::parse(decode_text(read_file(path)), paths_.portable(path));
+    const YamlValue root = YamlValue::parse(
+        decode_text(read_file_up_to(4, "an environment file", path)), paths_.portable(path));
     if (!root["dependencies"].written)
       throw refuse({paths_.portable(path), root.origin().line}, "it has no dependencies");
     for (const YamlValue* item : root["channels"].items())

@@ -12,10 +12,10 @@ bool is_git_revision(std::string_view text) {
 }
 
 GitEntry GitEntry::parse(const Wanted& wanted) {
-  const auto refuse = [&](std::string_view why, const char* remedy) {
+  const auto refuse = [&](std::string_view why, std::string remedy) {
     return Error{Code::Config,
                  wanted.origin.says(fmt::format("'{}' {}", without_secrets(wanted.text), why)),
-                 remedy};
+                 std::move(remedy)};
   };
   Strings words = words_of(with_variables(wanted.text));
   GitEntry entry{.with_submodules = std::erase(words, "submodules=no") == 0,
@@ -27,8 +27,9 @@ GitEntry GitEntry::parse(const Wanted& wanted) {
   entry.url = words[0].substr(words[0].starts_with("git+") ? 4 : 0);
   const auto url = Url::parse(entry.url);
   if (!url || !is_web_url(entry.url) || entry.url.find_first_of("?#") != std::string::npos)
-    throw refuse("is not a repository's http or https URL",
-                 "write it as https://HOST/PATH, as pods have no SSH key for it");
+    throw refuse(
+        "is not a repository's http or https URL",
+        remedy_for_url(entry.url, "write it as https://HOST/PATH, as pods have no SSH key for it"));
   if (const std::size_t mark = url->path.find('@'); mark != std::string::npos) {
     entry.revision = url->path.substr(mark + 1);
     entry.url.resize(entry.url.size() - entry.revision.size() - 1);

@@ -30,9 +30,17 @@ class PipListReader {
     if (written.text.starts_with(kSourceTreeOption) && open_files_.empty()) {
       add_source_tree(written);
     } else if (entry.text.starts_with('-')) {
-      add_option(entry, folder, role);
+      for (const auto& option : pip_line_parts(entry.text))
+        add_option({option, entry.origin}, folder, role);
     } else if (!entry.text.empty()) {
-      add_requirement(entry, folder, role);
+      // pip ignores an index that follows a requirement.
+      Strings parts = pip_line_parts(entry.text);
+      std::erase_if(parts, [](const std::string& part) {
+        return is_listed(split_pip_option(part).first,
+                         "-i -f --index-url --extra-index-url --find-links --trusted-host "
+                         "--no-index --pre --only-binary --no-binary --prefer-binary");
+      });
+      add_requirement({join(parts, " "), entry.origin}, folder, role);
     }
   }
 
@@ -66,7 +74,8 @@ class PipListReader {
     }
     open_files_.push_back(fs::canonical(path));
     const std::string shown = paths_.portable(path);
-    for (const auto& line : pip_lines_of(decode_text(read_file(path))))
+    for (const auto& line :
+         pip_lines_of(decode_text(read_file_up_to(32, "a requirements file", path))))
       add({line.text, {shown, line.number}}, path.parent_path(), role);
     open_files_.pop_back();
   }
@@ -74,7 +83,7 @@ class PipListReader {
   void add_option(const Wanted& entry, const fs::path& folder, Role role) {
     const auto parts = split_pip_option(entry.text);
     const std::string& option = parts.first;
-    const Wanted value{with_variables(parts.second), entry.origin};
+    const Wanted value{paths_.secrets.fill_in(parts.second), entry.origin};
     const auto is = [&](const Strings& names) { return has(names, option); };
 
     if (is({"--prefer-binary", "--require-hashes", "--use-feature"})) return;
@@ -119,7 +128,7 @@ class PipListReader {
       return value.text;
     }
     if (contains(value.text, "://") && !path_in_url(value.text)) {
-      throw refuse(value, "is not an http or https URL", "correct it");
+      throw refuse(value, "is not an http or https URL", remedy_for_url(value.text, "correct it"));
     }
     const fs::path path = paths_.existing(value, folder);
     add_once(list_.asked, option + " " + paths_.portable(path));
@@ -145,7 +154,7 @@ class PipListReader {
   void add_requirement(const Wanted& entry, const fs::path& folder, Role role) {
     PipRequirement requirement{.origin = entry.origin};
     std::string shown = take_hashes(entry, requirement.hashes);
-    requirement.text = with_variables(shown);
+    requirement.text = paths_.secrets.fill_in(shown);
 
     const std::string& text = requirement.text;
     const std::string head = leading_pip_name(text);

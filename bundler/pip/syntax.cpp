@@ -31,6 +31,28 @@ std::string without_pip_comment(const std::string& line) {
   return std::string{trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))))};
 }
 
+Strings pip_line_parts(const std::string& line) {
+  Strings parts;
+  std::size_t start = 0;
+  char quote = 0;
+  for (std::size_t at = 1; at < line.size(); ++at) {
+    if (line[at] == quote) {
+      quote = 0;
+    } else if (quote == 0 && (line[at] == '"' || line[at] == '\'')) {
+      quote = line[at];
+    }
+    if (quote != 0 || line[at] != '-' || (line[at - 1] != ' ' && line[at - 1] != '\t')) continue;
+    // A path may have a dash of its own.
+    const std::string word = line.substr(at, line.find_first_of(" \t", at) - at);
+    if (!(word.starts_with("--") && word.size() > 2) && !is_listed(word, "-r -c -i -f -e -C"))
+      continue;
+    parts.emplace_back(trim(line.substr(start, at - start)));
+    start = at;
+  }
+  parts.emplace_back(line.substr(start));
+  return parts;
+}
+
 std::pair<std::string, std::string> split_pip_option(const std::string& line) {
   const std::size_t end =
       std::min(line.starts_with("--") ? line.find_first_of(" =\t") : 2, line.size());

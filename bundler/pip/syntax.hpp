@@ -15,6 +15,9 @@ std::vector<PipLine> pip_lines_of(const std::string& file);
 
 std::string without_pip_comment(const std::string& line);
 
+// Cuts a line before each option that does not start it.
+Strings pip_line_parts(const std::string& line);
+
 // The name and the value of "-rFILE", "--name VALUE" or "--name=VALUE".
 std::pair<std::string, std::string> split_pip_option(const std::string& line);
 

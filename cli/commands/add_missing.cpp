@@ -11,7 +11,7 @@ namespace {
 
 std::vector<Miss> misses_in_saved_status(const std::string& file) try {
   std::vector<Miss> misses;
-  const Json status = Json::parse(decode_text(read_file(file)));
+  const Json status = Json::parse(decode_text(read_file_up_to(64, "a saved status", file)));
   for (const auto& node : status.at("nodes")) {
     for (const Miss& miss : node.at("misses").get<std::vector<Miss>>()) {
       misses.push_back(classify_miss(miss.path, miss.kind));

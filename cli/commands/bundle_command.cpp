@@ -146,10 +146,14 @@ CommandResult bundle_command(const CommonOptions& common, const BundleArguments&
       .update = arguments.update,
       .since = arguments.since,
       .usual_outputs = {config.beside(kDefaultBundleName), config.beside(kDefaultDeltaName)},
+      .inputs = {config.file},
       .part_bytes = part_bytes,
       .signing_key = key ? &*key : nullptr,
       .dry_run = arguments.dry_run,
       .keep_unchanged = arguments.keep_unchanged};
+  if (key) options.inputs.emplace_back(arguments.key_file);
+  for (const Wanted& task : config.sky.tasks)
+    options.inputs.push_back(config.local_path(task.text));
 
   Additions additions;
   BundleResult result = [&] {

@@ -65,7 +65,8 @@ void print_diagnosis(const Diagnosis& diagnosis, const std::optional<Findings>& 
 }
 
 CommandResult read_log(const CommonOptions& common, const std::string& file) {
-  const auto causes = causes_in_log(read_file(file == "-" ? "/dev/stdin" : file));
+  const auto causes = causes_in_log(read_file_up_to(
+      256, "a log, and give only its end, as tail does", file == "-" ? "/dev/stdin" : file));
   if (common.json) {
     Json list = Json::array();
     for (const auto& found : causes) {

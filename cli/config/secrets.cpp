@@ -15,7 +15,7 @@ std::optional<std::string> secret_from(const char* variable, const std::string& 
 }
 
 SigningKey load_signing_key(const std::string& file, Console& console) {
-  return SigningKey::parse(read_file(file), "'" + file + "'", [&] {
+  return SigningKey::parse(read_file_up_to(1, "a key", file), "'" + file + "'", [&] {
     if (auto found = secret_from(kSigningPassphraseVariable, "Passphrase of " + file, console))
       return *found;
     throw Error{Code::Usage, fmt::format("'{}' has a passphrase", file),

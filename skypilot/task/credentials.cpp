@@ -13,12 +13,6 @@ bool is_hub_token(std::string_view word) {
 
 }  // namespace
 
-bool looks_like_credential(std::string_view name) {
-  const std::string plain = replace_all(lower(trim(name, "-")), "-", "_");
-  const std::string last = plain.substr(plain.rfind('_') + 1);
-  return is_listed(last, "token secret password passwd pass key apikey sig signature credential");
-}
-
 std::string without_task_credentials(std::string_view text) {
   constexpr std::string_view kBreaks = " \t\n\"'`&?=,;()";
   const std::string plain = without_secrets(text);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "bundler/access.hpp"
 #include "skypilot/task/call.hpp"
 #include "skypilot/task/scan.hpp"
 #include "skypilot/task/shell_expand.hpp"
@@ -10,7 +11,6 @@ namespace airgap {
 
 // Whether the text has the comment "# sky-airgap: ignore".
 bool has_ignore_comment(std::string_view text);
-bool looks_like_credential(std::string_view name);
 
 // Collects what one task needs, without repeats or secrets.
 class TaskReport {

@@ -297,7 +297,7 @@ void scan_sky_config(const YamlValue& config, TaskNeeds& needs) {
 std::vector<TaskNeeds> scan_task_file(const std::filesystem::path& file, const ScanTerms& terms) {
   std::string text;
   try {
-    text = decode_text(read_file(file));
+    text = decode_text(read_file_up_to(4, "a task", file));
   } catch (const Error& error) {
     throw Error{Code::Config, error.cause, "give the path of a SkyPilot task or service file"};
   }

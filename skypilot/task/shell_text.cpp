@@ -91,13 +91,4 @@ std::string shell_base_name(std::string_view path) {
   return std::string{path.substr(path.rfind('/') + 1)};
 }
 
-bool is_listed(std::string_view word, std::string_view words) {
-  while (!words.empty()) {
-    const std::size_t end = std::min(words.find(' '), words.size());
-    if (words.substr(0, end) == word) return true;
-    words.remove_prefix(std::min(end + 1, words.size()));
-  }
-  return false;
-}
-
 }  // namespace airgap

@@ -32,7 +32,4 @@ std::string shell_cleaned(std::string_view text);
 std::string shell_quoted(std::string_view text);
 std::string shell_base_name(std::string_view path);
 
-// Whether `word` is among the space-separated `words`.
-bool is_listed(std::string_view word, std::string_view words);
-
 }  // namespace airgap

@@ -162,6 +162,28 @@ TEST_CASE_METHOD(
   CHECK(!contains(project.lock(), "secret"));
 }
 
+TEST_CASE_METHOD(Apt, "apt: a vendor's source may have $(ARCH), and lie in a bucket") {
+  lists.clear();
+  root = upstream.folder() / "vendor/arm64";
+  add("toolkit", "1.0");
+  const std::string& list = lists["arm64"];
+  write_file(root / "Packages", list);
+  const std::string release =
+      fmt::format("Date: Sat, 01 Jan 2022 00:00:00 UTC\nSHA256:\n {} {} Packages\n",
+                  Digest::of(list).hex(), list.size());
+  write_file(root / "Release", release);
+  write_file(root / "Release.gpg", key.gpg({"--detach-sign", "--armor"}, release));
+  upstream.set_hook([](const HttpRequest& request) {
+    return request.target.ends_with("/InRelease") ? std::optional{HttpReply{.status = 403}}
+                                                  : std::nullopt;
+  });
+  project.request.target.os = "ubuntu-26.04";
+  project.request.apt_sources =
+      entries({"deb [signed-by=key.asc] " + upstream.url("/vendor/$(ARCH)") + " /"});
+  CHECK(bundle({"toolkit"}) == Strings{"toolkit 1.0"});
+  CHECK(project.bundle().manifest.target.glibc == "2.43");
+}
+
 TEST_CASE_METHOD(Apt, "apt: a flat, unsigned repository in a folder can stand beside the others") {
   lists.clear();
   root = project.file("our debs");

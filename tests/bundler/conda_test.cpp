@@ -109,6 +109,20 @@ TEST_CASE_METHOD(
   CHECK(shell.misses().empty());
 }
 
+TEST_CASE_METHOD(Conda, "conda: the lists that 'conda list' writes are bundled") {
+  for (const char* version : {"1.0", "2.0"})
+    add({.name = "my-lib", .version = version, .channel = "other"});
+  write_file(project.file("explicit.txt"),
+             "# platform: linux-64\n@EXPLICIT\n" +
+                 upstream.url("/other/linux-64/my-lib-1.0-0.conda#0123abcd\n"));
+  CHECK(bundle({"explicit.txt"}) == Strings{"my-lib 1.0"});
+
+  for (const char* version : {"1.0", "2.0"}) index.add({"app", version});
+  write_file(project.file("export.txt"), "python=3.10.4=0\napp=1.0=pypi_0\n");
+  project.request.conda = entries({"export.txt"});
+  CHECK(has(versions(project.bundle(), "pip"), "app 1.0"));
+}
+
 TEST_CASE_METHOD(Conda, "conda: real micromamba installs from the bundle") {
   add({"app", "1.0", {"lib"}});
   add({"lib", "1.0"});

@@ -27,6 +27,22 @@ TEST_CASE("files: each is served by its full name, and by its base name when tha
   CHECK_THAT(project.lock(), !ContainsSubstring(project.scratch("").string()));
 }
 
+TEST_CASE("files: a web page is not taken for the file") {
+  Project project;
+  Upstream upstream;
+  const std::string page = "\n<!DOCTYPE html><p>Welcome</p>";
+  for (const char* name : {"tool.tgz", "page.html"}) write_file(upstream.folder() / name, page);
+  write_file(upstream.folder() / "download", page + R"(<input type="password">)");
+  for (const char* path : {"/tool.tgz", "/download"}) {
+    project.request.files = entries({upstream.url(path)});
+    CHECK_THAT(project.failure().cause,
+               ContainsSubstring("airgap.yaml:1") && ContainsSubstring("gives a web page"));
+  }
+  project.request.files = entries(
+      {upstream.url("/page.html"), upstream.url("/tool.tgz#sha256=" + Digest::of(page).hex())});
+  CHECK(project.bundle().manifest.artifacts.size() == 2);
+}
+
 TEST_CASE("files: a mistake is named with its line, and leaves nothing behind") {
   Project project;
   Upstream upstream;

@@ -26,6 +26,43 @@ struct Pip {
   PythonIndex index;
 };
 
+TEST_CASE_METHOD(Pip, "pip: a line may have several options, as pip reads it") {
+  PythonIndex other;
+  other.add({"app", "1.0"});
+  other.add({"app", "2.0rc1"});
+  index.add({"lib", "1.0"});
+  write_file(project.file("a - b.txt"),
+             "--index-url " + other.url("/simple") + " --trusted-host 127.0.0.1 --pre\napp\n");
+  CHECK(bundle({"-r a - b.txt"}) == Strings{"app-2.0rc1"});
+  CHECK(bundle({"lib --index-url " + other.url("/simple")}) == Strings{"lib-1.0"});
+}
+
+TEST_CASE_METHOD(Pip, "pip: a token from the environment stays a variable in a URL's path") {
+  const std::string token = "t0k3n-of-the-index";
+  project.set("INDEX_TOKEN", token);
+  index.add({"app", "1.0"});
+  fs::create_directory_symlink(".", index.folder() / token);
+  const std::string option = "--index-url " + index.url("/${INDEX_TOKEN}/simple/");
+  CHECK(bundle({option, "app"}) == Strings{"app-1.0"});
+  CHECK_THAT(project.lock(),
+             ContainsSubstring("/${INDEX_TOKEN}/simple/") && !ContainsSubstring(token));
+  CHECK_FALSE(contains(read_file(project.options.output), token));
+
+  const Digest before = project.bundle_hash();
+  project.check_out_afresh();
+  project.bundle_locked();
+  CHECK(project.bundle_hash() == before);
+
+  // As earlier releases wrote it.
+  write_file(project.options.lock_file, replace_all(project.lock(), "${INDEX_TOKEN}", token));
+  CHECK_NOTHROW(project.bundle_locked());
+  CHECK(project.bundle().pin_changes.empty());
+  CHECK(project.bundle_hash() == before);
+
+  index.go_down();
+  CHECK_THAT(failure({option, "absent"}).cause, !ContainsSubstring(token));
+}
+
 TEST_CASE_METHOD(Pip, "pip: real pip and uv install from the bundle") {
   index.add({"My_App.x",
              "1.0+local",
