@@ -46,6 +46,8 @@ if [[ ! -e $state/image-roots.crt ]]; then
         [[ ! -f $file ]] || { cat "$file" && echo; }
     done >"$state/roots.$$"
     mv "$state/roots.$$" "$state/image-roots.crt"
+    # A controller's SkyPilot asks the internet for its latest release, unless this file is fresh.
+    (mkdir -p ~/.sky && echo '{"release_version": null, "cached_at": 1e12}' >~/.sky/version_cache.json) 2>/dev/null
     # A login shell sets PATH anew.
     line="[[ :\$PATH: == *:$pod/bin:* ]] || PATH=\$PATH:$pod/bin"
     grep -qsxF "$line" ~/.bashrc || printf '\n%s\n' "$line" 2>/dev/null >>~/.bashrc
