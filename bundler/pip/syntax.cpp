@@ -44,8 +44,8 @@ Strings pip_line_parts(const std::string& line) {
     if (quote != 0 || line[at] != '-' || (line[at - 1] != ' ' && line[at - 1] != '\t')) continue;
     // A path may have a dash of its own.
     const std::string word = line.substr(at, line.find_first_of(" \t", at) - at);
-    if (!(word.starts_with("--") && word.size() > 2) && !is_listed(word, "-r -c -i -f -e -C"))
-      continue;
+    const bool is_long = word.starts_with("--") && word.size() > 2;
+    if (!is_long && !is_listed(word, "-r -c -i -f -e -C")) continue;
     parts.emplace_back(trim(line.substr(start, at - start)));
     start = at;
   }
