@@ -5,7 +5,7 @@ TLS_FILES=8 TLS_FILE_MIB=32 TLS_ROUNDS=16
 # fetch_over_tls SERIES CURL_OPTION...: wrk cannot CONNECT, so the client is one curl on each core.
 fetch_over_tls() {
     local started=$EPOCHREALTIME round
-    seq "$(nproc)" | xargs -P 0 -I {} curl --fail --silent --show-error --http1.1 --parallel --parallel-max 8 --config urls "${@:2}" ||
+    seq "$(nproc)" | xargs -P 0 -I {} curl --fail --no-progress-meter --http1.1 --parallel --parallel-max 8 --config urls "${@:2}" ||
         die "a download over TLS failed"
     round=$(($(nproc) * TLS_FILES * TLS_FILE_MIB << 20))
     record "$1" "$(jq -n "$round * $TLS_ROUNDS / $(seconds_since "$started") | floor")"
